@@ -1,0 +1,102 @@
+package avro
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// shape marks the records that make up nearly all of a manifest's bytes, so that
+// arrays of them are skipped without walking the schema.
+type shape uint8
+
+const (
+	anyShape        shape = iota
+	numberAndNumber       // a count by column id
+	numberAndBytes        // a bound by column id
+)
+
+func shapeOf(t *Type) shape {
+	isNumber := func(field Field) bool { return field.Type.Kind == Int || field.Type.Kind == Long }
+	switch {
+	case len(t.Fields) != 2 || !isNumber(t.Fields[0]):
+		return anyShape
+	case isNumber(t.Fields[1]):
+		return numberAndNumber
+	case t.Fields[1].Type.Kind == Bytes:
+		return numberAndBytes
+	}
+	return anyShape
+}
+
+// Skip passes over a value without allocating.
+func (d *Decoder) Skip(t *Type) {
+	switch t.Kind {
+	case Boolean:
+		d.Fixed(1)
+	case Int, Long, Enum:
+		d.Long()
+	case Float:
+		d.Fixed(4)
+	case Double:
+		d.Fixed(8)
+	case Bytes, String:
+		d.Bytes()
+	case Fixed:
+		d.Fixed(t.Size)
+	case Union:
+		d.Skip(d.Branch(t))
+	case Record:
+		for i := range t.Fields {
+			d.Skip(t.Fields[i].Type)
+		}
+	case Array, Map:
+		for count, size := d.run(); count > 0; count, size = d.run() {
+			d.skipRun(t, count, size)
+		}
+	}
+}
+
+func (d *Decoder) skipRun(t *Type, count, size int) {
+	switch {
+	case size >= 0:
+		d.Fixed(size)
+	case t.Kind == Array && t.Items.shape == numberAndNumber:
+		d.skipNumbers(2 * count)
+	case t.Kind == Array && t.Items.shape == numberAndBytes:
+		d.skipBounds(count)
+	default:
+		for ; count > 0 && d.err == nil; count-- {
+			if t.Kind == Map {
+				d.Bytes()
+			}
+			d.Skip(t.Items)
+		}
+	}
+}
+
+// skipNumbers counts the bytes that end a varint, eight at a time.
+func (d *Decoder) skipNumbers(count int) {
+	const endBits = 0x8080808080808080
+	for count > 8 && d.Remaining() >= 8 {
+		count -= bits.OnesCount64(^binary.LittleEndian.Uint64(d.data[d.at:]) & endBits)
+		d.at += 8
+	}
+	for ; count > 0 && d.at < len(d.data); d.at++ {
+		count -= int(^d.data[d.at] >> 7)
+	}
+	if count > 0 {
+		d.Fail(errShort)
+	}
+}
+
+func (d *Decoder) skipBounds(count int) {
+	for ; count > 0 && d.err == nil; count-- {
+		// Most often the id and a length that is not negative take a byte each.
+		if rest := d.data[d.at:]; len(rest) >= 2+0x3f && rest[0] < 0x80 && rest[1]&0x81 == 0 {
+			d.at += 2 + int(rest[1]>>1)
+			continue
+		}
+		d.Long()
+		d.Bytes()
+	}
+}
