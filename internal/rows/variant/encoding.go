@@ -1,0 +1,215 @@
+// Package variant reads Parquet's variant encoding: it puts shredded values back
+// together, and spells values as JSON. A variant is held as its metadata followed
+// by its value.
+//
+// parquet-go's decoder is not used, because it bounds neither nesting nor fields
+// that overlap, so that a few hundred bytes can exhaust the stack or the memory.
+package variant
+
+import (
+	"errors"
+	"math/bits"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+)
+
+// The low two bits of a value's first byte.
+const (
+	basicPrimitive = iota
+	basicShortString
+	basicObject
+	basicArray
+)
+
+// The other six bits, for a primitive.
+const (
+	typeNull = iota
+	typeTrue
+	typeFalse
+	typeInt8
+	typeInt16
+	typeInt32
+	typeInt64
+	typeDouble
+	typeDecimal4
+	typeDecimal8
+	typeDecimal16
+	typeDate
+	typeTimestampTz
+	typeTimestamp
+	typeFloat
+	typeBinary
+	typeString
+	typeTime
+	typeTimestampTzNs
+	typeTimestampNs
+	typeUUID
+)
+
+// primitives gives each type's kind, and the size of the part that follows its
+// first byte: for binary and string, that is the length.
+var primitives = [...]struct {
+	kind iceberg.Kind
+	size int
+}{
+	typeTrue: {iceberg.Boolean, 0}, typeFalse: {iceberg.Boolean, 0},
+	typeInt8: {iceberg.Int, 1}, typeInt16: {iceberg.Int, 2}, typeInt32: {iceberg.Int, 4}, typeInt64: {iceberg.Long, 8},
+	typeFloat: {iceberg.Float, 4}, typeDouble: {iceberg.Double, 8},
+	typeDecimal4: {iceberg.Decimal, 5}, typeDecimal8: {iceberg.Decimal, 9}, typeDecimal16: {iceberg.Decimal, 17},
+	typeDate: {iceberg.Date, 4}, typeTime: {iceberg.Time, 8},
+	typeTimestamp: {iceberg.Timestamp, 8}, typeTimestampTz: {iceberg.TimestampTz, 8},
+	typeTimestampNs: {iceberg.TimestampNs, 8}, typeTimestampTzNs: {iceberg.TimestampTzNs, 8},
+	typeBinary: {iceberg.Binary, 4}, typeString: {iceberg.String, 4}, typeUUID: {iceberg.UUID, 16},
+}
+
+const version = 1
+
+var (
+	errMetadata = errors.New("a variant's metadata is damaged")
+	errValue    = errors.New("a variant's value is damaged")
+)
+
+// Split separates a variant's two parts.
+func Split(variant []byte) (metadata, value []byte, err error) {
+	names, err := parseDictionary(variant)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(variant) == names.size {
+		return nil, nil, errValue
+	}
+	return variant[:names.size:names.size], variant[names.size:], nil
+}
+
+// numbers is a run of unsigned little-endian numbers of one width.
+type numbers struct {
+	data  []byte
+	width int
+}
+
+func (n numbers) at(i int) int { return int(unsigned(n.data[i*n.width:][:n.width])) }
+
+// cutNumbers takes count numbers from the front of data, if it has them.
+func cutNumbers(data []byte, count, width int) (numbers, []byte, bool) {
+	if count < 0 || count > len(data)/width {
+		return numbers{}, nil, false
+	}
+	return numbers{data[:count*width], width}, data[count*width:], true
+}
+
+func unsigned(data []byte) (n uint64) {
+	for i, b := range data {
+		n |= uint64(b) << (8 * i)
+	}
+	return n
+}
+
+func signed(data []byte) int64 {
+	spare := 64 - 8*len(data)
+	return int64(unsigned(data)) << spare >> spare
+}
+
+func appendNumber[N int | int64 | uint64](dst []byte, n N, width int) []byte {
+	for i := range width {
+		dst = append(dst, byte(n>>(8*i)))
+	}
+	return dst
+}
+
+// widthOf is the number of bytes that n needs.
+func widthOf(n int) int { return max(1, (bits.Len(uint(n))+7)/8) }
+
+// dictionary is a variant's metadata: the names of its objects' fields.
+type dictionary struct {
+	count   int
+	offsets numbers
+	text    []byte
+	size    int // of the whole encoding
+}
+
+// parseDictionary reads the metadata at the front of data.
+func parseDictionary(data []byte) (dictionary, error) {
+	if len(data) == 0 {
+		return dictionary{}, errMetadata
+	}
+	if found := data[0] & 0x0f; found != version {
+		return dictionary{}, fault.Unsupported.Errorf("a variant is encoded in version %d, and bergfs reads version %d", found, version)
+	}
+	width := int(data[0]>>6) + 1
+	head, rest, ok := cutNumbers(data[1:], 1, width)
+	if !ok {
+		return dictionary{}, errMetadata
+	}
+	count := head.at(0)
+	offsets, rest, ok := cutNumbers(rest, count+1, width)
+	if !ok || offsets.at(count) > len(rest) {
+		return dictionary{}, errMetadata
+	}
+	length := offsets.at(count)
+	return dictionary{count: count, offsets: offsets, text: rest[:length], size: len(data) - len(rest) + length}, nil
+}
+
+func (d dictionary) name(id int) ([]byte, error) {
+	if id >= d.count {
+		return nil, errors.New("a variant's object has a field that its metadata does not name")
+	}
+	start, end := d.offsets.at(id), d.offsets.at(id+1)
+	if start > end || end > len(d.text) {
+		return nil, errMetadata
+	}
+	return d.text[start:end], nil
+}
+
+// container is an object or an array. Only an object has ids.
+type container struct {
+	count        int
+	ids, offsets numbers
+	values       []byte
+	headSize     int // of all that comes before the values
+}
+
+func parseContainer(value []byte) (container, error) {
+	header := int(value[0] >> 2)
+	isObject, countWidth := value[0]&3 == basicObject, 1
+	if isObject && header&0x10 != 0 || !isObject && header&0x04 != 0 {
+		countWidth = 4
+	}
+	head, rest, ok := cutNumbers(value[1:], 1, countWidth)
+	if !ok {
+		return container{}, errValue
+	}
+	c := container{count: head.at(0)}
+	if isObject {
+		if c.ids, rest, ok = cutNumbers(rest, c.count, header>>2&3+1); !ok {
+			return container{}, errValue
+		}
+	}
+	if c.offsets, rest, ok = cutNumbers(rest, c.count+1, header&3+1); !ok || c.offsets.at(c.count) > len(rest) {
+		return container{}, errValue
+	}
+	c.values, c.headSize = rest[:c.offsets.at(c.count)], len(value)-len(rest)
+	return c, nil
+}
+
+// member is a field of an object or an element of an array.
+type member struct {
+	name       []byte
+	id, offset int
+}
+
+// appendFields lists an object's fields in their stored order.
+func (c container) appendFields(dst []member, names dictionary) ([]member, error) {
+	for i := range c.count {
+		field := member{id: c.ids.at(i), offset: c.offsets.at(i)}
+		var err error
+		if field.name, err = names.name(field.id); err != nil {
+			return nil, err
+		}
+		if field.offset >= len(c.values) {
+			return nil, errValue
+		}
+		dst = append(dst, field)
+	}
+	return dst, nil
+}

@@ -1,0 +1,178 @@
+package variant
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+)
+
+const (
+	// maxDepth is the nesting at which Jackson, and so Spark, stops parsing JSON.
+	maxDepth = 1000
+	// maxText bounds one value's JSON, in which a long name may be repeated without
+	// end. It is twice the size of the largest variant that Spark writes.
+	maxText = 256 << 20
+	// maxScale is the encoding's limit for a decimal.
+	maxScale = 38
+)
+
+// AppendJSON spells a variant as compact JSON, with the keys of objects sorted.
+func AppendJSON(dst, variant []byte) ([]byte, error) {
+	names, err := parseDictionary(variant)
+	if err != nil {
+		return dst, err
+	}
+	value := variant[names.size:]
+	s := speller{names: names, text: dst, limit: len(dst) + maxText, unread: len(value)}
+	if err := s.value(value, 0); err != nil {
+		return dst, err
+	}
+	return s.text, nil
+}
+
+type speller struct {
+	names dictionary
+	text  []byte
+	limit int
+	// unread falls below zero only if values share bytes, which would let the work
+	// double at every level.
+	unread int
+}
+
+func (s *speller) value(value []byte, depth int) error {
+	switch {
+	case len(value) == 0 || s.unread <= 0:
+		return errValue
+	case depth > maxDepth:
+		return fault.Unsupported.Errorf("a variant is nested more than %d deep", maxDepth)
+	case len(s.text) > s.limit:
+		return fault.TooLarge.Errorf("a variant is longer than %d MiB as JSON", maxText>>20).
+			WithRemedy("read the table's parquet/ directory")
+	}
+	switch value[0] & 3 {
+	case basicPrimitive:
+		return s.primitive(int(value[0]>>2), value[1:])
+	case basicShortString:
+		s.unread--
+		return s.sized(iceberg.String, value[1:], int(value[0]>>2))
+	}
+	c, err := parseContainer(value)
+	if err != nil {
+		return err
+	}
+	s.unread -= c.headSize
+	if value[0]&3 == basicObject {
+		return s.object(c, depth)
+	}
+	return s.array(c, depth)
+}
+
+func (s *speller) array(c container, depth int) error {
+	s.text = append(s.text, '[')
+	for i := range c.count {
+		if i > 0 {
+			s.text = append(s.text, ',')
+		}
+		if err := s.value(c.values[min(c.offsets.at(i), len(c.values)):], depth+1); err != nil {
+			return err
+		}
+	}
+	s.text = append(s.text, ']')
+	return nil
+}
+
+func (s *speller) object(c container, depth int) error {
+	var few [16]member // keeps most objects off the heap
+	fields, err := c.appendFields(few[:0], s.names)
+	if err != nil {
+		return err
+	}
+	// Java sorts names by UTF-16, so the stored order is not always the spec's.
+	if err := sortFields(fields); err != nil {
+		return err
+	}
+	s.text = append(s.text, '{')
+	for i, field := range fields {
+		if i > 0 {
+			s.text = append(s.text, ',')
+		}
+		s.text = append(iceberg.AppendJSONString(s.text, field.name), ':')
+		if err := s.value(c.values[field.offset:], depth+1); err != nil {
+			return err
+		}
+	}
+	s.text = append(s.text, '}')
+	return nil
+}
+
+func sortFields(fields []member) error {
+	slices.SortFunc(fields, func(a, b member) int { return bytes.Compare(a.name, b.name) })
+	for i := 1; i < len(fields); i++ {
+		if bytes.Equal(fields[i-1].name, fields[i].name) {
+			return fmt.Errorf("a variant's object has the field %.100q twice", string(fields[i].name))
+		}
+	}
+	return nil
+}
+
+func (s *speller) primitive(id int, data []byte) error {
+	if id >= len(primitives) {
+		return fault.Unsupported.Errorf("a variant holds a value of type %d, which bergfs does not know", id)
+	}
+	kind, size := primitives[id].kind, primitives[id].size
+	if len(data) < size {
+		return errValue
+	}
+	s.unread -= 1 + size
+	fixed := data[:size]
+	var value iceberg.Value
+	switch kind {
+	case iceberg.Unknown:
+	case iceberg.String, iceberg.Binary:
+		return s.sized(kind, data[size:], int(unsigned(fixed)))
+	case iceberg.Decimal:
+		return s.decimal(int(fixed[0]), fixed[1:])
+	case iceberg.Boolean:
+		value = iceberg.IntValue(int64(typeFalse - id))
+	case iceberg.Float:
+		value = iceberg.FloatValue(float64(math.Float32frombits(uint32(unsigned(fixed)))))
+	case iceberg.Double:
+		value = iceberg.FloatValue(math.Float64frombits(unsigned(fixed)))
+	case iceberg.UUID:
+		value = iceberg.BytesValue(string(fixed))
+	default:
+		value = iceberg.IntValue(signed(fixed))
+	}
+	s.text = value.AppendJSON(s.text, iceberg.Type{Kind: kind})
+	return nil
+}
+
+// sized spells the string or binary at the front of data.
+func (s *speller) sized(kind iceberg.Kind, data []byte, length int) error {
+	if length > len(data) {
+		return errValue
+	}
+	s.unread -= length
+	if kind == iceberg.String {
+		s.text = iceberg.AppendJSONString(s.text, data[:length])
+	} else {
+		s.text = append(iceberg.AppendBytes(append(s.text, '"'), kind, data[:length]), '"')
+	}
+	return nil
+}
+
+func (s *speller) decimal(scale int, data []byte) error {
+	if scale > maxScale {
+		return errValue
+	}
+	unscaled := iceberg.Int128Of(signed(data[:min(len(data), 8)]))
+	if len(data) > 8 {
+		unscaled.High = signed(data[8:])
+	}
+	s.text = iceberg.AppendDecimal(s.text, unscaled, scale)
+	return nil
+}
