@@ -1,0 +1,34 @@
+//go:build servers
+
+package testserver
+
+import (
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// The stores' own suite covers the other kinds.
+func TestCatalogsKeepTablesAcrossRestart(t *testing.T) {
+	for _, kind := range []Kind{REST, Hive, Postgres, MariaDB, Moto} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			server := Start(t, kind)
+			table := server.WriteTable(t, "shop", "visits")
+			assert.Len(t, table.Rows, 4)
+
+			server.Stop(t)
+			_, err := net.Dial("tcp", server.Address)
+			require.Error(t, err)
+			if kind == Moto {
+				return
+			}
+			server.Restart(t)
+			rows := server.Python(t, `print(len(catalog.load_table("shop.visits").scan().to_arrow()))`)
+			assert.Equal(t, "4", strings.TrimSpace(rows))
+		})
+	}
+}
