@@ -1,0 +1,125 @@
+// Package wire holds what the remote stores share: an HTTP client that keeps
+// credentials where they were sent, ranged reads, and errors without secrets.
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"bergfs/internal/fault"
+)
+
+// ErrMissing is the error for an object that does not exist.
+var ErrMissing error = fault.Damaged.Errorf("%w", fs.ErrNotExist)
+
+var (
+	// errorCode is the shape of a service's name for an error. Its messages are
+	// never shown, because they may quote the request.
+	errorCode = regexp.MustCompile(`^[A-Za-z][A-Za-z_.]{0,63}$`)
+	// password is in the old spelling s3a://key:secret@bucket.
+	password = regexp.MustCompile(`^([^/]*//[^/:@]*):[^@]*@`)
+)
+
+// Locate puts a location in front of an error, if there is one. Backends defer it.
+func Locate(err *error, location string) {
+	if *err == nil {
+		return
+	}
+	location = password.ReplaceAllString(location, "$1:***@")
+	if strings.ContainsFunc(location, unicode.IsControl) {
+		location = strconv.Quote(location)
+	}
+	*err = fmt.Errorf("%s: %w", location, *err)
+}
+
+// Status classifies a failed HTTP request, given the service's code for it or "".
+func Status(status int, code string) *fault.Error {
+	text := Describe(status, code)
+	switch {
+	case status == http.StatusNotFound:
+		return fault.Damaged.Errorf("%w (%s)", fs.ErrNotExist, text)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return Refusal(text)
+	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests,
+		status >= 500 && status != http.StatusNotImplemented:
+		return fault.Unavailable.Errorf("the server is failing or busy (%s)", text)
+	case status/100 == 3:
+		return fault.Damaged.Errorf("the server redirects elsewhere (%s)", text).
+			WithRemedy("credentials never follow a redirect: set the endpoint and region that hold the data")
+	}
+	return fault.Damaged.Errorf("the server rejected the request (%s)", text)
+}
+
+// Describe spells a status and a service's error code.
+func Describe(status int, code string) string {
+	if !errorCode.MatchString(code) {
+		code = http.StatusText(status)
+	}
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, code))
+}
+
+// Refusal is the error for credentials that a server turned down.
+func Refusal(detail string) *fault.Error {
+	return fault.Denied.Errorf("access denied (%s)", detail).
+		WithRemedy("check that the credentials are current and may read this")
+}
+
+// Failure classifies an error that left a request without a whole answer. It
+// keeps only causes known to be free of secrets: most errors quote the URL.
+func Failure(err error) error {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		return known
+	}
+	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fault.Damaged.Errorf("%w", cause).
+			WithRemedy("if the server has a private authority, name its certificate in SSL_CERT_FILE")
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return fault.Damaged.Errorf("%w", http.ErrSchemeMismatch).WithRemedy("start the endpoint with http://")
+	}
+	if errors.Is(err, context.Canceled) {
+		return context.Canceled
+	}
+	if cause, ok := errors.AsType[*net.OpError](err); ok {
+		return fault.Unavailable.Errorf("%w", cause)
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fault.Unavailable.Errorf("no answer in time: %w", context.DeadlineExceeded)
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errCut
+	}
+	return fault.Unavailable.Errorf("the server's answer could not be read")
+}
+
+var errCut error = fault.Unavailable.Errorf("the connection ended early")
+
+// Await runs a call that knows no context, and stops waiting when ctx ends.
+func Await[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	var (
+		value, none T
+		err         error
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer fault.Recover(&err)
+		value, err = call()
+	}()
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, Failure(ctx.Err())
+	}
+}

@@ -1,0 +1,82 @@
+package wire
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+// Settings sorts a store's properties by who may set them.
+type Settings struct {
+	// Endpoint says where requests go.
+	Endpoint Names
+	// Secrets are credentials, which a catalog may vend.
+	Secrets Names
+	// Identity picks among the credentials on this host, so only the user sets it.
+	Identity Names
+	// Options are the rest.
+	Options Names
+}
+
+// All returns every name.
+func (s Settings) All() Names { return slices.Concat(s.Endpoint, s.Secrets, s.Identity, s.Options) }
+
+// Names are property names. One that ends in a dot stands for all that it begins.
+type Names []string
+
+// Has reports whether the property is among the names.
+func (n Names) Has(property string) bool {
+	return slices.ContainsFunc(n, func(name string) bool {
+		return property == name || strings.HasSuffix(name, ".") && strings.HasPrefix(property, name)
+	})
+}
+
+// AnyIn reports whether any of the names is set.
+func (n Names) AnyIn(properties storage.Properties) bool {
+	for key, value := range properties {
+		if value != "" && n.Has(key) {
+			return true
+		}
+	}
+	return false
+}
+
+// Copy copies the properties with these names that are set.
+func (n Names) Copy(to, from storage.Properties) {
+	for key, value := range from {
+		if value != "" && n.Has(key) {
+			to[key] = value
+		}
+	}
+}
+
+// Bool reads the first of the keys that is set, or returns the fallback.
+func Bool(properties storage.Properties, fallback bool, keys ...string) (bool, error) {
+	for _, key := range keys {
+		if properties[key] == "" {
+			continue
+		}
+		value, err := strconv.ParseBool(properties[key])
+		if err != nil {
+			return false, fault.Invalid.Errorf("%s must be true or false", key)
+		}
+		return value, nil
+	}
+	return fallback, nil
+}
+
+// Endpoint checks the URL in a property. It is HTTPS unless it says otherwise.
+func Endpoint(property, value string) (*url.URL, error) {
+	if !strings.Contains(value, "://") {
+		value = "https://" + value
+	}
+	endpoint, err := url.Parse(strings.TrimSuffix(value, "/"))
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, fault.Invalid.Errorf("%s is not an HTTP URL", property).WithRemedy("write it as https://HOST[:PORT]")
+	}
+	return endpoint, nil
+}
