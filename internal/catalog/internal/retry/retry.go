@@ -1,0 +1,93 @@
+// Package retry repeats a catalog's read after a fault that may pass.
+package retry
+
+import (
+	"context"
+	"errors"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"bergfs/internal/fault"
+)
+
+const (
+	// firstWait is short, as the commonest fault is an idle connection that the
+	// server closed.
+	firstWait = 25 * time.Millisecond
+	// longestWait lets a read go on soon after the service does.
+	longestWait = time.Second
+	// patience outlasts throttling and a failover, yet reports a real outage
+	// well before the default timeout.
+	patience = 5 * time.Second
+	// longestRequestedWait bounds the total wait that a server can ask for.
+	longestRequestedWait = time.Minute
+	// briefAttempts is for faults that seldom pass within seconds.
+	briefAttempts = 3
+)
+
+// Hint is implemented by errors that know how they should be retried.
+type Hint interface {
+	error
+	// RetryHint returns the wait that the server asked for, and whether the
+	// fault deserves only a few attempts.
+	RetryHint() (wait time.Duration, brief bool)
+}
+
+// Do calls attempt until its error is not fault.Unavailable, or time runs out.
+func Do[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
+	waits := backoff.NewExponentialBackOff()
+	waits.InitialInterval, waits.MaxInterval, waits.Multiplier = firstWait, longestWait, 2
+	start := time.Now()
+	for attempts := 1; ; attempts++ {
+		result, err := attempt()
+		if !fault.Is(err, fault.Unavailable) {
+			return result, err
+		}
+		requested, brief := hint(err)
+		wait, limit := waits.NextBackOff(), patience
+		if requested > 0 {
+			wait, limit = max(wait, requested), longestRequestedWait
+		}
+		if ctx.Err() != nil {
+			return result, ended(ctx, err)
+		}
+		deadline, bounded := ctx.Deadline()
+		if brief && attempts >= briefAttempts || wait > limit-time.Since(start) || bounded && wait >= time.Until(deadline) {
+			return result, err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return result, ended(ctx, err)
+		}
+	}
+}
+
+// ended lets callers tell an interrupt from an outage.
+func ended(ctx context.Context, err error) error {
+	if errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return fault.Unavailable.Errorf("%w: %w", err, ctx.Err())
+}
+
+func hint(err error) (wait time.Duration, brief bool) {
+	if h, ok := errors.AsType[Hint](err); ok {
+		return h.RetryHint()
+	}
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	return 0, isDNS && !dns.IsTimeout ||
+		errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOENT) ||
+		errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH)
+}
+
+// Briefly marks a fault that deserves only a few attempts.
+func Briefly(err error) error { return brief{err} }
+
+type brief struct{ error }
+
+func (b brief) Unwrap() error                  { return b.error }
+func (brief) RetryHint() (time.Duration, bool) { return 0, true }

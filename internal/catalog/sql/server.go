@@ -1,0 +1,123 @@
+package sql
+
+import (
+	"context"
+	"crypto/tls"
+	"database/sql"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"bergfs/internal/catalog/internal/address"
+	"bergfs/internal/catalog/internal/retry"
+	"bergfs/internal/catalog/internal/secret"
+	"bergfs/internal/fault"
+)
+
+const (
+	// maxConnections is few, as writers need the server's connections more.
+	maxConnections = 4
+	// maxIdle closes a connection before a firewall silently forgets it.
+	maxIdle = time.Minute
+	// connectTimeout leaves time to try another host.
+	connectTimeout = 10 * time.Second
+)
+
+// server is a database across the network.
+type server struct {
+	dialect
+	db      *sql.DB
+	display string
+	secrets []string
+}
+
+type dialect struct {
+	// exactFormat has a %s for the column.
+	exactFormat string
+	// numbered is set where placeholders are $1, $2…
+	numbered bool
+	// classify returns the meaning of an error that the server itself sent.
+	classify func(err error) (meaning, bool)
+}
+
+type meaning uint8
+
+const (
+	otherFailure meaning = iota
+	noTable
+	unstorable
+	badLogin
+	noPrivilege
+	noDatabase
+	busy
+)
+
+func newServer(db *sql.DB, a address.Address, d dialect) *server {
+	db.SetMaxOpenConns(maxConnections)
+	db.SetMaxIdleConns(maxConnections)
+	db.SetConnMaxIdleTime(maxIdle)
+	return &server{d, db, a.Safe(), append(secret.Find("", a.Query), a.Password)}
+}
+
+func (s *server) String() string                { return s.display }
+func (s *server) exact(column string) string    { return strings.Replace(s.exactFormat, "%s", column, 1) }
+func (s *server) locate(recorded string) string { return recorded }
+func (s *server) close() error                  { return s.db.Close() }
+
+func (s *server) query(ctx context.Context, query string, args ...any) ([]row, error) {
+	for i := 0; s.numbered && i < len(args); i++ {
+		query = strings.Replace(query, "?", "$"+strconv.Itoa(i+1), 1)
+	}
+	return retry.Do(ctx, func() ([]row, error) {
+		rows, err := s.readOnly(ctx, query, args)
+		if err != nil {
+			return nil, s.explain(err)
+		}
+		return rows, nil
+	})
+}
+
+// readOnly uses a transaction, which unlike a session's settings passes through
+// connection poolers.
+func (s *server) readOnly(ctx context.Context, query string, args []any) ([]row, error) {
+	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback() //nolint:errcheck // There is nothing to undo.
+	return readRows(ctx, tx, query, args)
+}
+
+func (s *server) explain(err error) error {
+	if _, explained := errors.AsType[*fault.Error](err); explained {
+		return err
+	}
+	hidden := secret.Hide(err, s.secrets...)
+	meaning, fromServer := s.classify(err)
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && !fromServer {
+		return fault.Denied.Errorf("%s: %w", s, hidden).
+			WithRemedy("name the server's authority with ?sslrootcert=FILE (PostgreSQL) or ?ssl_ca=FILE (MySQL)")
+	}
+	if !fromServer {
+		return fault.Unavailable.Errorf("cannot reach %s: %w", s, retry.Briefly(hidden)).
+			WithRemedy("check the host, the port and the TLS settings, and that the database is running")
+	}
+	switch meaning {
+	case noTable:
+		return errNoTable
+	case unstorable:
+		return errUnstorable
+	case badLogin:
+		return fault.Denied.Errorf("%s refused the login: %w", s, hidden).
+			WithRemedy("check the user and password in the URL, or give -p jdbc.user=… -p jdbc.password=…")
+	case noPrivilege:
+		return fault.Denied.Errorf("%s: %w", s, hidden).
+			WithRemedy("check the database's name, and grant SELECT on iceberg_tables and iceberg_namespace_properties")
+	case noDatabase:
+		return fault.Invalid.Errorf("%s: %w", s, hidden).WithRemedy("end the URL with the database's name")
+	case busy:
+		return fault.Unavailable.Errorf("%s: %w", s, hidden).WithRemedy("try again when the database has recovered")
+	}
+	return fault.Damaged.Errorf("%s: %w", s, hidden)
+}
