@@ -1,0 +1,69 @@
+package parquet
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// padding is spare capacity after every buffer of page bytes, so that decoders can
+// load whole words and vectors near its end.
+const padding = 64
+
+func padded(size int) []byte { return make([]byte, size, size+padding) }
+
+// buffers are pooled in four sizes to each doubling, which wastes a fifth at most.
+var buffers [64 * 4]sync.Pool
+
+func sizeClass(size int) (class, capacity int) {
+	shift := bits.Len(uint(size)) - 3
+	quarters := size >> shift
+	return shift*4 + quarters&3, (quarters + 1) << shift
+}
+
+// buffer is pooled memory that is used for one page after another.
+type buffer struct{ memory *[]byte }
+
+// sized returns size padded bytes. What the buffer held before is lost.
+func (b *buffer) sized(size int) []byte {
+	if b.capacity() < size+padding {
+		b.release()
+		class, capacity := sizeClass(size + padding)
+		if b.memory, _ = buffers[class].Get().(*[]byte); b.memory == nil {
+			b.memory = new(make([]byte, capacity))
+		}
+	}
+	return (*b.memory)[:size]
+}
+
+func (b *buffer) capacity() int {
+	if b.memory == nil {
+		return 0
+	}
+	return len(*b.memory)
+}
+
+func (b *buffer) release() {
+	if b.memory != nil {
+		class, _ := sizeClass(b.capacity() - 1)
+		buffers[class].Put(b.memory)
+		b.memory = nil
+	}
+}
+
+// extend lengthens a slice by n items, which hold anything, and returns them.
+func extend[T any](s *[]T, n int) []T {
+	old := len(*s)
+	*s = slices.Grow(*s, n)[:old+n]
+	return (*s)[old:]
+}
+
+func fill[T any](s []T, value T) {
+	const short = 32 // below this, a loop beats doubling by copy
+	for i := range min(len(s), short) {
+		s[i] = value
+	}
+	for done := short; done < len(s); done *= 2 {
+		copy(s[done:], s[:done])
+	}
+}

@@ -1,0 +1,170 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack"
+	"github.com/parquet-go/parquet-go/encoding/rle"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+// packedGroup is the number of values that are bit-packed together.
+const packedGroup = 8
+
+var errLevel = errors.New("a page has a level that its column cannot have")
+
+// hybrid streams the mix of repeated and bit-packed runs that holds levels,
+// dictionary indexes and booleans.
+type hybrid[T uint8 | uint32] struct {
+	data  []byte
+	width int
+	// run values are left in the current run: the packed ones, or copies of value.
+	run    int
+	packed []byte
+	value  T
+	// decoded holds, from first, values that were decoded and not yet skipped.
+	decoded []T
+	first   int
+}
+
+// reset starts on data, which must be padded.
+func (h *hybrid[T]) reset(data []byte, width int) {
+	*h = hybrid[T]{data: data, width: width, decoded: h.decoded[:0]}
+}
+
+func (h *hybrid[T]) take(n int) ([]T, error) {
+	values, err := h.peek(n)
+	h.skip(len(values))
+	return values, err
+}
+
+func (h *hybrid[T]) skip(n int) { h.first += n }
+
+// peek returns the next n values. They last until the next call.
+func (h *hybrid[T]) peek(n int) ([]T, error) {
+	if len(h.decoded)-h.first >= n {
+		return h.decoded[h.first:][:n], nil
+	}
+	h.decoded, h.first = h.decoded[:copy(h.decoded, h.decoded[h.first:])], 0
+	for len(h.decoded) < n {
+		for h.run == 0 {
+			if err := h.startRun(); err != nil {
+				return nil, err
+			}
+		}
+		count := min(h.run, n-len(h.decoded))
+		if h.packed == nil {
+			fill(extend(&h.decoded, count), h.value)
+		} else {
+			groups := (count + packedGroup - 1) / packedGroup
+			count = min(h.run, groups*packedGroup)
+			unpack(extend(&h.decoded, groups*packedGroup), h.packed, h.width)
+			h.decoded = h.decoded[:len(h.decoded)-groups*packedGroup+count]
+			h.packed = h.packed[min(groups*h.width, len(h.packed)):]
+		}
+		h.run -= count
+	}
+	return h.decoded[:n], nil
+}
+
+func (h *hybrid[T]) startRun() error {
+	header, size := binary.Uvarint(h.data)
+	if size <= 0 || header > math.MaxUint32 {
+		return errPageShort
+	}
+	h.data, h.run, h.packed, h.value = h.data[size:], int(header>>1), nil, 0
+	switch isPacked := header&1 == 1; {
+	case isPacked && h.width == 0:
+		h.run *= packedGroup
+	case isPacked && h.run*h.width <= len(h.data):
+		h.packed, h.data, h.run = h.data[:h.run*h.width], h.data[h.run*h.width:], h.run*packedGroup
+	case isPacked: // some writers leave out the unused end of the last run
+		h.packed, h.data, h.run = h.data, nil, len(h.data)*8/h.width
+	default:
+		size = (h.width + 7) / 8
+		if len(h.data) < size {
+			return errPageShort
+		}
+		for i, b := range h.data[:size] {
+			h.value |= T(b) << (8 * i)
+		}
+		if h.data = h.data[size:]; h.value>>h.width != 0 {
+			return errors.New("a page repeats a number that is too wide for it")
+		}
+	}
+	return nil
+}
+
+// unpack fills dst, which is whole groups, from src, which is padded.
+func unpack[T uint8 | uint32](dst []T, src []byte, width int) {
+	switch dst := any(dst).(type) {
+	case []uint32:
+		bitpack.Unpack(dst, src[:cap(src)], uint(width))
+	case []uint8:
+		unpackBytes(dst, src[:cap(src)], width)
+	}
+}
+
+// bitsAsBytes spreads the bits of its index over eight bytes.
+var bitsAsBytes = func() (table [256]uint64) {
+	for i := range table {
+		for bit := range packedGroup {
+			table[i] |= uint64(i>>bit&1) << (8 * bit)
+		}
+	}
+	return table
+}()
+
+func unpackBytes(dst, src []byte, width int) {
+	if width == 1 {
+		for i, b := range src[:len(dst)/packedGroup] {
+			binary.LittleEndian.PutUint64(dst[i*packedGroup:], bitsAsBytes[b])
+		}
+		return
+	}
+	for mask := uint64(1)<<width - 1; len(dst) > 0; dst, src = dst[packedGroup:], src[width:] {
+		word := binary.LittleEndian.Uint64(src)
+		for i := range packedGroup {
+			dst[i], word = byte(word&mask), word>>width
+		}
+	}
+}
+
+// cutSized splits off a run of bytes that starts with its length.
+func cutSized(data []byte) (sized, rest []byte, err error) {
+	if len(data) < lengthWidth || int(binary.LittleEndian.Uint32(data)) > len(data)-lengthWidth {
+		return nil, nil, errPageShort
+	}
+	end := lengthWidth + int(binary.LittleEndian.Uint32(data))
+	return data[lengthWidth:end], data[end:], nil
+}
+
+// cutLevels splits count levels off a page of version 1, in the hybrid encoding.
+func cutLevels(page []byte, encoding format.Encoding, count int, highest uint8) (levels, rest []byte, err error) {
+	switch {
+	case highest == 0:
+		return nil, page, nil
+	case encoding == format.RLE:
+		return cutSized(page)
+	case encoding != format.BitPacked:
+		return nil, nil, unsupportedEncoding(encoding, "levels")
+	}
+	// The encoding that came before the hybrid one packs from the high bit down.
+	width := bits.Len8(highest)
+	size := (count*width + 7) / 8
+	if size > len(page) {
+		return nil, nil, errPageShort
+	}
+	if count > maxPageSize {
+		return nil, nil, tooLarge("a page", maxPageSize)
+	}
+	values := make([]uint8, count)
+	for bit := range count * width {
+		values[bit/width] = values[bit/width]<<1 | page[bit/8]>>(7-bit%8)&1
+	}
+	levels, err = (&rle.Encoding{BitWidth: width}).EncodeLevels(nil, values)
+	return append(padded(len(levels))[:0], levels...), page[size:], err
+}

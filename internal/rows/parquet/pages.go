@@ -1,0 +1,215 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+)
+
+const (
+	// maxPageSize leaves room for pages of very large values. Writers aim for 1 MiB.
+	maxPageSize = 512 << 20
+	// plausiblePageSize is the most that is allocated on a page header's word alone.
+	plausiblePageSize = 16 << 20
+	// maxHeaderSize is Arrow's limit. Only statistics make a header long.
+	maxHeaderSize = 16 << 20
+)
+
+var errPageShort = errors.New("a page ends early")
+
+// pageHeader joins the fields of PageHeader and of the header for each page type.
+type pageHeader struct {
+	kind               format.PageType
+	size, inflatedSize int
+	checksum           thrift.Null[int32]
+	// count includes nulls and empty lists.
+	count    int
+	encoding format.Encoding
+	// Version 1 compresses its levels with its values.
+	defEncoding, repEncoding format.Encoding
+	// Version 2 puts them first, as they are.
+	defSize, repSize int
+	uncompressed     bool
+}
+
+func parsePageHeader(c *compact) pageHeader {
+	h := pageHeader{kind: -1, count: -1}
+	for id := range c.fields() {
+		switch id {
+		case 1:
+			h.kind = format.PageType(c.int32())
+		case 2:
+			h.inflatedSize = int(c.int32())
+		case 3:
+			h.size = int(c.int32())
+		case 4:
+			h.checksum = thrift.New(c.int32())
+		case 5, 7:
+			h.parseVersion1(c, id == 5)
+		case 6:
+			h.count = 0 // an index page
+		case 8:
+			h.parseVersion2(c)
+		}
+	}
+	if h.kind < 0 || min(h.count, h.defSize, h.repSize) < 0 || h.defSize+h.repSize > min(h.size, h.inflatedSize) {
+		c.fail(errors.New("its sizes are impossible"))
+	}
+	return h
+}
+
+// parseVersion1 also reads a dictionary page's header, which starts the same way.
+func (h *pageHeader) parseVersion1(c *compact, hasLevels bool) {
+	for id := range c.fields() {
+		switch {
+		case id == 1:
+			h.count = int(c.int32())
+		case id == 2:
+			h.encoding = format.Encoding(c.int32())
+		case id == 3 && hasLevels:
+			h.defEncoding = format.Encoding(c.int32())
+		case id == 4 && hasLevels:
+			h.repEncoding = format.Encoding(c.int32())
+		}
+	}
+}
+
+func (h *pageHeader) parseVersion2(c *compact) {
+	for id := range c.fields() {
+		switch id {
+		case 1:
+			h.count = int(c.int32())
+		case 4:
+			h.encoding = format.Encoding(c.int32())
+		case 5:
+			h.defSize = int(c.int32())
+		case 6:
+			h.repSize = int(c.int32())
+		case 7:
+			h.uncompressed = !c.bool()
+		}
+	}
+}
+
+// pages walks through a column chunk.
+type pages struct {
+	*chunk
+	source   io.ReaderAt
+	readSize int
+	memory   *budget
+	// pending is what was read and not yet used. The rest lies from next to end.
+	pending   []byte
+	next, end int64
+
+	input, inflated buffer
+}
+
+func (p *pages) remaining() int64 { return int64(len(p.pending)) + p.end - p.next }
+
+// preload takes the whole chunk from data, which is padded and starts at offset.
+func (p *pages) preload(data []byte, offset int64) {
+	p.pending, p.next = data[p.start-offset:p.end-offset], p.end
+}
+
+// need makes size bytes pending. The previous page is lost.
+func (p *pages) need(size int) error {
+	if size <= len(p.pending) {
+		return nil
+	}
+	if int64(size) > p.remaining() {
+		return errors.New("a page runs past the end of its column chunk")
+	}
+	// The padding on a long page's read brings the next header with it.
+	size = int(min(int64(max(size+padding, len(p.pending)+p.readSize)), p.remaining()))
+	if old := p.input; old.capacity() < size+padding {
+		if err := p.memory.spend(size - old.capacity()); err != nil {
+			return err
+		}
+		p.input = buffer{}
+		defer old.release()
+	}
+	data := p.input.sized(size)
+	unread := data[copy(data, p.pending):]
+	if err := readFull(p.source, unread, p.next); err != nil {
+		return err
+	}
+	p.pending, p.next = data, p.next+int64(len(unread))
+	return nil
+}
+
+var errPageHeader = errors.New("a page header is damaged")
+
+func (p *pages) readHeader() (pageHeader, error) {
+	for {
+		c := newCompact(p.pending)
+		h := parsePageHeader(c)
+		switch {
+		case c.err == nil:
+			p.pending = c.data
+			return h, nil
+		case !errors.Is(c.err, errThriftShort) || p.next == p.end || len(p.pending) >= maxHeaderSize:
+			return h, fmt.Errorf("%w: %w", errPageHeader, c.err)
+		}
+		if err := p.need(len(p.pending) + 1); err != nil {
+			return h, err
+		}
+	}
+}
+
+// readBody returns a page's uncompressed levels, if it is of version 2, and the
+// rest of it, inflated. Both are padded, and last until the next header is read.
+func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
+	switch size := max(h.size, h.inflatedSize); {
+	case size > plausiblePageSize && int64(size) > max(p.size, p.inflatedSize):
+		return nil, nil, fmt.Errorf("a page claims %d bytes, which is more than its column chunk has", size)
+	case size > maxPageSize:
+		return nil, nil, tooLarge("a page", maxPageSize)
+	}
+	if err := p.need(h.size); err != nil {
+		return nil, nil, err
+	}
+	body, p.pending = p.pending[:h.size], p.pending[h.size:]
+	if h.checksum.Valid && crc32.ChecksumIEEE(body) != uint32(h.checksum.V) {
+		return nil, nil, errors.New("a page fails its checksum")
+	}
+	levels, body = body[:h.repSize+h.defSize], body[h.repSize+h.defSize:]
+	size := h.inflatedSize - len(levels)
+	switch {
+	case p.codec == format.Uncompressed || h.uncompressed:
+		return levels, body, nil
+	case size == 0:
+		return levels, body[:0], nil
+	}
+	if err := p.memory.spend(size - p.inflated.capacity()); err != nil {
+		return nil, nil, err
+	}
+	inflated := p.inflated.sized(size)
+	if err := inflaters[p.codec](inflated, body); err != nil {
+		// The cause is not wrapped, as it may be io.EOF.
+		return nil, nil, fmt.Errorf("a %s page is damaged: %s", p.codec, err.Error())
+	}
+	return levels, inflated, nil
+}
+
+func (p *pages) close() {
+	p.input.release()
+	p.inflated.release()
+}
+
+// maxReaderMemory bounds the pages and dictionaries of all of a reader's columns.
+// It is far above what real files need: it stops one whose every column is a bomb.
+const maxReaderMemory = 2 << 30
+
+// budget counts the memory that a reader's pages and dictionaries take.
+type budget struct{ spent int64 }
+
+func (b *budget) spend(size int) error {
+	if b.spent += int64(max(size, 0)); b.spent > maxReaderMemory {
+		return tooLarge("a page of every column", maxReaderMemory)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package parquet
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"bergfs/iceberg"
+	"bergfs/internal/rows/column"
+)
+
+// picked is a field that is being read.
+type picked struct {
+	*node
+	members []*picked
+	// vector is the field's place in the batch that is being filled.
+	vector *column.Vector
+}
+
+func (p *picked) bind(v *column.Vector) {
+	p.vector = v
+	for i, member := range p.members {
+		member.bind(v.Children[i])
+	}
+}
+
+func (p *picked) hasItems() bool {
+	return p.field.Type.Kind == iceberg.List || p.field.Type.Kind == iceberg.Map
+}
+
+// appendRows extends the vector's Len, Nulls and list Offsets by a run of entries
+// from a column under the field.
+func (p *picked) appendRows(defs, reps []uint8) {
+	v, at := p.vector, p.levels
+	if reps == nil && bytes.Count(defs, []byte{at.def}) == len(defs) {
+		appendNonNulls(v, len(defs))
+		return
+	}
+	hadNulls := len(v.Nulls) > 0
+	if !hadNulls {
+		clear(extend(&v.Nulls, v.Len))
+	}
+	anyNull := false
+	if reps == nil {
+		nulls := extend(&v.Nulls, len(defs))[:len(defs)]
+		for i, def := range defs {
+			nulls[i] = def < at.def
+		}
+		anyNull = slices.Contains(nulls, true)
+	}
+	for i, rep := range reps {
+		if rep <= at.slotRep && defs[i] >= at.slotDef {
+			v.Nulls, anyNull = append(v.Nulls, defs[i] < at.def), anyNull || defs[i] < at.def
+		}
+	}
+	if v.Len = len(v.Nulls); !hadNulls && !anyNull {
+		v.Nulls = v.Nulls[:0]
+	}
+	if p.hasItems() {
+		p.appendOffsets(defs, reps)
+	}
+}
+
+func (p *picked) appendOffsets(defs, reps []uint8) {
+	offsets, at := p.vector.Offsets, p.levels
+	items := offsets[len(offsets)-1]
+	for i, rep := range reps {
+		if rep <= at.slotRep && defs[i] >= at.slotDef {
+			offsets = append(offsets, items)
+		}
+		if rep <= at.slotRep+1 && defs[i] > at.def {
+			items++
+			offsets[len(offsets)-1] = items
+		}
+	}
+	p.vector.Offsets = offsets
+}
+
+func appendNonNulls(v *column.Vector, n int) {
+	if v.Len += n; len(v.Nulls) > 0 {
+		clear(extend(&v.Nulls, n))
+	}
+}
+
+// check finds columns that disagree about the nested fields which they share.
+func (p *picked) check() error {
+	want := p.vector.Len
+	if p.hasItems() {
+		want = p.vector.Offsets[want]
+	}
+	for _, member := range p.members {
+		if member.vector.Len != want {
+			return fmt.Errorf("the columns of %q disagree about the lengths of its lists", p.field.Name)
+		}
+		if err := member.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spread moves the last present slots of v apart, to where nulls are false.
+func spread(v *column.Vector, layout iceberg.Layout, nulls []bool, present int) {
+	switch layout {
+	case iceberg.IntLayout:
+		spreadSlots(&v.Ints, nulls, present)
+	case iceberg.FloatLayout:
+		spreadSlots(&v.Floats, nulls, present)
+	case iceberg.DecimalLayout:
+		spreadSlots(&v.Decimals, nulls, present)
+	default:
+		first := len(v.Offsets) - present - 1
+		extend(&v.Offsets, len(nulls)-present)
+		offsets := v.Offsets[first:]
+		for i := len(nulls) - 1; i >= 0; i-- {
+			offsets[i+1] = offsets[present]
+			present -= oneUnless(nulls[i])
+		}
+	}
+}
+
+// spreadSlots works backwards, in place, and with no branch for nulls to mispredict.
+func spreadSlots[T any](all *[]T, nulls []bool, present int) {
+	extend(all, len(nulls)-present)
+	slots := (*all)[len(*all)-len(nulls):]
+	for i := len(nulls) - 1; i >= 0; i-- {
+		present -= oneUnless(nulls[i])
+		slots[i] = slots[present]
+	}
+}
+
+func oneUnless(flag bool) (n int) {
+	if !flag {
+		n = 1
+	}
+	return n
+}
