@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -52,7 +51,8 @@ func parseText(t Type, text string) (Value, bool) {
 		f, err := strconv.ParseFloat(text, 64)
 		return FloatValue(f), err == nil
 	case Decimal:
-		return parseDecimal(text, t.Scale)
+		unscaled, exact, ok := parseScaled(text, t.Scale)
+		return DecimalValue(unscaled), ok && exact
 	case Date:
 		moment, ok := parseMoment(text)
 		days, rest := floorDiv(moment.Unix(), secondsPerDay)
@@ -76,23 +76,6 @@ func parseText(t Type, text string) (Value, bool) {
 		return BytesValue(string(data)), err == nil
 	}
 	return Value{}, false
-}
-
-// The short exponent keeps big.Rat from building an enormous number.
-var numberSpelling = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
-
-func parseDecimal(text string, scale int) (Value, bool) {
-	if !numberSpelling.MatchString(text) {
-		return Value{}, false
-	}
-	number, ok := new(big.Rat).SetString(text)
-	if !ok {
-		return Value{}, false
-	}
-	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	number.Mul(number, new(big.Rat).SetInt(unit))
-	unscaled, fits := Int128FromBig(number.Num())
-	return DecimalValue(unscaled), fits && number.IsInt()
 }
 
 var momentSpelling = regexp.MustCompile(`(?i)^([+-]\d{4,7}|\d{4})-(\d\d)-(\d\d)` +

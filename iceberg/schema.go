@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
+
+	"bergfs/internal/fault"
 )
 
 // maxTypeDepth bounds recursion over types. Real schemas stay under 20.
@@ -48,6 +51,32 @@ func (s *Schema) Columns() []Column {
 	}
 	walk(s.Fields)
 	return all
+}
+
+// Find returns the column with a dotted path, outside lists and maps. Letter case
+// matters only where it tells two columns apart. Its errors are fault.Invalid.
+func (s *Schema) Find(path string) (Column, error) {
+	var names []string
+	var similar []Column
+	for _, column := range s.Columns() {
+		switch {
+		case column.Repeated:
+			continue
+		case column.Path == path:
+			return column, nil
+		case strings.EqualFold(column.Path, path):
+			similar = append(similar, column)
+		}
+		names = append(names, column.Path)
+	}
+	if len(similar) == 1 {
+		return similar[0], nil
+	}
+	const shown = 30
+	if len(names) > shown {
+		names = append(names[:shown], "and more in schema.json")
+	}
+	return Column{}, fault.Invalid.Errorf("unknown column %q", path).WithRemedy("the columns are %s", strings.Join(names, ", "))
 }
 
 // UnmarshalJSON reads the spec's JSON form.

@@ -55,10 +55,7 @@ func AppendInt(dst []byte, kind Kind, n int64) []byte {
 // AppendFloat spells the shortest number that reads back the same at the kind's
 // width. A whole number keeps ".0", so that readers infer a float column.
 func AppendFloat(dst []byte, kind Kind, f float64) []byte {
-	bits := 64
-	if kind == Float {
-		bits = 32
-	}
+	bits := floatWidth(kind)
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
 		return append(dst, "NaN"...)
@@ -75,6 +72,13 @@ func AppendFloat(dst []byte, kind Kind, f float64) []byte {
 		dst = append(dst, ".0"...)
 	}
 	return dst
+}
+
+func floatWidth(kind Kind) int {
+	if kind == Float {
+		return 32
+	}
+	return 64
 }
 
 // AppendDecimal spells a decimal with its full scale.

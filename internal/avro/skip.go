@@ -100,3 +100,10 @@ func (d *Decoder) skipBounds(count int) {
 		d.Bytes()
 	}
 }
+
+// Raw passes over a value and returns its encoding.
+func (d *Decoder) Raw(t *Type) []byte {
+	start := d.at
+	d.Skip(t)
+	return d.data[start:d.at]
+}

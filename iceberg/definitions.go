@@ -1,0 +1,53 @@
+package iceberg
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Definitions are a table's schemas and partition specs: all that is needed of
+// its metadata to read a snapshot.
+type Definitions struct {
+	Schemas []*Schema
+	Specs   []*Spec
+}
+
+// Schema finds a schema by id, or returns nil.
+func (d *Definitions) Schema(id int) *Schema {
+	for _, schema := range d.Schemas {
+		if schema.ID == id {
+			return schema
+		}
+	}
+	return nil
+}
+
+// Spec finds a partition spec by id, or returns nil.
+func (d *Definitions) Spec(id int) *Spec {
+	for _, spec := range d.Specs {
+		if spec.ID == id {
+			return spec
+		}
+	}
+	return nil
+}
+
+// Column finds a field in the newest schema that has it, so also a dropped one.
+func (d *Definitions) Column(id int) (Column, *Schema, bool) {
+	var newest *Schema
+	for _, schema := range d.Schemas {
+		if _, ok := schema.Column(id); ok && (newest == nil || schema.ID > newest.ID) {
+			newest = schema
+		}
+	}
+	if newest == nil {
+		return Column{}, nil, false
+	}
+	return newest.columns[id], newest, true
+}
+
+// Equal reports whether two versions of a table define the same things.
+func (d *Definitions) Equal(other *Definitions) bool {
+	return slices.EqualFunc(d.Schemas, other.Schemas, func(a, b *Schema) bool { return bytes.Equal(a.JSON, b.JSON) }) &&
+		slices.EqualFunc(d.Specs, other.Specs, func(a, b *Spec) bool { return a.ID == b.ID && slices.Equal(a.Fields, b.Fields) })
+}

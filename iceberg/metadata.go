@@ -1,0 +1,219 @@
+package iceberg
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bergfs/internal/fault"
+)
+
+const (
+	maxFormatVersion = 3
+	// MainBranch is the branch that holds the current snapshot.
+	MainBranch = "main"
+)
+
+// Metadata is one version of a table. It is never modified once parsed.
+type Metadata struct {
+	Header
+	*Definitions
+	CurrentSchema *Schema
+	DefaultSpecID int
+	// NameMapping is the property schema.name-mapping.default, unparsed.
+	NameMapping string
+	// Snapshots are in the order of their commits.
+	Snapshots []*Snapshot
+	// Current is nil when the table is empty.
+	Current *Snapshot
+	Refs    map[string]Ref
+	// SnapshotLog is sorted by time; entries of one time keep their order.
+	SnapshotLog []LogEntry
+	// PreviousFiles are earlier metadata files, some of which may be gone.
+	PreviousFiles []string
+	// StatisticsFiles are the table's Puffin and partition statistics files.
+	StatisticsFiles []StatisticsFile
+
+	snapshots map[int64]*Snapshot
+}
+
+// Header is the part of a metadata file that every format version has.
+type Header struct {
+	FormatVersion int    `json:"format-version"`
+	UUID          string `json:"table-uuid"`
+	Location      string `json:"location"`
+	LastUpdatedMs int64  `json:"last-updated-ms"`
+}
+
+// Ref is a branch or a tag.
+type Ref struct {
+	SnapshotID         int64  `json:"snapshot-id"`
+	Type               string `json:"type"`
+	MinSnapshotsToKeep *int64 `json:"min-snapshots-to-keep"`
+	MaxSnapshotAgeMs   *int64 `json:"max-snapshot-age-ms"`
+	MaxRefAgeMs        *int64 `json:"max-ref-age-ms"`
+}
+
+// IsBranch tells a branch from a tag.
+func (r Ref) IsBranch() bool { return r.Type == "branch" }
+
+// StatisticsFile is a file of statistics about one snapshot.
+type StatisticsFile struct {
+	SnapshotID int64  `json:"snapshot-id"`
+	Path       string `json:"statistics-path"`
+	Size       int64  `json:"file-size-in-bytes"`
+}
+
+type metadataJSON struct {
+	Header
+	Schema              *Schema                    `json:"schema"`
+	Schemas             []*Schema                  `json:"schemas"`
+	CurrentSchemaID     *int                       `json:"current-schema-id"`
+	Spec                json.RawMessage            `json:"partition-spec"`
+	Specs               []*Spec                    `json:"partition-specs"`
+	DefaultSpecID       int                        `json:"default-spec-id"`
+	Properties          map[string]json.RawMessage `json:"properties"`
+	CurrentSnapshotID   *int64                     `json:"current-snapshot-id"`
+	Snapshots           []*Snapshot                `json:"snapshots"`
+	Refs                map[string]Ref             `json:"refs"`
+	SnapshotLog         []LogEntry                 `json:"snapshot-log"`
+	Statistics          []StatisticsFile           `json:"statistics"`
+	PartitionStatistics []StatisticsFile           `json:"partition-statistics"`
+	MetadataLog         []struct {
+		File string `json:"metadata-file"`
+	} `json:"metadata-log"`
+}
+
+// ParseHeader reads just the header of PlainText's result.
+func ParseHeader(text []byte) (Header, error) {
+	var header Header
+	err := json.Unmarshal(text, &header)
+	return header, explainJSON(text, err)
+}
+
+// ParseMetadata reads PlainText's result. A later format version is
+// fault.Unsupported.
+func ParseMetadata(text []byte) (*Metadata, error) {
+	var stored metadataJSON
+	err := json.Unmarshal(text, &stored)
+	if err != nil {
+		// A later version may differ anywhere, so its number is the better answer.
+		stored.Header, _ = ParseHeader(text)
+	}
+	switch {
+	case stored.FormatVersion > maxFormatVersion:
+		return nil, fault.Unsupported.Errorf("format version %d is not supported", stored.FormatVersion).
+			WithRemedy("bergfs reads versions 1 to %d; this table's metadata.json and versions/ can still be read", maxFormatVersion)
+	case err != nil:
+		return nil, explainJSON(text, err)
+	case stored.FormatVersion < 1:
+		return nil, errors.New("it has no valid format-version")
+	case slices.Contains(stored.Schemas, nil) || slices.Contains(stored.Specs, nil) || slices.Contains(stored.Snapshots, nil):
+		return nil, errors.New("it lists a null schema, partition spec or snapshot")
+	}
+
+	m := &Metadata{
+		Header:          stored.Header,
+		DefaultSpecID:   stored.DefaultSpecID,
+		NameMapping:     looseString(stored.Properties["schema.name-mapping.default"]),
+		SnapshotLog:     stored.SnapshotLog,
+		StatisticsFiles: append(stored.Statistics, stored.PartitionStatistics...),
+	}
+	slices.SortStableFunc(m.SnapshotLog, func(a, b LogEntry) int { return cmp.Compare(a.TimestampMs, b.TimestampMs) })
+	for _, entry := range stored.MetadataLog {
+		m.PreviousFiles = append(m.PreviousFiles, entry.File)
+	}
+	if err := errors.Join(m.setDefinitions(&stored), m.setSnapshots(&stored)); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *Metadata) setDefinitions(stored *metadataJSON) error {
+	if len(stored.Schemas) == 0 && stored.Schema != nil {
+		stored.Schemas = []*Schema{stored.Schema}
+	}
+	if len(stored.Specs) == 0 && stored.Spec != nil {
+		spec := new(Spec)
+		if err := json.Unmarshal(fmt.Appendf(nil, `{"fields":%s}`, stored.Spec), spec); err != nil {
+			return fmt.Errorf("partition-spec: %w", err)
+		}
+		stored.Specs = []*Spec{spec}
+	}
+	m.Definitions = &Definitions{Schemas: stored.Schemas, Specs: stored.Specs}
+	switch {
+	case stored.CurrentSchemaID != nil:
+		m.CurrentSchema = m.Schema(*stored.CurrentSchemaID)
+	case stored.Schema != nil:
+		m.CurrentSchema = stored.Schema
+	case len(m.Schemas) == 1:
+		m.CurrentSchema = m.Schemas[0]
+	}
+	if m.CurrentSchema == nil {
+		return errors.New("its current schema is missing")
+	}
+	return nil
+}
+
+func (m *Metadata) setSnapshots(stored *metadataJSON) error {
+	m.Snapshots = stored.Snapshots
+	slices.SortStableFunc(m.Snapshots, func(a, b *Snapshot) int {
+		return cmp.Or(cmp.Compare(a.Sequence, b.Sequence), cmp.Compare(a.TimestampMs, b.TimestampMs))
+	})
+	m.snapshots = make(map[int64]*Snapshot, len(m.Snapshots))
+	for _, snapshot := range m.Snapshots {
+		if m.snapshots[snapshot.ID] != nil {
+			return fmt.Errorf("it lists snapshot %d twice", snapshot.ID)
+		}
+		m.snapshots[snapshot.ID] = snapshot
+		if snapshot.ParentID != nil && *snapshot.ParentID == noSnapshot {
+			snapshot.ParentID = nil
+		}
+	}
+
+	m.Refs = make(map[string]Ref, len(stored.Refs)+1)
+	for name, ref := range stored.Refs {
+		if ref.SnapshotID != noSnapshot {
+			ref.Type = strings.ToLower(ref.Type)
+			m.Refs[name] = ref
+		}
+	}
+	main, hasMain := m.Refs[MainBranch]
+	if id := stored.CurrentSnapshotID; id != nil && *id != noSnapshot {
+		if hasMain && main.SnapshotID != *id {
+			return fmt.Errorf("its current snapshot is %d, but its main branch is at %d", *id, main.SnapshotID)
+		}
+		main.SnapshotID, main.Type, hasMain = *id, "branch", true
+		m.Refs[MainBranch] = main
+	}
+	if hasMain {
+		if m.Current = m.snapshots[main.SnapshotID]; m.Current == nil {
+			return fmt.Errorf("its current snapshot, %d, is not among its snapshots", main.SnapshotID)
+		}
+	}
+	return nil
+}
+
+// looseString reads a JSON string, and takes any other value as it is spelled.
+func looseString(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+func explainJSON(text []byte, err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
+		return fmt.Errorf("it is not valid JSON (line %d, byte %d): %w", line, syntax.Offset, err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s holds an unexpected %s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package iceberg
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// firstPartitionFieldID is where version 1 starts counting unnumbered fields.
+const firstPartitionFieldID = 1000
+
+// Spec says how a table's files are partitioned.
+type Spec struct {
+	ID     int
+	Fields []PartitionField
+}
+
+// PartitionField is one level of a spec.
+type PartitionField struct {
+	ID   int
+	Name string
+	// SourceID may name a column that has been dropped. It is NoID for a
+	// transform of several columns.
+	SourceID  int
+	Transform Transform
+}
+
+// UnmarshalJSON reads the spec's JSON form.
+func (s *Spec) UnmarshalJSON(data []byte) error {
+	var stored struct {
+		ID     int `json:"spec-id"`
+		Fields []struct {
+			ID        *int   `json:"field-id"`
+			Name      string `json:"name"`
+			SourceID  *int   `json:"source-id"`
+			SourceIDs []int  `json:"source-ids"`
+			Transform string `json:"transform"`
+		} `json:"fields"`
+	}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*s = Spec{ID: stored.ID}
+	for i, f := range stored.Fields {
+		field := PartitionField{ID: firstPartitionFieldID + i, Name: f.Name, Transform: parseTransform(f.Transform)}
+		if f.ID != nil {
+			field.ID = *f.ID
+		}
+		switch {
+		case len(f.SourceIDs) > 1:
+			field.SourceID, field.Transform.kind = NoID, unknownTransform
+		case len(f.SourceIDs) == 1:
+			field.SourceID = f.SourceIDs[0]
+		case f.SourceID != nil:
+			field.SourceID = *f.SourceID
+		default:
+			return fmt.Errorf("partition field %q has no source-id", f.Name)
+		}
+		s.Fields = append(s.Fields, field)
+	}
+	return nil
+}
+
+// isUnpartitioned follows Java in not counting void fields.
+func (s *Spec) isUnpartitioned() bool {
+	return !slices.ContainsFunc(s.Fields, func(f PartitionField) bool { return f.Transform.kind != void })
+}
+
+// PartitionType returns the type of a field's values, or Unknown if only a
+// manifest can tell.
+func (d *Definitions) PartitionType(field PartitionField) Type {
+	var source Type
+	if column, _, ok := d.Column(field.SourceID); ok {
+		source = column.Type
+	}
+	return field.Transform.resultType(source)
+}
+
+// Partition is the partition of a file. It is never modified, and the entries of
+// one manifest share it.
+type Partition struct {
+	Spec   *Spec
+	Types  []Type
+	Values []Value
+	// Key is equal for two partitions of one table if, and only if, they are.
+	Key string
+}
+
+func newPartition(spec *Spec, types []Type, values []Value) *Partition {
+	key := binary.AppendVarint(nil, int64(spec.ID))
+	for i, v := range values {
+		if !v.Valid {
+			key = append(key, 0)
+			continue
+		}
+		switch key = append(key, 1); types[i].Kind.Layout() {
+		case IntLayout:
+			key = binary.AppendVarint(key, v.Int)
+		case FloatLayout:
+			key = binary.AppendUvarint(key, FloatBits(v.Float))
+		case DecimalLayout:
+			key = binary.AppendUvarint(binary.AppendVarint(key, v.Decimal.High), v.Decimal.Low)
+		default:
+			key = append(binary.AppendUvarint(key, uint64(len(v.Bytes))), v.Bytes...)
+		}
+	}
+	return &Partition{Spec: spec, Types: types, Values: values, Key: string(key)}
+}
+
+// Human spells the value of a field, which must not be null, as in a path.
+func (p *Partition) Human(field int) string {
+	return p.Spec.Fields[field].Transform.human(p.Types[field], p.Values[field])
+}
+
+// Compare orders partitions by spec and then by value, nulls first.
+func (p *Partition) Compare(other *Partition) int {
+	if p.Key == other.Key {
+		return 0
+	}
+	byValue := slices.CompareFunc(p.Values, other.Values, func(a, b Value) int {
+		switch {
+		case a.Valid && b.Valid:
+			return a.Compare(b)
+		case a.Valid:
+			return 1
+		case b.Valid:
+			return -1
+		}
+		return 0
+	})
+	return cmp.Or(cmp.Compare(p.Spec.ID, other.Spec.ID), byValue, cmp.Compare(p.Key, other.Key))
+}
+
+// Constants returns, by column id, the values that identity fields give to
+// every row of the partition.
+func (p *Partition) Constants(table *Definitions) map[int]Value {
+	constants := map[int]Value{}
+	for i, field := range p.Spec.Fields {
+		fits := !p.Values[i].Valid || table.PartitionType(field).Kind.Layout() == p.Types[i].Kind.Layout()
+		if field.Transform.kind == identity && fits {
+			constants[field.SourceID] = p.Values[i]
+		}
+	}
+	return constants
+}

@@ -1,0 +1,132 @@
+package iceberg
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// MayMatch reports whether any row can match, given the range of each column.
+func (f *Filter) MayMatch(ranges func(Column) Range) bool {
+	return f.evaluate(func(p *Filter) bool { return p.mayMatchRange(ranges(p.Column)) })
+}
+
+// MayMatchManifest reports whether any file of a manifest can hold a match.
+func (f *Filter) MayMatchManifest(m *ManifestFile, table *Definitions) bool {
+	spec := table.Spec(m.SpecID)
+	return spec == nil || f.evaluate(func(p *Filter) bool {
+		return p.mayMatchSpec(spec, func(field int) Range {
+			return m.partitionRange(spec, field, spec.Fields[field].Transform.resultType(p.Column.Type))
+		})
+	})
+}
+
+// MayMatchFile reports whether a file can hold a match, by its partition and its
+// column statistics.
+func (f *Filter) MayMatchFile(entry *Entry, details *Details) bool {
+	partition := entry.Partition
+	return f.evaluate(func(p *Filter) bool {
+		return p.mayMatchRange(details.Range(p.Column)) && p.mayMatchSpec(partition.Spec, func(field int) Range {
+			want := partition.Spec.Fields[field].Transform.resultType(p.Column.Type)
+			if partition.Types[field].Kind.Layout() != want.Kind.Layout() {
+				return Range{}
+			}
+			return exactRange(partition.Values[field])
+		})
+	})
+}
+
+// mayMatchSpec tries a predicate on each partition field made from its column.
+func (f *Filter) mayMatchSpec(spec *Spec, ranges func(field int) Range) bool {
+	for i, field := range spec.Fields {
+		if field.SourceID != f.Column.ID {
+			continue
+		}
+		if projected := f.project(field.Transform); projected != nil && !projected.mayMatchRange(ranges(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Filter) mayMatchRange(r Range) bool {
+	switch {
+	case f.Op == IsNull:
+		return !r.NoNulls
+	case r.OnlyNulls:
+		return false
+	}
+	// Bounds leave NaN out, and it is above every number.
+	mayHoldNaN := f.Column.Type.Kind.Layout() == FloatLayout && !r.NoNaNs
+	switch f.Op {
+	case In:
+		return slices.ContainsFunc(f.Values, r.mayHold)
+	case NotIn:
+		single := r.Lower.Valid && r.Lower == r.Upper && !mayHoldNaN
+		return !single || !slices.Contains(f.Values, r.Lower)
+	case Less, LessOrEqual:
+		return !r.Lower.Valid || f.Op.Holds(r.Lower.Compare(f.Values[0]))
+	case Greater, GreaterOrEqual:
+		return !r.Upper.Valid || mayHoldNaN || f.Op.Holds(r.Upper.Compare(f.Values[0]))
+	case Like:
+		prefix := f.Values[0].Bytes
+		return (!r.Lower.Valid || r.Lower.Bytes <= prefix || strings.HasPrefix(r.Lower.Bytes, prefix)) &&
+			(!r.Upper.Valid || r.Upper.Bytes >= prefix)
+	case NotLike:
+		prefix := f.Values[0].Bytes
+		return f.Pattern != nil || !r.Lower.Valid || !r.Upper.Valid ||
+			!strings.HasPrefix(r.Lower.Bytes, prefix) || !strings.HasPrefix(r.Upper.Bytes, prefix)
+	}
+	return true
+}
+
+// project returns a predicate that the partition value of every matching row
+// satisfies, or nil if there is none worth trying.
+func (f *Filter) project(t Transform) *Filter {
+	switch {
+	case t.kind == identity:
+		return f
+	case t.kind == void || t.kind == unknownTransform:
+		return nil
+	case f.Op == IsNull || f.Op == NotNull:
+		return f
+	case f.Op == NotIn || f.Op == NotLike || t.kind == bucket && f.Op != In:
+		return &Filter{Op: NotNull, Column: f.Column}
+	}
+	op, operands := f.closed()
+	projected := &Filter{Op: op, Column: f.Column}
+	for _, operand := range operands {
+		value, ok := t.apply(f.Column.Type, operand)
+		if !ok {
+			return nil
+		}
+		// Before version 0.11, Java put times before 1970 one partition too high.
+		legacy := t.isTemporal() && value.Int < 0
+		if !legacy || op != LessOrEqual {
+			projected.Values = append(projected.Values, value)
+		}
+		if legacy && op != GreaterOrEqual {
+			projected.Values = append(projected.Values, IntValue(value.Int+1))
+		}
+	}
+	return projected
+}
+
+// closed turns a strict comparison into one that includes its operand, so that
+// "before midnight" does not reach into the next day.
+func (f *Filter) closed() (Op, []Value) {
+	var op Op
+	var step int64
+	switch f.Op {
+	case Less:
+		op, step = LessOrEqual, -1
+	case Greater:
+		op, step = GreaterOrEqual, 1
+	default:
+		return f.Op, f.Values
+	}
+	if n := f.Values[0].Int; f.Column.Type.Kind.Layout() == IntLayout && n != math.MinInt64 && n != math.MaxInt64 {
+		return op, []Value{IntValue(n + step)}
+	}
+	return op, f.Values
+}

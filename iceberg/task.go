@@ -1,0 +1,195 @@
+package iceberg
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Task is a data file with the deletes that may apply to it.
+type Task struct {
+	Data *Entry
+	// Own are its deletion vector, or the position delete files that name only it.
+	Own []*Entry
+	// Position and Equality are shared by its partition, Global by the table.
+	Position, Equality, Global DeleteRun
+}
+
+// DeleteGroup is the delete files of one kind and scope, oldest first. Tasks share
+// it, so that neither planning nor reading costs data files times delete files.
+type DeleteGroup struct {
+	Files []*Entry
+	// digests[i] identifies Files[i:].
+	digests []Digest
+}
+
+// DeleteRun is the files of a group that are new enough to apply to a data file.
+// Its Group is nil if there are none.
+type DeleteRun struct {
+	Group *DeleteGroup
+	From  int
+}
+
+// Digest identifies files by what their manifests say about them.
+type Digest [16]byte
+
+// Files returns the run's delete files.
+func (r DeleteRun) Files() []*Entry {
+	if r.Group == nil {
+		return nil
+	}
+	return r.Group.Files[r.From:]
+}
+
+// Digest identifies the run's delete files.
+func (r DeleteRun) Digest() Digest {
+	if r.Group == nil {
+		return Digest{}
+	}
+	return r.Group.digests[r.From]
+}
+
+// Digest identifies all of the group's files.
+func (g *DeleteGroup) Digest() Digest { return g.digests[0] }
+
+// MayHaveDeletes reports whether any delete file may apply.
+func (t *Task) MayHaveDeletes() bool {
+	return len(t.Own) > 0 || t.Position.Group != nil || t.Equality.Group != nil || t.Global.Group != nil
+}
+
+// DataDigest identifies the rows that the data file stores.
+func (t *Task) DataDigest() Digest { return Digest{}.with(t.Data) }
+
+// DeletesDigest is equal for two tasks of one data file that have the same deletes.
+func (t *Task) DeletesDigest() Digest {
+	if !t.MayHaveDeletes() {
+		return Digest{}
+	}
+	var own Digest
+	for _, entry := range t.Own {
+		own = own.with(entry)
+	}
+	position, equality, global := t.Position.Digest(), t.Equality.Digest(), t.Global.Digest()
+	return digestOf(slices.Concat(own[:], position[:], equality[:], global[:]))
+}
+
+func (d Digest) with(e *Entry) Digest {
+	data := append(make([]byte, 0, 256), d[:]...)
+	numbers := []int64{int64(len(e.Path)), e.Size, e.Records, int64(e.Format)}
+	if e.Deletes != nil {
+		numbers = append(numbers, e.Deletes.Offset, e.Deletes.Length)
+		for _, id := range e.Deletes.EqualityIDs {
+			numbers = append(numbers, int64(id))
+		}
+	}
+	for _, n := range numbers {
+		data = binary.AppendVarint(data, n)
+	}
+	return digestOf(append(append(data, e.Path...), e.Partition.Key...))
+}
+
+func digestOf(data []byte) Digest {
+	sum := sha256.Sum256(data)
+	return Digest(sum[:len(Digest{})])
+}
+
+// DeleteIndex finds the deletes that apply to a data file.
+type DeleteIndex struct {
+	byDataFile         map[string][]*Entry
+	position, equality map[string]*DeleteGroup // by partition
+	global             *DeleteGroup
+}
+
+// NewDeleteIndex indexes a snapshot's live delete files.
+func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
+	index := &DeleteIndex{byDataFile: map[string][]*Entry{}, position: map[string]*DeleteGroup{}, equality: map[string]*DeleteGroup{}}
+	const globalKey = "" // no partition has it
+	add := func(groups map[string]*DeleteGroup, key string, entry *Entry) {
+		if groups[key] == nil {
+			groups[key] = new(DeleteGroup)
+		}
+		groups[key].Files = append(groups[key].Files, entry)
+	}
+	for _, entry := range slices.SortedFunc(slices.Values(deletes), CompareEntries) {
+		switch details := entry.Deletes; {
+		case entry.Content == EqualityDeletes && len(details.EqualityIDs) == 0:
+			return nil, fmt.Errorf("equality delete file %s names no columns", entry.Path)
+		case entry.IsVector() && (details.DataFile == "" || details.Offset < 0 || details.Length < 0):
+			return nil, fmt.Errorf("a deletion vector in %s lacks its data file or its place", entry.Path)
+		case entry.Content == EqualityDeletes && entry.Partition.Spec.isUnpartitioned():
+			add(index.equality, globalKey, entry)
+		case entry.Content == EqualityDeletes:
+			add(index.equality, entry.Partition.Key, entry)
+		case details.DataFile != "":
+			index.byDataFile[details.DataFile] = append(index.byDataFile[details.DataFile], entry)
+		default:
+			add(index.position, entry.Partition.Key, entry)
+		}
+	}
+	for _, groups := range []map[string]*DeleteGroup{index.position, index.equality} {
+		for _, group := range groups {
+			group.digests = make([]Digest, len(group.Files)+1)
+			for i, entry := range slices.Backward(group.Files) {
+				group.digests[i] = group.digests[i+1].with(entry)
+			}
+		}
+	}
+	index.global = index.equality[globalKey]
+	return index, nil
+}
+
+// Task pairs a data file with its deletes.
+func (x *DeleteIndex) Task(data *Entry) (Task, error) {
+	task := Task{
+		Data:     data,
+		Position: x.position[data.Partition.Key].since(data.Sequence),
+		// An equality delete spares the rows of its own commit.
+		Equality: x.equality[data.Partition.Key].since(data.Sequence + 1),
+		Global:   x.global.since(data.Sequence + 1),
+	}
+	var vector *Entry
+	for _, entry := range x.byDataFile[data.Path] {
+		switch {
+		case entry.Sequence < data.Sequence:
+		case entry.Partition.Key != data.Partition.Key:
+			return Task{}, fmt.Errorf("delete file %s is in another partition than its data file %s", entry.Path, data.Path)
+		case !entry.IsVector():
+			task.Own = append(task.Own, entry)
+		case vector != nil:
+			return Task{}, fmt.Errorf("data file %s has two deletion vectors, in %s and %s", data.Path, vector.Path, entry.Path)
+		default:
+			vector = entry
+		}
+	}
+	if vector != nil {
+		task.Own, task.Position = []*Entry{vector}, DeleteRun{}
+	}
+	return task, nil
+}
+
+func (g *DeleteGroup) since(sequence int64) DeleteRun {
+	if g == nil {
+		return DeleteRun{}
+	}
+	from := sort.Search(len(g.Files), func(i int) bool { return g.Files[i].Sequence >= sequence })
+	if from == len(g.Files) {
+		return DeleteRun{}
+	}
+	return DeleteRun{Group: g, From: from}
+}
+
+// CompareEntries is the fixed order of files: oldest first, and then by partition
+// and path. It does not depend on how manifests were written or merged.
+func CompareEntries(a, b *Entry) int {
+	if a.Sequence != b.Sequence {
+		return cmp.Compare(a.Sequence, b.Sequence)
+	}
+	if order := a.Partition.Compare(b.Partition); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Path, b.Path)
+}

@@ -1,0 +1,173 @@
+package iceberg
+
+import (
+	"fmt"
+	"slices"
+
+	"bergfs/internal/avro"
+)
+
+// partitionTuple binds an entry's partition. Entries with the same encoding share
+// one Partition, which is decoded once.
+func partitionTuple(spec *Spec, table *Definitions) binder[storedEntry] {
+	return func(t *avro.Type) (step[storedEntry], error) {
+		if t.Kind != avro.Record {
+			return nil, errWrongType
+		}
+		decode, err := compileTuple(t, spec, table)
+		if err != nil {
+			return nil, err
+		}
+		seen := map[string]*Partition{}
+		return func(d *avro.Decoder, e *storedEntry) {
+			encoded := d.Raw(t)
+			if e.Partition = seen[string(encoded)]; e.Partition != nil || d.Err() != nil {
+				return
+			}
+			var tuple avro.Decoder
+			tuple.Reset(encoded)
+			e.Partition = decode(&tuple)
+			seen[string(encoded)] = e.Partition
+			if tuple.Err() != nil {
+				d.Fail(tuple.Err())
+			}
+		}, nil
+	}
+}
+
+func compileTuple(t *avro.Type, spec *Spec, table *Definitions) (func(*avro.Decoder) *Partition, error) {
+	places, err := tuplePlaces(t, spec)
+	if err != nil {
+		return nil, err
+	}
+	types := make([]Type, len(spec.Fields))
+	readers := make([]func(*avro.Decoder) Value, len(spec.Fields))
+	for stored, place := range places {
+		if place < 0 {
+			continue
+		}
+		field := spec.Fields[place]
+		types[place], readers[place] = valueReader(t.Fields[stored].Type.NonNull(), table.PartitionType(field))
+		if readers[place] == nil {
+			return nil, fmt.Errorf("partition field %q is not a primitive", field.Name)
+		}
+	}
+	return func(d *avro.Decoder) *Partition {
+		values := make([]Value, len(spec.Fields))
+		for stored, place := range places {
+			if place < 0 {
+				d.Skip(t.Fields[stored].Type)
+			} else if d.Present(t.Fields[stored].Type) {
+				values[place] = readers[place](d)
+			}
+		}
+		return newPartition(spec, types, values)
+	}, nil
+}
+
+// tuplePlaces finds each stored field's place in the spec, or -1: by id, and
+// where the ids do not fit, by position. Names are of no use, as Java escapes them.
+func tuplePlaces(t *avro.Type, spec *Spec) ([]int, error) {
+	places := make([]int, len(t.Fields))
+	for i, stored := range t.Fields {
+		id, ok := stored.IntAttribute("field-id")
+		places[i] = slices.IndexFunc(spec.Fields, func(f PartitionField) bool { return ok && f.ID == id })
+	}
+	for place, field := range spec.Fields {
+		if slices.Contains(places, place) || field.Transform.kind == void {
+			continue
+		}
+		if len(t.Fields) != len(spec.Fields) {
+			return nil, fmt.Errorf("it lacks the partition field %q", field.Name)
+		}
+		for i := range places {
+			places[i] = i
+		}
+	}
+	return places, nil
+}
+
+// valueReader reads a stored partition value as the wanted type if it can be
+// one, and otherwise as what Avro says it is.
+func valueReader(stored *avro.Type, want Type) (Type, func(*avro.Decoder) Value) {
+	switch stored.Kind {
+	case avro.Null:
+		return want, func(*avro.Decoder) Value { return Value{} }
+	case avro.Boolean:
+		return Type{Kind: Boolean}, func(d *avro.Decoder) Value {
+			if d.Boolean() {
+				return IntValue(1)
+			}
+			return IntValue(0)
+		}
+	case avro.Int, avro.Long:
+		return numberReader(stored, want)
+	case avro.Float:
+		return Type{Kind: Float}, func(d *avro.Decoder) Value { return FloatValue(float64(d.Float())) }
+	case avro.Double:
+		return Type{Kind: Double}, func(d *avro.Decoder) Value { return FloatValue(d.Double()) }
+	case avro.String:
+		if want.Kind == UUID {
+			return want, textReader(want)
+		}
+		return Type{Kind: String}, func(d *avro.Decoder) Value { return BytesValue(string(d.Bytes())) }
+	case avro.Bytes, avro.Fixed:
+		return bytesReader(stored, want)
+	}
+	return Type{}, nil
+}
+
+func numberReader(stored *avro.Type, want Type) (Type, func(*avro.Decoder) Value) {
+	if want.Kind.Layout() != IntLayout {
+		if want = (Type{Kind: Long}); stored.Logical == "date" {
+			want.Kind = Date
+		}
+	}
+	scale := int64(1)
+	switch {
+	case want.Kind.IsTimestamp() && stored.Logical == "date":
+		scale, _ = DateToTimestamp(1, want.Kind)
+	case want.Kind.IsTimestamp() && !want.Kind.HasNanos() && stored.Logical == "timestamp-millis":
+		scale = 1000
+	}
+	return want, func(d *avro.Decoder) Value { return IntValue(d.Long() * scale) }
+}
+
+func textReader(want Type) func(*avro.Decoder) Value {
+	return func(d *avro.Decoder) Value {
+		value, err := ParseText(want, string(d.Bytes()))
+		if err != nil {
+			d.Fail(fmt.Errorf("partition value %w", err))
+		}
+		return value
+	}
+}
+
+func bytesReader(stored *avro.Type, want Type) (Type, func(*avro.Decoder) Value) {
+	if want.Kind != Decimal && want.Kind.Layout() != BytesLayout {
+		switch stored.Logical {
+		case "decimal":
+			want = Type{Kind: Decimal, Precision: stored.Precision, Scale: min(max(stored.Scale, 0), maxPrecision)}
+		case "uuid":
+			want = Type{Kind: UUID}
+		default:
+			want = Type{Kind: Binary}
+		}
+	}
+	return want, func(d *avro.Decoder) Value {
+		var data []byte
+		if stored.Kind == avro.Fixed {
+			data = d.Fixed(stored.Size)
+		} else {
+			data = d.Bytes()
+		}
+		if want.Kind != Decimal {
+			return BytesValue(string(data))
+		}
+		unscaled, ok := Int128FromBytes(data)
+		if !ok {
+			d.Fail(fmt.Errorf("partition value %x is not a decimal", data))
+		}
+		return DecimalValue(unscaled)
+	}
+}
