@@ -1,0 +1,140 @@
+package remote
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"bergfs/internal/fault"
+)
+
+// fetch fills blocks, given in order, with one request for each adjacent run.
+// It holds a pin on each until that block has failed, or has arrived and been saved.
+type fetch struct {
+	file   *file
+	blocks []*block
+	cancel context.CancelFunc
+	// since is when the reader began to wait.
+	since time.Time
+}
+
+// startFetch takes over the pins of newly admitted blocks. The caller holds pool.mu.
+func (f *file) startFetch(blocks []*block, since time.Time) {
+	shared := f.store.shared
+	ctx, cancel := context.WithCancel(shared.ctx)
+	job := &fetch{file: f, blocks: blocks, cancel: cancel, since: since}
+	if err := shared.enter(); err != nil {
+		job.finish(err)
+		return
+	}
+	f.fetches[job] = struct{}{}
+	go func() {
+		defer shared.workers.Done()
+		err := job.run(ctx)
+		f.pool.mu.Lock()
+		defer f.pool.mu.Unlock()
+		job.finish(err)
+	}()
+}
+
+func (j *fetch) run(ctx context.Context) (err error) {
+	defer fault.Recover(&err)
+	var missing []*block
+	for _, b := range j.blocks {
+		b.data = newBuffer(b.length)
+		if j.file.readFromDisk(b.id, b.data, 0) {
+			j.arrive(b, b.length, true)
+		} else {
+			missing = append(missing, b)
+		}
+	}
+	for len(missing) > 0 {
+		n := 1
+		for n < len(missing) && missing[n].id.index == missing[n-1].id.index+1 {
+			n++
+		}
+		if err := j.download(ctx, missing[:n]); err != nil {
+			return err
+		}
+		missing, j.since = missing[n:], time.Now()
+	}
+	return nil
+}
+
+func (j *fetch) download(ctx context.Context, blocks []*block) error {
+	f, last := j.file, blocks[len(blocks)-1]
+	d := f.store.newDownload(ctx, f.location, blocks[0].id.offset(), last.id.offset()+int64(last.length))
+	defer d.close()
+	d.info, d.call.since = &f.Info, j.since
+	for _, b := range blocks {
+		for filled := 0; filled < b.length; {
+			n, err := d.Read(b.data[filled:])
+			if err != nil {
+				return err
+			}
+			filled += n
+			j.arrive(b, filled, false)
+		}
+	}
+	return nil
+}
+
+// arrive shows readers the first filled bytes of a block.
+func (j *fetch) arrive(b *block, filled int, fromDisk bool) {
+	pool := j.file.pool
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	b.filled, b.saved = filled, fromDisk
+	b.wake()
+	if b.isArriving() {
+		return
+	}
+	// However slow the disk is, it must leave readers a block to work with.
+	if j.file.onDisk && !b.saved && pool.savingCost+b.cost() <= pool.budget-blockSize {
+		pool.savingCost += b.cost()
+		j.file.store.shared.workers.Go(func() { j.save(b) })
+	} else {
+		pool.unpin(b)
+	}
+	j.stopIfUnwanted()
+}
+
+// save runs beside the download, which must not wait for the disk.
+func (j *fetch) save(b *block) {
+	saved := j.file.store.shared.keep(b.id.diskKey(), b.data)
+	pool := j.file.pool
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	b.saved = saved
+	pool.savingCost -= b.cost()
+	pool.unpin(b)
+}
+
+// stopIfUnwanted ends a closed file's fetch once no reader has asked for any of
+// what remains. The caller holds pool.mu.
+func (j *fetch) stopIfUnwanted() {
+	if !j.file.closed || slices.ContainsFunc(j.blocks, func(b *block) bool { return b.wanted && b.isArriving() }) {
+		return
+	}
+	for _, b := range j.blocks {
+		if b.isArriving() {
+			j.file.pool.forget(b)
+			j.cancel()
+		}
+	}
+}
+
+// finish fails the blocks that did not arrive. They leave the pool, so the next
+// read tries afresh. The caller holds pool.mu.
+func (j *fetch) finish(err error) {
+	j.cancel()
+	delete(j.file.fetches, j)
+	for _, b := range j.blocks {
+		if b.isArriving() {
+			b.err = err
+			b.wake()
+			j.file.pool.forget(b)
+			j.file.pool.unpin(b)
+		}
+	}
+}
