@@ -131,8 +131,8 @@ func readFull(r io.ReaderAt, data []byte, offset int64) error {
 	case n == len(data):
 		return nil
 	case err == nil || errors.Is(err, io.EOF):
-		// To a caller, io.EOF would mean that the rows are complete.
-		return fmt.Errorf("the file ends at byte %d: %w", offset+int64(n), io.ErrUnexpectedEOF)
+		// It is not wrapped: to a caller, io.EOF means that the rows are complete.
+		return fault.KindOf(err).Errorf("the file's bytes stop at %d, before its end: %v", offset+int64(n), err)
 	}
 	return err
 }

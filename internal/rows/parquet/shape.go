@@ -32,7 +32,7 @@ func (p *picked) hasItems() bool {
 // from a column under the field.
 func (p *picked) appendRows(defs, reps []uint8) {
 	v, at := p.vector, p.levels
-	if reps == nil && bytes.Count(defs, []byte{at.def}) == len(defs) {
+	if reps == nil && (at.def == 0 || bytes.Count(defs, []byte{at.def}) == len(defs)) {
 		appendNonNulls(v, len(defs))
 		return
 	}
