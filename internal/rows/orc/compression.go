@@ -1,0 +1,121 @@
+package orc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"bergfs/internal/fault"
+)
+
+const (
+	codecNone = iota
+	codecZlib
+	codecSnappy
+	codecLZO
+	codecLZ4
+	codecZstd
+	codecBrotli
+)
+
+const (
+	defaultChunkBytes = 256 << 10
+	// maxChunkBytes is what the 23 bits of a chunk's header can count.
+	maxChunkBytes = 1 << 23
+)
+
+var errChunkTooLarge = errors.New("it is larger than the file's block size")
+
+type compression struct {
+	codec      uint64
+	chunkBytes int
+}
+
+func newCompression(codec, chunkBytes uint64) (compression, error) {
+	name := fmt.Sprint("number ", codec)
+	switch codec {
+	case codecNone, codecZlib, codecSnappy, codecLZ4, codecZstd:
+		if chunkBytes == 0 {
+			chunkBytes = defaultChunkBytes
+		}
+		return compression{codec, int(min(chunkBytes, maxChunkBytes))}, nil
+	case codecLZO:
+		name = "LZO"
+	case codecBrotli:
+		name = "Brotli"
+	}
+	return compression{}, fault.Unsupported.Errorf("the ORC codec %s is not supported", name).
+		WithRemedy("rewrite the file with zlib, snappy, lz4 or zstd")
+}
+
+// inflater decompresses for all the streams of one reader.
+type inflater struct {
+	compression
+	plain   []byte
+	input   bytes.Reader
+	deflate io.ReadCloser
+}
+
+var spareInflaters = sync.Pool{New: func() any { return new(inflater) }}
+
+func newInflater(c compression) *inflater {
+	in := spareInflaters.Get().(*inflater)
+	in.compression = c
+	return in
+}
+
+func (in *inflater) release() {
+	in.input.Reset(nil)
+	spareInflaters.Put(in)
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
+})
+
+// inflate returns one chunk's bytes, which are valid until the next call.
+func (in *inflater) inflate(chunk []byte) ([]byte, error) {
+	in.plain = slices.Grow(in.plain[:0], in.chunkBytes)
+	plain := in.plain[:in.chunkBytes:in.chunkBytes]
+	switch in.codec {
+	case codecZlib:
+		return in.inflateZlib(chunk)
+	case codecSnappy:
+		if size, err := snappy.DecodedLen(chunk); err == nil && size > len(plain) {
+			return nil, errChunkTooLarge
+		}
+		return snappy.Decode(plain, chunk)
+	case codecLZ4:
+		size, err := lz4.UncompressBlock(chunk, plain)
+		return plain[:size], err
+	}
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	return decoder.DecodeAll(chunk, plain[:0])
+}
+
+// inflateZlib reads raw deflate: despite the codec's name, there is no wrapper.
+func (in *inflater) inflateZlib(chunk []byte) ([]byte, error) {
+	in.input.Reset(chunk)
+	if in.deflate == nil {
+		in.deflate = flate.NewReader(&in.input)
+	} else if err := in.deflate.(flate.Resetter).Reset(&in.input, nil); err != nil {
+		return nil, err
+	}
+	plain := bytes.NewBuffer(in.plain)
+	size, err := plain.ReadFrom(io.LimitReader(in.deflate, int64(in.chunkBytes)+1))
+	if in.plain = plain.Bytes(); size > int64(in.chunkBytes) {
+		return nil, errChunkTooLarge
+	}
+	return in.plain, err
+}

@@ -1,0 +1,167 @@
+package orc
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+const (
+	// stripeBytes is shared out among a reader's streams as read-ahead windows.
+	stripeBytes = 16 << 20
+	// Below the least window, requests cost more than bytes; past the greatest,
+	// they no longer matter.
+	minWindowBytes, maxWindowBytes = 64 << 10, 4 << 20
+	// maxGapBytes between two streams are cheaper to read than to skip.
+	maxGapBytes = 128 << 10
+	// plainStepBytes of an uncompressed stream are taken at a time, to stay in cache.
+	plainStepBytes = 32 << 10
+
+	chunkHeaderBytes = 3
+	// wordBytes of spare capacity follow plain, so bits can be loaded by the word.
+	wordBytes = 8
+)
+
+var errShort = errors.New("a stream ends before its rows do")
+
+// stream yields the decompressed bytes of one stream. The zero stream is empty,
+// as writers leave out the streams that would be.
+type stream struct {
+	file     *file
+	inflater *inflater
+	unread   span
+	window   int
+	// stored and plain are the parts of their buffers that are still to be used.
+	stored, storedBuffer []byte
+	plain, plainBuffer   []byte
+}
+
+// take consumes n bytes, which are valid until the next call.
+func (s *stream) take(n int) ([]byte, error) {
+	if len(s.plain) < n {
+		if err := s.fill(n); err != nil {
+			return nil, err
+		}
+		if len(s.plain) < n {
+			return nil, errShort
+		}
+	}
+	data := s.plain[:n]
+	s.plain = s.plain[n:]
+	return data, nil
+}
+
+// appendTo grows dst only as bytes arrive, whatever n claims.
+func (s *stream) appendTo(dst []byte, n int) ([]byte, error) {
+	for n > 0 {
+		data, err := s.take(min(n, max(len(s.plain), 1)))
+		if err != nil {
+			return dst, err
+		}
+		dst, n = append(dst, data...), n-len(data)
+	}
+	return dst, nil
+}
+
+func (s *stream) varint() (uint64, error) {
+	if err := s.fill(binary.MaxVarintLen64); err != nil {
+		return 0, err
+	}
+	n, size := binary.Uvarint(s.plain)
+	if size <= 0 {
+		return 0, errShort
+	}
+	s.plain = s.plain[size:]
+	return n, nil
+}
+
+// fill makes plain hold n bytes, or all that are left.
+func (s *stream) fill(n int) error {
+	for len(s.plain) < n && (len(s.stored) > 0 || s.unread.length > 0) {
+		chunk, err := s.nextChunk()
+		if err != nil {
+			return err
+		}
+		if cap(s.plain) != cap(s.plainBuffer) {
+			s.plain = append(s.plainBuffer[:0], s.plain...)
+		}
+		s.plain = append(slices.Grow(s.plain, len(chunk)+wordBytes), chunk...)
+		s.plainBuffer = s.plain
+	}
+	return nil
+}
+
+func (s *stream) nextChunk() ([]byte, error) {
+	if s.inflater.codec == codecNone {
+		return s.takeStored(min(max(len(s.stored), 1), plainStepBytes))
+	}
+	header, err := s.takeStored(chunkHeaderBytes)
+	if err != nil {
+		return nil, err
+	}
+	length, original := int(header[0])>>1|int(header[1])<<7|int(header[2])<<15, header[0]&1 == 1
+	chunk, err := s.takeStored(length)
+	if err != nil || original {
+		return chunk, err
+	}
+	if chunk, err = s.inflater.inflate(chunk); err != nil {
+		return nil, fmt.Errorf("a chunk does not decompress: %w", err)
+	}
+	return chunk, nil
+}
+
+func (s *stream) takeStored(n int) ([]byte, error) {
+	if held := len(s.stored); held < n {
+		more := int(min(int64(max(n-held, s.window)), s.unread.length))
+		if held+more < n {
+			return nil, errShort
+		}
+		s.storedBuffer = slices.Grow(append(s.storedBuffer[:0], s.stored...), more)[:held+more]
+		if err := s.file.readAt(s.storedBuffer[held:], s.unread.offset); err != nil {
+			return nil, err
+		}
+		s.stored, s.unread = s.storedBuffer, span{s.unread.offset + int64(more), s.unread.length - int64(more)}
+	}
+	data := s.stored[:n]
+	s.stored = s.stored[n:]
+	return data, nil
+}
+
+// prefetch sizes the streams' windows, and reads the streams that fit in theirs,
+// neighbours in one request.
+func (f *file) prefetch(streams []*stream) error {
+	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.unread.length, b.unread.length) })
+	var whole []*stream
+	budget := stripeBytes
+	for i, s := range streams { // what a short stream leaves of its share goes to the longer ones
+		s.window = min(max(budget/(len(streams)-i), minWindowBytes), maxWindowBytes)
+		budget -= int(min(s.unread.length, int64(s.window)))
+		if s.unread.length <= int64(s.window) {
+			whole = append(whole, s)
+		}
+	}
+	slices.SortFunc(whole, func(a, b *stream) int { return cmp.Compare(a.unread.offset, b.unread.offset) })
+	spare := int64(max(budget, 0))
+	for len(whole) > 0 {
+		count := 1
+		for ; count < len(whole); count++ {
+			gap := whole[count].unread.offset - whole[count-1].unread.end()
+			if gap > min(maxGapBytes, spare) {
+				break
+			}
+			spare -= gap
+		}
+		start := whole[0].unread.offset
+		data := make([]byte, whole[count-1].unread.end()-start)
+		if err := f.readAt(data, start); err != nil {
+			return err
+		}
+		for _, s := range whole[:count] {
+			s.stored, s.unread = data[s.unread.offset-start:s.unread.end()-start], span{}
+		}
+		whole = whole[count:]
+	}
+	return nil
+}
