@@ -1,7 +1,6 @@
 package avro
 
 import (
-	"io"
 	"slices"
 )
 
@@ -42,5 +41,3 @@ func (r *readAhead) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	return copied + copy(rest, r.held), nil
 }
-
-var _ io.ReaderAt = (*readAhead)(nil)
