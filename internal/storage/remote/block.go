@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"strconv"
 	"sync"
+	"time"
 )
 
 const (
@@ -55,7 +56,9 @@ type block struct {
 	length int
 	data   []byte
 	filled int
-	err    error
+	// err says why the rest will not arrive, having been awaited from stuckSince.
+	err        error
+	stuckSince time.Time
 
 	pins int
 	// wanted is set once a reader has asked for the block. Until then it is a

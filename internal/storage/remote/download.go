@@ -46,13 +46,16 @@ func (d *download) request(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.body = body
-	if d.info == nil {
-		d.info = &info
-	} else if !sameVersion(*d.info, info) {
-		return fault.Damaged.Errorf("%s: %w", location, storage.ErrChanged).WithRemedy("open the file again")
+	err = checkSize(location, info)
+	if d.info != nil && !sameVersion(*d.info, info) {
+		err = fault.Damaged.Errorf("%s: %w", location, storage.ErrChanged).WithRemedy("open the file again")
 	}
-	return checkSize(location, info)
+	if err != nil {
+		_ = body.Close()
+		return err
+	}
+	d.body, d.info = body, &info
+	return nil
 }
 
 func sameVersion(a, b storage.Info) bool { return a.Version == b.Version && a.Size == b.Size }

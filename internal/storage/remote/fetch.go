@@ -14,7 +14,7 @@ type fetch struct {
 	file   *file
 	blocks []*block
 	cancel context.CancelFunc
-	// since is when the reader began to wait.
+	// since is when the reader began to wait, or the last progress.
 	since time.Time
 }
 
@@ -56,7 +56,7 @@ func (j *fetch) run(ctx context.Context) (err error) {
 		if err := j.download(ctx, missing[:n]); err != nil {
 			return err
 		}
-		missing, j.since = missing[n:], time.Now()
+		missing = missing[n:]
 	}
 	return nil
 }
@@ -64,8 +64,11 @@ func (j *fetch) run(ctx context.Context) (err error) {
 func (j *fetch) download(ctx context.Context, blocks []*block) error {
 	f, last := j.file, blocks[len(blocks)-1]
 	d := f.store.newDownload(ctx, f.location, blocks[0].id.offset(), last.id.offset()+int64(last.length))
-	defer d.close()
 	d.info, d.call.since = &f.Info, j.since
+	defer func() {
+		j.since = d.call.since
+		d.close()
+	}()
 	for _, b := range blocks {
 		for filled := 0; filled < b.length; {
 			n, err := d.Read(b.data[filled:])
@@ -131,7 +134,7 @@ func (j *fetch) finish(err error) {
 	delete(j.file.fetches, j)
 	for _, b := range j.blocks {
 		if b.isArriving() {
-			b.err = err
+			b.err, b.stuckSince = err, j.since
 			b.wake()
 			j.file.pool.forget(b)
 			j.file.pool.unpin(b)

@@ -5,6 +5,8 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"bergfs/internal/fault"
 )
 
 // file is an open version of an object.
@@ -75,45 +77,57 @@ func (f *file) endRead(s *stream) {
 func (f *file) readBlock(ctx context.Context, s *stream, p []byte, offset, end int64) error {
 	id, from := f.blockID(offset/blockSize), int(offset%blockSize)
 	f.pool.mu.Lock()
-	b := f.pool.pin(id)
+	inMemory := f.pool.blocks[id] != nil
 	f.pool.mu.Unlock()
-	if b == nil && f.readFromDisk(id, p, from) {
+	if !inMemory && f.readFromDisk(id, p, from) {
 		return nil
 	}
+	b, err := f.await(ctx, s, id, from+len(p), end)
+	if err != nil {
+		return err
+	}
+	copy(p, b.data[from:from+len(p)])
 
 	f.pool.mu.Lock()
 	defer f.pool.mu.Unlock()
-	if b == nil {
-		var err error
-		if b, err = f.demand(ctx, id); err != nil {
-			return err
-		}
-		s.next = id.index // what was fetched ahead may have gone the same way
-	}
-	defer f.pool.unpin(b)
-
-	need := from + len(p)
-	if b.filled < need {
-		s.widen()
-	}
-	f.readAhead(s, id.index, end)
-	for arrived := b.waitFor(need); arrived != nil; arrived = b.waitFor(need) {
-		// The fetch bounds this wait.
-		if err := f.wait(ctx, arrived, nil); err != nil {
-			return err
-		}
-	}
-	if b.filled < need {
-		s.window = 0
-		return b.err
-	}
-
 	b.served += len(p)
-	data := b.data[from:need]
-	f.pool.mu.Unlock()
-	copy(p, data)
-	f.pool.mu.Lock()
+	f.pool.unpin(b)
 	return nil
+}
+
+// await returns a pinned block of which the first need bytes have arrived.
+func (f *file) await(ctx context.Context, s *stream, id blockID, need int, end int64) (*block, error) {
+	f.pool.mu.Lock()
+	defer f.pool.mu.Unlock()
+	for start := time.Now(); ; {
+		b, err := f.demand(ctx, s, id, start)
+		if err != nil {
+			return nil, err
+		}
+		if b.filled < need {
+			s.widen()
+		}
+		f.readAhead(s, id.index, end)
+		for arrived := b.waitFor(need); arrived != nil; arrived = b.waitFor(need) {
+			// The fetch bounds this wait.
+			if err = f.wait(ctx, arrived, nil); err != nil {
+				break
+			}
+		}
+		if b.filled >= need {
+			return b, nil
+		}
+		f.pool.unpin(b)
+		if err != nil {
+			return nil, err
+		}
+		s.window = 0
+		// A fetch that was stuck before this reader came says little about the
+		// store now, so the reader spends the rest of its own patience.
+		if !fault.Is(b.err, fault.Unavailable) || !b.stuckSince.Before(start) {
+			return nil, b.err
+		}
+	}
 }
 
 // readFromDisk treats a corrupt block as a missing one.
@@ -135,26 +149,27 @@ func (f *file) readFromDisk(id blockID, p []byte, from int) bool {
 
 // demand pins a block, starting a fetch if nobody has. If all memory is pinned it
 // waits its turn, for as long as bytes keep arriving for somebody.
-func (f *file) demand(ctx context.Context, id blockID) (*block, error) {
+func (f *file) demand(ctx context.Context, s *stream, id blockID, since time.Time) (*block, error) {
 	shared := f.store.shared
-	for since := time.Now(); ; {
+	for {
 		if b := f.pool.pin(id); b != nil {
 			return b, nil
 		}
-		if last := time.Unix(0, shared.lastByte.Load()); last.After(since) {
-			since = last
+		if b := (&block{id: id, length: f.blockLength(id.index)}); f.pool.admit(b) {
+			f.pool.pin(id)
+			f.startFetch([]*block{b}, since)
+			s.next = id.index // what was fetched ahead may have been lost with it
+			return b, nil
 		}
 		left := shared.patience.limit - time.Since(since)
 		if left <= 0 {
 			return nil, errGaveUp(f.location, since, errStalled)
 		}
-		if b := (&block{id: id, length: f.blockLength(id.index)}); f.pool.admit(b) {
-			f.pool.pin(id)
-			f.startFetch([]*block{b}, since)
-			return b, nil
-		}
 		if err := f.wait(ctx, f.pool.whenUnpinned(), time.After(left)); err != nil {
 			return nil, err
+		}
+		if last := time.Unix(0, shared.lastByte.Load()); last.After(since) {
+			since = last
 		}
 	}
 }
