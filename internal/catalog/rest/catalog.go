@@ -1,0 +1,215 @@
+// Package rest reads a catalog that speaks Iceberg's REST protocol.
+package rest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"bergfs/internal/catalog"
+	"bergfs/internal/catalog/internal/address"
+	"bergfs/internal/catalog/internal/names"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+const (
+	defaultSeparator = "\x1f"
+	// defaultPageSize keeps both the requests and their answers few and small.
+	defaultPageSize = 1000
+	// rememberedTables costs a few kilobytes each. A table that is forgotten
+	// is loaded in full once more.
+	rememberedTables = 16384
+)
+
+// Catalog is a REST catalog.
+type Catalog struct {
+	client *client
+	// configURL is where Open got the server's settings.
+	configURL string
+	// uri is the catalog's base, and root is uri/v1/prefix.
+	uri, root string
+	separator string
+	pageSize  int
+	// endpoints is empty when the server did not say which it has.
+	endpoints []string
+	// user holds the user's properties, and served those of the server that
+	// prevail over them.
+	user, served storage.Properties
+	tables       *lru.Cache[string, *table]
+}
+
+var _ catalog.Catalog = (*Catalog)(nil)
+
+type serverConfig struct {
+	Defaults  settings `json:"defaults"`
+	Overrides settings `json:"overrides"`
+	Endpoints []string `json:"endpoints"`
+}
+
+// Open fetches the server's configuration, and tries the result.
+func Open(ctx context.Context, uri string, properties storage.Properties) (*Catalog, error) {
+	base, user, err := splitURI(uri, properties)
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{uri: base.String(), user: user, configURL: base.String() + "/v1/config"}
+	if warehouse := user["warehouse"]; warehouse != "" {
+		c.configURL += "?warehouse=" + escape(warehouse)
+	}
+	if c.tables, err = lru.New[string, *table](rememberedTables); err != nil {
+		return nil, err
+	}
+	if c.client, err = newClient(ctx, base, user); err != nil {
+		return nil, err
+	}
+	if err := c.start(ctx); err != nil {
+		c.client.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close ends the idle connections.
+func (c *Catalog) Close() error {
+	c.client.close()
+	return nil
+}
+
+// splitURI moves a URL's query and login to the properties.
+func splitURI(uri string, properties storage.Properties) (*url.URL, storage.Properties, error) {
+	a, err := address.Parse(uri)
+	if err != nil {
+		return nil, nil, err
+	}
+	base, ok := parseURL(strings.TrimRight(a.Safe(), "/"))
+	if !ok {
+		return nil, nil, fault.Invalid.Errorf("%q is not a REST catalog's URL", a.Safe()).
+			WithRemedy("write it as https://host:port/path")
+	}
+	user := storage.Properties(a.Query)
+	if a.User != "" {
+		user["rest.auth.basic.username"], user["rest.auth.basic.password"] = a.User, a.Password
+	}
+	maps.Copy(user, properties)
+	return base, user, nil
+}
+
+func (c *Catalog) start(ctx context.Context) error {
+	var config serverConfig
+	if _, err := c.client.get(ctx, request{url: c.configURL}, &config); err != nil {
+		return advise(err)
+	}
+	if config.Defaults == nil && config.Overrides == nil {
+		return advise(fault.Damaged.Errorf("%s does not answer as an Iceberg REST catalog does", c.uri))
+	}
+	elsewhere, err := c.configure(config)
+	if err != nil {
+		return err
+	}
+	if err = c.probe(ctx); err != nil && elsewhere != "" {
+		return fault.KindOf(err).Errorf("%w", err).WithRemedy(
+			"the server says that it is at %s, which your credentials were not given for; if you trust it, mount that URL", elsewhere)
+	}
+	return advise(err)
+}
+
+// advise gives a failure at mount a remedy, unless it has one.
+func advise(err error) error {
+	if err == nil || fault.Remedy(err) != "" {
+		return err
+	}
+	return fault.KindOf(err).Errorf("%w", err).
+		WithRemedy("check the URL, which ends before /v1, and -p warehouse=… or -p prefix=… if the catalog needs one")
+}
+
+// configure applies the server's settings. It returns the URL that the server
+// asked for, if that was not followed.
+func (c *Catalog) configure(config serverConfig) (elsewhere string, err error) {
+	c.endpoints, c.served = config.Endpoints, storage.Properties{}
+	for key, value := range config.Defaults {
+		if _, set := c.user[key]; !set && key != "uri" {
+			c.served[key] = value
+		}
+	}
+	maps.Copy(c.served, config.Overrides)
+
+	if moved, ok := parseURL(c.served["uri"]); ok {
+		moved.User, moved.RawQuery, moved.Fragment = nil, "", ""
+		if c.client.moveTo(moved) {
+			c.uri = strings.TrimRight(moved.String(), "/")
+			c.configURL = c.uri + c.configURL[strings.LastIndex(c.configURL, "/v1/config"):]
+		} else {
+			elsewhere = moved.String()
+		}
+	}
+	c.client.adopt(c.served)
+
+	c.root = c.uri + "/v1"
+	if prefix := strings.Trim(c.setting("prefix"), "/"); prefix != "" {
+		c.root += "/" + escapePrefix(prefix)
+	}
+	c.separator = cmp.Or(address.Unescape(c.setting("namespace-separator")), defaultSeparator)
+	c.pageSize, err = strconv.Atoi(cmp.Or(c.setting("rest-page-size"), strconv.Itoa(defaultPageSize)))
+	if err != nil || c.pageSize < 1 {
+		return "", fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
+	}
+	return elsewhere, nil
+}
+
+func (c *Catalog) setting(key string) string { return cmp.Or(c.served[key], c.user[key]) }
+
+// probe tries the prefix and the credentials, which some servers do not check
+// for their configuration. An account that may not list is still of use.
+func (c *Catalog) probe(ctx context.Context) error {
+	if len(c.endpoints) > 0 && !slices.Contains(c.endpoints, "GET /v1/{prefix}/namespaces") {
+		return nil
+	}
+	_, err := c.client.get(ctx, request{url: c.root + "/namespaces?pageToken=&pageSize=1"}, &page{})
+	if isForbidden(err) || hasStatus(err, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented) {
+		return nil
+	}
+	return err
+}
+
+// escape leaves no "+", which Java's servers would read as a space.
+func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+// escapePrefix keeps slashes and existing escapes, as servers send both.
+func escapePrefix(prefix string) string {
+	_, err := url.PathUnescape(prefix)
+	var escaped strings.Builder
+	for _, c := range []byte(prefix) {
+		if c <= ' ' || c > '~' || strings.IndexByte("\"#<>?[\\]^`{|}", c) >= 0 || c == '%' && err != nil {
+			fmt.Fprintf(&escaped, "%%%02X", c)
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
+
+func (c *Catalog) namespaceURL(namespace []string) string {
+	return c.root + "/namespaces/" + escape(strings.Join(namespace, c.separator))
+}
+
+func (c *Catalog) tableURL(namespace []string, name string) string {
+	return c.namespaceURL(namespace) + "/tables/" + escape(name)
+}
+
+// addressable reports whether a URL can mean these names and no others.
+func (c *Catalog) addressable(namespace []string, table ...string) bool {
+	all := slices.Concat(namespace, table)
+	return names.Sendable(all...) && !slices.Contains(all, ".") && !slices.Contains(all, "..") &&
+		!slices.ContainsFunc(namespace, func(level string) bool {
+			return strings.Contains(level, c.separator) || strings.Contains(level, defaultSeparator)
+		})
+}

@@ -1,0 +1,297 @@
+package rest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"bergfs/internal/catalog/internal/retry"
+	"bergfs/internal/catalog/internal/secret"
+	"bergfs/internal/catalog/internal/trust"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+const (
+	// maxTableBytes holds the metadata of a table with some 200,000 snapshots.
+	maxTableBytes = 256 << 20
+	// maxAnswerBytes holds a listing of a million names from a server that does
+	// not page.
+	maxAnswerBytes = 64 << 20
+	// maxErrorBytes has room for a stack trace.
+	maxErrorBytes = 1 << 20
+	maxRedirects  = 5
+	// connectTimeout leaves time to try again.
+	connectTimeout = 10 * time.Second
+	// idleTimeout is under the minute after which load balancers hang up.
+	idleTimeout = 50 * time.Second
+	// idleConnections serves the lookups that the kernel sends at once.
+	idleConnections = 16
+)
+
+// client sends requests, and gives credentials to one origin only.
+type client struct {
+	http    *http.Client
+	origin  string
+	headers http.Header
+	login   login
+	signer  *signer
+	// served is a token from the server's configuration, tried before the login.
+	served    issuedToken
+	anonymous bool
+	secrets   []string
+}
+
+type request struct {
+	url  string
+	etag string
+	// token is a table's own, tried before any other.
+	token *issuedToken
+	// isLookup gives up at once on a 500, which may be about the name.
+	isLookup bool
+	limit    int64
+}
+
+type response struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func newClient(ctx context.Context, base *url.URL, user storage.Properties) (*client, error) {
+	security, err := trust.Config(user["ssl.cabundle"], user["ssl.client.cert"], user["ssl.client.key"])
+	if err != nil {
+		return nil, err
+	}
+	c := &client{origin: originOf(base), secrets: secret.Find("", user), http: &http.Client{
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSClientConfig:     security,
+			TLSHandshakeTimeout: connectTimeout,
+			IdleConnTimeout:     idleTimeout,
+			MaxIdleConnsPerHost: idleConnections,
+		},
+	}}
+	c.headers = http.Header{
+		"Accept": {"application/json"}, "User-Agent": {"bergfs"}, "X-Iceberg-Access-Delegation": {"vended-credentials"},
+	}
+	hasSecretHeader := false
+	for key, value := range user {
+		if name, ok := strings.CutPrefix(key, "header."); ok {
+			if !isHeader(name, value) {
+				return nil, fault.Invalid.Errorf("%q is not a valid HTTP header", key).
+					WithRemedy("write it as -p header.NAME=VALUE, on one line")
+			}
+			c.headers.Set(name, value)
+			hasSecretHeader = hasSecretHeader || secret.IsKey(key)
+		}
+	}
+	if c.login, c.signer, err = c.authentication(ctx, base, user); err != nil {
+		return nil, err
+	}
+	c.anonymous = c.login == fixedLogin("") && c.signer == nil && !hasSecretHeader && len(security.Certificates) == 0
+	return c, nil
+}
+
+func (c *client) close() { c.http.CloseIdleConnections() }
+
+var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+
+func isHeader(name, value string) bool {
+	return headerName.MatchString(name) && !strings.ContainsFunc(value, unicode.IsControl)
+}
+
+// moveTo reports whether requests may go to a URL that the server named. It and
+// adopt are called before the client is shared.
+func (c *client) moveTo(target *url.URL) bool {
+	if c.anonymous {
+		c.origin = originOf(target)
+	}
+	return c.origin == originOf(target)
+}
+
+// adopt takes the headers and the token in the server's configuration.
+func (c *client) adopt(served storage.Properties) {
+	for key, value := range served {
+		if name, ok := strings.CutPrefix(key, "header."); ok && isHeader(name, value) {
+			c.headers.Set(name, value)
+		}
+	}
+	c.served.set(served["token"])
+	c.secrets = append(c.secrets, secret.Find("", served)...)
+}
+
+func parseURL(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+func originOf(u *url.URL) string {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port)
+}
+
+// safe spells a URL without its login and query.
+func safe(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+
+// get decodes an answer into result, unless its status is 304.
+func (c *client) get(ctx context.Context, r request, result any) (*response, error) {
+	target, ok := parseURL(r.url)
+	if !ok || originOf(target) != c.origin {
+		return nil, fault.Invalid.Errorf("the catalog's settings lead to a URL that is not under %s", c.origin)
+	}
+	var final error
+	answer, err := retry.Do(ctx, func() (*response, error) {
+		answer, err := c.authenticated(ctx, target, r)
+		if r.isLookup && hasStatus(err, http.StatusInternalServerError) {
+			final, err = err, nil
+		}
+		return answer, err
+	})
+	if err = cmp.Or(err, final); err != nil || answer.status == http.StatusNotModified {
+		return answer, err
+	}
+	if json.Unmarshal(answer.body, result) != nil {
+		return nil, fault.Damaged.Errorf("%s does not answer as an Iceberg REST catalog does (content type %q)",
+			safe(target), secret.Quote(answer.header.Get("Content-Type")))
+	}
+	return answer, nil
+}
+
+// authenticated tries the tokens that the server issued, then the user's login,
+// and that once more if it can be renewed.
+func (c *client) authenticated(ctx context.Context, target *url.URL, r request) (*response, error) {
+	for _, issued := range []*issuedToken{r.token, &c.served} {
+		if token := issued.get(); token != "" {
+			answer, err := c.attempt(ctx, target, r, bearer(token))
+			if !isExpiry(err) && (issued != r.token || !isForbidden(err)) {
+				return answer, err
+			}
+			issued.forget(token)
+		}
+	}
+	authorization, err := c.login.authorization(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	answer, refusal := c.attempt(ctx, target, r, authorization)
+	if _, renewable := c.login.(*oauth); !renewable || !isExpiry(refusal) {
+		return answer, refusal
+	}
+	if authorization, err = c.login.authorization(ctx, authorization); err != nil {
+		return nil, err
+	}
+	return c.attempt(ctx, target, r, authorization)
+}
+
+func (c *client) attempt(ctx context.Context, target *url.URL, r request, authorization string) (*response, error) {
+	header := c.headers.Clone()
+	if authorization != "" {
+		header.Set("Authorization", authorization)
+	}
+	if r.etag != "" {
+		header.Set("If-None-Match", r.etag)
+	}
+	answer, sent, err := c.send(ctx, target, header, nil, cmp.Or(r.limit, maxAnswerBytes))
+	if err != nil || answer.status/100 == 2 || answer.status == http.StatusNotModified && r.etag != "" {
+		return answer, err
+	}
+	return nil, rejected(target, answer, sent)
+}
+
+// send makes a GET, or a POST of a form, and follows redirects within the
+// target's origin. It also returns the secrets that the answer might echo.
+func (c *client) send(ctx context.Context, target *url.URL, header http.Header, form []byte, limit int64) (*response, []string, error) {
+	origin, method := originOf(target), http.MethodGet
+	if form != nil {
+		method = http.MethodPost
+	}
+	_, token, _ := strings.Cut(header.Get("Authorization"), " ")
+	for range maxRedirects {
+		outgoing, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(form))
+		if err != nil {
+			return nil, nil, fault.Invalid.Errorf("%s is not a valid URL", safe(target))
+		}
+		outgoing.Header, outgoing.Host = header.Clone(), cmp.Or(header.Get("Host"), outgoing.Host)
+		if c.signer != nil && origin == c.origin {
+			if err := c.signer.sign(outgoing, form); err != nil {
+				return nil, nil, err
+			}
+		}
+		sent := slices.Concat(c.secrets, []string{token, outgoing.Header.Get("X-Amz-Security-Token")})
+		answer, err := c.roundTrip(outgoing, limit)
+		if err != nil {
+			return nil, nil, unreachable(target, err, sent)
+		}
+		location := answer.header.Get("Location")
+		if answer.status/100 != 3 || answer.status == http.StatusNotModified || location == "" {
+			return answer, sent, nil
+		}
+		next, err := target.Parse(location)
+		if err != nil {
+			return nil, nil, fault.Damaged.Errorf("%s redirects to something that is not a URL", safe(target))
+		}
+		if originOf(next) != origin {
+			return nil, nil, fault.Denied.Errorf("%s redirects to %s", safe(target), secret.Quote(safe(next), sent...)).
+				WithRemedy("credentials never follow a redirect to another server; if that is the catalog, use its URL")
+		}
+		target = next
+	}
+	return nil, nil, fault.Damaged.Errorf("%s keeps redirecting", origin)
+}
+
+func (c *client) roundTrip(outgoing *http.Request, limit int64) (*response, error) {
+	incoming, err := c.http.Do(outgoing)
+	if err != nil {
+		return nil, err
+	}
+	defer incoming.Body.Close()
+	succeeded := incoming.StatusCode/100 == 2
+	if !succeeded {
+		limit = maxErrorBytes
+	}
+	body, err := io.ReadAll(io.LimitReader(incoming.Body, limit+1))
+	if succeeded && int64(len(body)) > limit {
+		return nil, fault.Damaged.Errorf("the answer from %s is larger than %d MiB", safe(outgoing.URL), limit>>20).
+			WithRemedy("for a table, expire old snapshots")
+	}
+	return &response{incoming.StatusCode, incoming.Header, body}, err
+}
+
+// unreachable explains a request that got no whole answer.
+func unreachable(target *url.URL, err error, secrets []string) error {
+	if _, explained := errors.AsType[*fault.Error](err); explained {
+		return err
+	}
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err // the wrapper quotes the query
+	}
+	origin, cause := originOf(target), secret.Hide(err, secrets...)
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fault.Denied.Errorf("%s: %w", origin, cause).
+			WithRemedy("if the server has a private authority, name its certificate with -p ssl.cabundle=FILE")
+	}
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "remote error" {
+		return fault.Denied.Errorf("%s refused the TLS connection: %w", origin, cause).
+			WithRemedy("if it wants a client certificate, give -p ssl.client.cert=FILE -p ssl.client.key=FILE")
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+		return fault.Invalid.Errorf("%s does not speak TLS", origin).WithRemedy("start the URL with http://")
+	}
+	return fault.Unavailable.Errorf("cannot reach %s: %w", origin, cause).
+		WithRemedy("check the host and port, and that the server is running")
+}

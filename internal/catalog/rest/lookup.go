@@ -1,0 +1,147 @@
+package rest
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"bergfs/internal/catalog"
+	"bergfs/internal/catalog/internal/names"
+	"bergfs/internal/fault"
+)
+
+// FindNamespace loads a namespace. One that the account may not describe is
+// taken to exist, like a directory that can be entered but not read, so that the
+// tables in it can be reached.
+func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
+	if len(namespace) == 0 {
+		return nil
+	}
+	if !c.addressable(namespace) {
+		return fault.ErrNoEntry
+	}
+	var loaded struct {
+		Namespace []string `json:"namespace"`
+	}
+	_, err := c.lookUp(ctx, request{url: c.namespaceURL(namespace)}, &loaded, namespace, catalog.Namespace)
+	switch {
+	case isForbidden(err):
+		// It may be the credentials that are refused, whatever they ask for.
+		if _, err := c.client.get(ctx, request{url: c.configURL}, &serverConfig{}); err != nil {
+			return err
+		}
+		if !names.Plain(namespace...) && c.listed(ctx, namespace, catalog.Namespace) != present {
+			return fault.ErrNoEntry
+		}
+		return nil
+	case err != nil:
+		return err
+	case loaded.Namespace == nil:
+		return fault.Damaged.Errorf("%s does not describe namespace %q as an Iceberg REST catalog does", c.uri, namespace)
+	case !slices.Equal(loaded.Namespace, namespace) && slices.EqualFunc(loaded.Namespace, namespace, strings.EqualFold):
+		return fault.ErrNoEntry
+	}
+	return c.checkCase(ctx, namespace, catalog.Namespace)
+}
+
+// lookUp loads what a path names: a namespace, or a namespace and a table.
+// Servers answer a name that they dislike with all sorts of errors, and then
+// only the parent's listing can make the miss definite.
+func (c *Catalog) lookUp(ctx context.Context, r request, result any, path []string, kind catalog.Kind) (*response, error) {
+	r.isLookup = true
+	answer, err := c.client.get(ctx, r, result)
+	if mayBeAboutName(err, path...) {
+		isMalformed := hasStatus(err, http.StatusBadRequest) && (!names.Plain(path...) || names.HasCapitals(path...) ||
+			kind == catalog.Namespace && len(path) > 1 || len(path) > 2)
+		if listed := c.listed(ctx, path, kind); listed == absent || listed == forbidden && isMalformed {
+			return nil, fault.ErrNoEntry
+		}
+		if fault.Is(err, fault.Unavailable) {
+			r.isLookup = false
+			answer, err = c.client.get(ctx, r, result)
+		}
+	}
+	if isMiss(err) {
+		return nil, fault.ErrNoEntry
+	}
+	return answer, err
+}
+
+func mayBeAboutName(err error, path ...string) bool {
+	return !isMiss(err) && hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusNotAcceptable,
+		http.StatusRequestURITooLong, http.StatusUnprocessableEntity, http.StatusInternalServerError) ||
+		isForbidden(err) && !names.Plain(path...)
+}
+
+// presence is what a listing says about a name.
+type presence uint8
+
+const (
+	unknown presence = iota
+	forbidden
+	absent
+	present
+)
+
+func (c *Catalog) listed(ctx context.Context, path []string, kind catalog.Kind) presence {
+	parent, name := path[:len(path)-1], path[len(path)-1]
+	children, err := c.children(ctx, parent, kind)
+	switch {
+	case err == nil && slices.Contains(children, name):
+		return present
+	case err == nil, len(parent) > 0 && isMiss(err):
+		return absent
+	case len(parent) > 0 && mayBeAboutName(err, parent...) && c.listed(ctx, parent, catalog.Namespace) == absent:
+		return absent
+	case isForbidden(err):
+		return forbidden
+	}
+	return unknown
+}
+
+// checkCase refuses a path that the server found only by ignoring its capitals.
+// If the path exists in lower case too, the listings say which spelling is real.
+func (c *Catalog) checkCase(ctx context.Context, path []string, kind catalog.Kind) error {
+	for i, name := range path {
+		if !names.HasCapitals(name) {
+			continue
+		}
+		lower := append(slices.Clone(path[:i]), strings.ToLower(name))
+		url, kindHere := c.namespaceURL(lower), catalog.Namespace
+		if kind == catalog.Table && i == len(path)-1 {
+			url, kindHere = c.tableURL(lower[:i], lower[i]), catalog.Table
+		}
+		_, err := c.client.get(ctx, request{url: url, limit: maxTableBytes}, &struct{}{})
+		if fault.Is(err, fault.Unavailable) && !hasStatus(err, http.StatusInternalServerError) {
+			return err
+		}
+		if err != nil {
+			continue
+		}
+		children, err := c.children(ctx, path[:i], kindHere)
+		if isForbidden(err) && kindHere == catalog.Table && !c.isSameTable(ctx, url, c.tableURL(path[:i], name)) {
+			continue
+		}
+		if err != nil && !isForbidden(err) {
+			return err
+		}
+		if !slices.Contains(children, name) {
+			return fault.ErrNoEntry
+		}
+	}
+	return nil
+}
+
+// isSameTable is true unless two URLs are known to lead to different tables.
+func (c *Catalog) isSameTable(ctx context.Context, a, b string) bool {
+	var tables [2]struct {
+		Metadata identity `json:"metadata"`
+	}
+	for i, url := range []string{a, b} {
+		if _, err := c.client.get(ctx, request{url: url, limit: maxTableBytes}, &tables[i]); err != nil {
+			return true
+		}
+	}
+	return tables[0].Metadata.UUID == tables[1].Metadata.UUID
+}

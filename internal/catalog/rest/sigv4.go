@@ -1,0 +1,52 @@
+package rest
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"bergfs/internal/awsconfig"
+	"bergfs/internal/storage"
+)
+
+// signer signs requests with AWS Signature Version 4.
+type signer struct {
+	v4              *v4.Signer
+	credentials     aws.CredentialsProvider
+	service, region string
+}
+
+func newSigner(ctx context.Context, user storage.Properties) (*signer, error) {
+	config, err := awsconfig.Load(ctx, user, "rest")
+	if err != nil {
+		return nil, err
+	}
+	return &signer{
+		v4:          v4.NewSigner(),
+		credentials: config.Credentials,
+		service:     cmp.Or(user["rest.signing-name"], "execute-api"),
+		region:      cmp.Or(user["rest.signing-region"], config.Region),
+	}, nil
+}
+
+func (s *signer) sign(r *http.Request, body []byte) error {
+	credentials, err := s.credentials.Retrieve(r.Context())
+	if err != nil {
+		return awsconfig.Classify(err)
+	}
+	// The signature takes the header, so a token moves to where Iceberg's servers expect it.
+	if token := r.Header.Get("Authorization"); token != "" {
+		r.Header.Set("Original-Authorization", token)
+		r.Header.Del("Authorization")
+	}
+	sum := sha256.Sum256(body)
+	hash := hex.EncodeToString(sum[:])
+	r.Header.Set("X-Amz-Content-Sha256", hash)
+	return s.v4.SignHTTP(r.Context(), credentials, r, hash, s.service, s.region, time.Now())
+}

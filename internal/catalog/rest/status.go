@@ -1,0 +1,126 @@
+package rest
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"bergfs/internal/catalog/internal/secret"
+	"bergfs/internal/fault"
+)
+
+// statusExpired is the protocol's own status for a token that timed out.
+const statusExpired = 419
+
+// statusError is an answer other than success.
+type statusError struct {
+	status int
+	// exception is the protocol's name for the error. A proxy sends none.
+	exception string
+	// fromCatalog is set when the body is an error in the protocol's form.
+	fromCatalog bool
+	retryAfter  time.Duration
+	text        string
+}
+
+func (e *statusError) Error() string { return e.text }
+
+// RetryHint expects a 500 to last, as it is often about one broken table.
+func (e *statusError) RetryHint() (time.Duration, bool) {
+	return e.retryAfter, e.status == http.StatusInternalServerError
+}
+
+// errorBody covers the errors of the catalog, of OAuth2 and of AWS's gateways.
+type errorBody struct {
+	Error       json.RawMessage `json:"error"`
+	Description string          `json:"error_description"`
+	errorModel
+}
+
+type errorModel struct {
+	Message string `json:"message"`
+	Type    string `json:"type"`
+}
+
+func newStatusError(target *url.URL, answer *response, secrets []string) *statusError {
+	var body errorBody
+	var model errorModel
+	_ = json.Unmarshal(answer.body, &body) // any other body says nothing of use
+	if json.Unmarshal(body.Error, &model) != nil {
+		_ = json.Unmarshal(body.Error, &body.Type)
+	}
+	amazon, _, _ := strings.Cut(answer.header.Get("X-Amzn-Errortype"), ":")
+	e := &statusError{status: answer.status, exception: cmp.Or(model.Type, amazon, body.Type)}
+	e.fromCatalog = model.Type != "" || strings.HasPrefix(e.exception, "NoSuch") || e.exception == "EntityNotFoundException"
+	e.text = fmt.Sprintf("%s: HTTP %d %s", safe(target), e.status, cmp.Or(secret.Quote(e.exception, secrets...), http.StatusText(e.status)))
+	if message := cmp.Or(model.Message, body.Description, body.Message); message != "" {
+		e.text += ": " + secret.Quote(message, secrets...)
+	}
+	if seconds, err := strconv.ParseUint(answer.header.Get("Retry-After"), 10, 24); err == nil {
+		e.retryAfter = time.Duration(seconds) * time.Second
+	} else if when, err := http.ParseTime(answer.header.Get("Retry-After")); err == nil {
+		e.retryAfter = time.Until(when)
+	}
+	return e
+}
+
+func (e *statusError) isTransient() bool {
+	return e.status == http.StatusTooManyRequests || e.status == http.StatusRequestTimeout ||
+		e.status >= http.StatusInternalServerError && e.status != http.StatusNotImplemented
+}
+
+// rejected classifies an answer. A 404 is Damaged until a lookup says otherwise.
+func rejected(target *url.URL, answer *response, secrets []string) error {
+	switch e := newStatusError(target, answer, secrets); {
+	case isExpiry(e):
+		return fault.Denied.Errorf("%w", e).WithRemedy("give a current -p token=…, or -p credential=ID:SECRET, which is renewed")
+	case e.status == http.StatusForbidden:
+		return fault.Denied.Errorf("%w", e).
+			WithRemedy("check the credentials and their privileges; AWS needs -p rest.sigv4-enabled=true -p rest.signing-name=SERVICE")
+	case e.isTransient():
+		return fault.Unavailable.Errorf("%w", e)
+	default:
+		return fault.Damaged.Errorf("%w", e)
+	}
+}
+
+func hasStatus(err error, statuses ...int) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && slices.Contains(statuses, e.status)
+}
+
+func isExpiry(err error) bool    { return hasStatus(err, http.StatusUnauthorized, statusExpired) }
+func isForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
+
+// isMiss reports whether the catalog itself said that a name does not exist, as
+// opposed to a proxy, or to a catalog that has lost the warehouse or the route.
+func isMiss(err error) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && e.status == http.StatusNotFound && e.fromCatalog && !strings.Contains(e.exception, "Warehouse")
+}
+
+// settings are properties from a server, which may send numbers and booleans.
+type settings map[string]string
+
+func (s *settings) UnmarshalJSON(text []byte) error {
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(text, &raw); err != nil {
+		return err
+	}
+	*s = settings{}
+	for key, value := range raw {
+		var plain string
+		if json.Unmarshal(value, &plain) != nil {
+			plain = string(value)
+		}
+		(*s)[key] = plain
+	}
+	return nil
+}
