@@ -46,9 +46,10 @@ func Settings(prefix string) wire.Settings {
 	return wire.Settings{
 		Endpoint: wire.Names{prefix + ".endpoint"},
 		Secrets:  both("access-key-id", "secret-access-key", "session-token"),
-		Identity: append(both("profile-name", "anonymous", "role-arn", "role-session-name", "proxy-uri"),
+		Identity: append(both("profile-name", "anonymous", "role-arn", "role-session-name"),
 			"client.assume-role.arn", "client.assume-role.session-name", "client.assume-role.external-id"),
-		Options: append(both("region"), "client.assume-role.region"),
+		Personal: both("proxy-uri"),
+		Options:  append(both("region"), "client.assume-role.region"),
 	}
 }
 

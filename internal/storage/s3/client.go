@@ -20,7 +20,7 @@ import (
 // Settings are the properties that New reads.
 var Settings = func() wire.Settings {
 	s := awsconfig.Settings("s3")
-	s.Identity = append(s.Identity, "s3.requester-pays")
+	s.Personal = append(s.Personal, "s3.requester-pays")
 	s.Options = append(s.Options, "s3.path-style-access", "s3.force-virtual-addressing",
 		"s3.remote-signing-enabled", "s3.signer")
 	return s

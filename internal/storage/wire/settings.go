@@ -16,14 +16,21 @@ type Settings struct {
 	Endpoint Names
 	// Secrets are credentials, which a catalog may vend.
 	Secrets Names
+	// Account says whose the secrets are, so it goes with them.
+	Account Names
 	// Identity picks among the credentials on this host, so only the user sets it.
 	Identity Names
+	// Personal settings, such as a proxy, are also the user's alone, but apply
+	// whoever's credentials are used.
+	Personal Names
 	// Options are the rest.
 	Options Names
 }
 
 // All returns every name.
-func (s Settings) All() Names { return slices.Concat(s.Endpoint, s.Secrets, s.Identity, s.Options) }
+func (s Settings) All() Names {
+	return slices.Concat(s.Endpoint, s.Secrets, s.Account, s.Identity, s.Options)
+}
 
 // Names are property names. One that ends in a dot stands for all that it begins.
 type Names []string

@@ -18,8 +18,6 @@ public class Hdfs {
     conf.set("dfs.namenode.safemode.extension", "0");
     conf.set("dfs.namenode.metrics.logger.period.seconds", "0");
     conf.set("dfs.datanode.metrics.logger.period.seconds", "0");
-    // The user bergfs may do anything; to others, permissions apply.
-    conf.set("hadoop.user.group.static.mapping.overrides", "bergfs=supergroup");
     DefaultMetricsSystem.setMiniClusterMode(true);
 
     if (!new File(args[0]).exists()) {

@@ -1,0 +1,208 @@
+package azure
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+	"bergfs/internal/storage/wire"
+)
+
+// Settings are the properties that New reads.
+var Settings = wire.Settings{
+	Endpoint: wire.Names{"adls.account-host", "adls.blob-storage-authority", "adls.blob-storage-scheme"},
+	// A connection string is a secret that brings its own endpoint.
+	Secrets: wire.Names{
+		"adls.account-key", "adls.auth.shared-key.account.key", "adls.sas-token", "adls.sas-token.",
+		"adls.connection-string", "adls.connection-string.", "adls.token",
+	},
+	Account:  wire.Names{"adls.account-name", "adls.auth.shared-key.account.name"},
+	Identity: wire.Names{"adls.tenant-id", "adls.client-id", "adls.client-secret", "adls.anon"},
+}
+
+var (
+	accountName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
+	// publicHost matches the Blob hosts that Microsoft itself runs in its public cloud.
+	publicHost = regexp.MustCompile(`^[a-z0-9-]+\.(blob\.core\.windows\.net|z\d+\.blob\.storage\.azure\.net|blob\.fabric\.microsoft\.com)$`)
+)
+
+// place is a container, and its account's Blob host if the location gave one.
+type place struct{ host, container string }
+
+// locate reads container@host/key, container/key, and Arrow's host/container/key.
+func locate(l storage.Location) (p place, key string) {
+	if name, host, ok := strings.Cut(l.Authority, "@"); ok {
+		return place{blobHost(host), name}, l.Path
+	}
+	if strings.Contains(l.Authority, ".") {
+		name, key, _ := strings.Cut(l.Path, "/")
+		return place{blobHost(l.Authority), name}, key
+	}
+	return place{container: l.Authority}, l.Path
+}
+
+func blobHost(host string) string {
+	return strings.Replace(strings.ToLower(host), ".dfs.", ".blob.", 1)
+}
+
+func accountOf(host string) string {
+	name, _, _ := strings.Cut(host, ".")
+	return name
+}
+
+// account is where a container is, and the secrets that were given for there.
+type account struct{ name, endpoint, key, sas string }
+
+func (b *backend) connect(p place) (*container.Client, error) {
+	if err := wire.CheckBucket(p.container); err != nil {
+		return nil, err
+	}
+	a, err := b.account(p.host)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := wire.Endpoint("the Azure account's endpoint", a.endpoint)
+	if err != nil {
+		return nil, err
+	}
+	anonymous, err := wire.Bool(b.properties, false, "adls.anon")
+	if err != nil {
+		return nil, err
+	}
+	url := endpoint.String() + "/" + p.container
+	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: wire.Client,
+		Retry:     policy.RetryOptions{MaxRetries: -1},
+		// Only a property can make the endpoint plain HTTP; abfs and wasb do not.
+		InsecureAllowCredentialWithHTTP: true,
+	}}
+	switch {
+	case anonymous:
+		return container.NewClientWithNoCredential(url, options)
+	case a.sas != "":
+		return container.NewClientWithNoCredential(url+"?"+strings.TrimPrefix(a.sas, "?"), options)
+	case a.key != "":
+		key, err := container.NewSharedKeyCredential(a.name, a.key)
+		if err != nil {
+			return nil, fault.Invalid.Errorf("the Azure account key is not base64")
+		}
+		return container.NewClientWithSharedKeyCredential(url, key, options)
+	case Settings.Secrets.AnyIn(b.properties) && b.properties.First("adls.token", "adls.client-secret") == "":
+		return nil, fault.Denied.Errorf("no key or SAS token was given for the Azure account %s", a.name).
+			WithRemedy("set -p adls.account-name=%[1]s with its key, or -p adls.sas-token.%[1]s", a.name)
+	}
+	identity, err := b.identity()
+	if err != nil {
+		return nil, err
+	}
+	return container.NewClient(url, identity, options)
+}
+
+// account matches a location's host, which may be "" and is not to be trusted,
+// with the properties.
+func (b *backend) account(host string) (account, error) {
+	p := b.properties
+	general := parseConnection(p["adls.connection-string"])
+	owner := cmp.Or(p.First(Settings.Account...), general.name)
+	name := cmp.Or(accountOf(host), owner, accountOf(b.soleScope()))
+	if !accountName.MatchString(name) && (host != "" || general.endpoint == "") {
+		return account{}, fault.Denied.Errorf("the location names no Azure account").
+			WithRemedy("set -p adls.account-name, or write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net")
+	}
+	if host == "" || host == name {
+		host = name + ".blob.core.windows.net"
+	}
+	isTrusted := b.named[host] || publicHost.MatchString(host)
+
+	a := parseConnection(b.scoped("adls.connection-string.", host, true))
+	if a == (account{}) && (general.name == name || general.name == "" && name == owner) {
+		a = general
+	}
+	a.name = name
+	if a.endpoint == "" {
+		a.endpoint = b.configuredEndpoint(name, name == owner || owner == "")
+	}
+	isRouted := a.endpoint != ""
+	if !isRouted {
+		a.endpoint = cmp.Or(p["adls.blob-storage-scheme"], "https") + "://" + host
+	}
+	a.sas = cmp.Or(a.sas, b.scoped("adls.sas-token.", host, isRouted || isTrusted))
+	if !isRouted && !isTrusted && a.sas == "" {
+		return account{}, fault.Denied.Errorf("%q is not a host of Azure's public cloud, and no setting names it", host).
+			WithRemedy("if you trust it, set -p adls.account-host to it")
+	}
+	if name == owner || owner == "" && b.named[host] {
+		a.sas = cmp.Or(a.sas, p["adls.sas-token"])
+		a.key = cmp.Or(a.key, p.First("adls.account-key", "adls.auth.shared-key.account.key"))
+	}
+	return a, nil
+}
+
+// configuredEndpoint returns the endpoint that the properties give an account, or "".
+func (b *backend) configuredEndpoint(name string, isOwner bool) string {
+	scheme := cmp.Or(b.properties["adls.blob-storage-scheme"], "https") + "://"
+	host, authority := b.properties["adls.account-host"], b.properties["adls.blob-storage-authority"]
+	switch {
+	case host != "" && isOwner && strings.Contains(host, "://"):
+		return host
+	case host != "" && isOwner:
+		return scheme + blobHost(host)
+	case strings.HasPrefix(authority, "."):
+		return scheme + name + authority
+	case authority != "":
+		return scheme + authority + "/" + name
+	}
+	return ""
+}
+
+// scoped returns the property named by a prefix and a host or, if that is
+// allowed, by the prefix and the host's account.
+func (b *backend) scoped(prefix, host string, byAccount bool) string {
+	value := b.properties.First(prefix+host, prefix+strings.Replace(host, ".blob.", ".dfs.", 1))
+	if value == "" && byAccount {
+		return b.properties[prefix+accountOf(host)]
+	}
+	return value
+}
+
+// soleScope returns the account or host of the SAS token, if there is just one.
+func (b *backend) soleScope() (scope string) {
+	for key := range b.properties {
+		if rest, ok := strings.CutPrefix(key, "adls.sas-token."); ok {
+			if scope != "" {
+				return ""
+			}
+			scope = rest
+		}
+	}
+	return scope
+}
+
+// parseConnection reads a connection string, or the URL that Iceberg Java takes
+// for one. The SDK's parser does not tell which account it is for.
+func parseConnection(text string) account {
+	if strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
+		endpoint, sas, _ := strings.Cut(text, "?")
+		text = "BlobEndpoint=" + strings.Replace(endpoint, ".dfs.", ".blob.", 1) + ";SharedAccessSignature=" + sas
+	}
+	fields := map[string]string{}
+	for field := range strings.SplitSeq(text, ";") {
+		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
+		fields[name] = value
+	}
+	a := account{fields["AccountName"], fields["BlobEndpoint"], fields["AccountKey"], fields["SharedAccessSignature"]}
+	if _, host, _ := strings.Cut(a.endpoint, "://"); a.name == "" && strings.Contains(host, ".blob.") {
+		a.name = accountOf(host)
+	}
+	if a.endpoint == "" && a.name != "" {
+		a.endpoint = cmp.Or(fields["DefaultEndpointsProtocol"], "https") + "://" + a.name + ".blob." +
+			cmp.Or(fields["EndpointSuffix"], "core.windows.net")
+	}
+	return a
+}

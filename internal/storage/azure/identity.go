@@ -1,0 +1,90 @@
+package azure
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+	"bergfs/internal/storage/wire"
+)
+
+// newIdentity returns the Entra credential: a token, a client secret, or the
+// SDK's default chain.
+func newIdentity(p storage.Properties) (azcore.TokenCredential, error) {
+	if token := p["adls.token"]; token != "" {
+		return fixedToken(token), nil
+	}
+	tenant, client := p["adls.tenant-id"], p["adls.client-id"]
+	options := azcore.ClientOptions{Transport: wire.Client, Retry: policy.RetryOptions{MaxRetries: -1}}
+	if secret := p["adls.client-secret"]; secret != "" {
+		credential, err := azidentity.NewClientSecretCredential(tenant, client, secret,
+			&azidentity.ClientSecretCredentialOptions{ClientOptions: options})
+		if err != nil || client == "" {
+			return nil, fault.Invalid.Errorf("adls.client-secret needs a valid adls.tenant-id and adls.client-id")
+		}
+		return &explained{credential: credential}, nil
+	}
+	if client != "" {
+		credential, err := azidentity.NewManagedIdentityCredential(
+			&azidentity.ManagedIdentityCredentialOptions{ClientOptions: options, ID: azidentity.ClientID(client)})
+		if err != nil {
+			return nil, fault.Invalid.Errorf("adls.client-id names no managed identity here").WithRemedy("add adls.client-secret")
+		}
+		return &explained{credential: credential}, nil
+	}
+	credential, err := azidentity.NewDefaultAzureCredential(
+		&azidentity.DefaultAzureCredentialOptions{ClientOptions: options, TenantID: tenant})
+	if err != nil {
+		return nil, errNoCredentials
+	}
+	return &explained{credential: credential, isChain: true}, nil
+}
+
+var errNoCredentials error = fault.Denied.Errorf("no usable Azure credentials were found").
+	WithRemedy("run `az login`, or set -p adls.account-key or -p adls.sas-token; for public data, -p adls.anon=true")
+
+// fixedToken is good for as long as the server says.
+type fixedToken string
+
+func (t fixedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	return azcore.AccessToken{Token: string(t), ExpiresOn: time.Now().Add(time.Hour)}, nil
+}
+
+// explained classifies a credential's failures, whose own texts run to pages.
+type explained struct {
+	credential azcore.TokenCredential
+	isChain    bool
+	hasWorked  atomic.Bool
+}
+
+func (e *explained) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	token, err := e.credential.GetToken(ctx, options)
+	if err == nil {
+		e.hasWorked.Store(true)
+		return token, nil
+	}
+	if ctx.Err() != nil {
+		return token, wire.Failure(ctx.Err())
+	}
+	if failure, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && failure.RawResponse != nil {
+		kind, status := fault.Denied, failure.RawResponse.StatusCode
+		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+			kind = fault.Unavailable
+		}
+		return token, kind.Errorf("cannot get an Azure token (%s)", wire.Describe(status, "")).
+			WithRemedy("check the tenant, the client and its secret")
+	}
+	if e.isChain && !e.hasWorked.Load() {
+		return token, errNoCredentials
+	}
+	return token, fault.Unavailable.Errorf("cannot get an Azure token").
+		WithRemedy("check that the identity service is within reach, and that the login is current")
+}

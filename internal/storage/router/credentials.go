@@ -1,0 +1,102 @@
+package router
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+// merge decides the properties of one request. The grant may be nil.
+//
+// Options and the endpoint are the user's where given, else the catalog's: only
+// the user knows how this host reaches a store.
+//
+// Credentials come whole from one side. A grant wins, as it does in the engines,
+// because the catalog issued it for this very table. The catalog never chooses a
+// profile, a role or a file on this host.
+//
+// The user's credentials, ambient ones included, go to an endpoint that only the
+// catalog named in one case: the user named none, and the catalog vends nothing.
+// Such a catalog expects its clients to bring keys for its store, and mounting it
+// says that the user has done so. A catalog that does vend has no use for them.
+func (k *kind) merge(user, catalog storage.Properties, grant *storage.Grant, vends bool) (storage.Properties, error) {
+	s, merged := k.settings, storage.Properties{}
+	if grant != nil {
+		catalog = overlay(catalog, grant.Properties)
+	}
+	s.Options.Copy(merged, catalog)
+	s.Options.Copy(merged, user)
+	s.Personal.Copy(merged, user)
+
+	switch {
+	case s.Endpoint.AnyIn(user):
+		s.Endpoint.Copy(merged, user)
+	case grant == nil && k.environmentEndpoint() != "":
+		// The environment's endpoint goes with the user's credentials.
+	case grant == nil && vends && s.Endpoint.AnyIn(catalog):
+		return nil, fault.Denied.Errorf("the catalog's credentials do not cover this location").
+			WithRemedy("to read it with your own, name the store's endpoint with -p %s", s.Endpoint[0])
+	default:
+		s.Endpoint.Copy(merged, catalog)
+	}
+
+	if grant != nil {
+		s.Account.Copy(merged, user)
+		s.Account.Copy(merged, catalog)
+		s.Secrets.Copy(merged, grant.Properties)
+		return merged, nil
+	}
+	s.Account.Copy(merged, catalog)
+	slices.Concat(s.Account, s.Secrets, s.Identity).Copy(merged, user)
+	return merged, nil
+}
+
+func overlay(under, over storage.Properties) storage.Properties {
+	both := storage.Properties{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
+}
+
+// grantFor returns the grant with the longest prefix of location, of those that
+// hold a secret for this kind of store.
+func (k *kind) grantFor(location string, grants []storage.Grant) (best *storage.Grant) {
+	longest := -1
+	for i, grant := range grants {
+		// Spellings such as s3 and s3a are one, and a prefix may be a bare scheme.
+		prefix := respell(grant.Prefix)
+		covers := strings.HasPrefix(respell(location), prefix) || strings.HasPrefix(location, grant.Prefix)
+		if covers && len(prefix) > longest && k.settings.Secrets.AnyIn(grant.Properties) {
+			best, longest = &grants[i], len(prefix)
+		}
+	}
+	return best
+}
+
+func respell(location string) string {
+	if _, rest, ok := strings.Cut(location, "://"); ok {
+		return storage.Parse(location).Kind() + "://" + rest
+	}
+	return location
+}
+
+func vendsAny(grants []storage.Grant) bool {
+	return slices.ContainsFunc(grants, func(grant storage.Grant) bool {
+		return slices.ContainsFunc(kinds, func(k *kind) bool { return k.settings.Secrets.AnyIn(grant.Properties) })
+	})
+}
+
+// fingerprint names a set of properties without revealing them.
+func fingerprint(properties storage.Properties) string {
+	hash := sha256.New()
+	for _, key := range slices.Sorted(maps.Keys(properties)) {
+		fmt.Fprintf(hash, "%d:%s%d:%s", len(key), key, len(properties[key]), properties[key])
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
