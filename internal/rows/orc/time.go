@@ -165,7 +165,7 @@ var offsetSpelling = regexp.MustCompile(`^(?:GMT|UTC)?([+-])(\d\d?):?(\d\d)?$`)
 // javaZones are the commonest of the short names that only Java knows.
 var javaZones = map[string]string{
 	"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo",
-	"CTT": "Asia/Shanghai", "AET": "Australia/Sydney", "ECT": "Europe/Paris", "BET": "America/Sao_Paulo",
+	"CTT": "Asia/Shanghai", "AET": "Australia/Sydney", "ECT": "Europe/Paris", "BET": "America/Sao_Paulo", //nolint:misspell // zone names
 }
 
 func findLocation(name string) (*time.Location, error) {
