@@ -3,10 +3,10 @@ package remote
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"syscall"
@@ -35,14 +35,17 @@ var (
 	errRefused = fault.Unavailable.Errorf("%w", &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED})
 )
 
-// fill writes the bytes of an endless object, in which each word tells its offset
-// and its version.
+// noise has a prime length, so that no misplaced block looks right.
+var noise = func() []byte {
+	p := make([]byte, 1_000_003)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(p)
+	return p
+}()
+
+// fill writes the bytes of one version of an endless object.
 func fill(p []byte, offset int64, version int) {
-	var word [8]byte
-	for len(p) > 0 {
-		binary.LittleEndian.PutUint64(word[:], uint64(offset/8*131+int64(version))*0x9e3779b97f4a7c15)
-		n := copy(p, word[offset%8:])
-		p, offset = p[n:], offset+int64(n)
+	for at := (offset + int64(version)*7919) % int64(len(noise)); len(p) > 0; at = 0 {
+		p = p[copy(p, noise[at:]):]
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -214,6 +215,7 @@ func TestClosingStopsReadAhead(t *testing.T) {
 	simulate(t, func(t *testing.T, r *rig) {
 		f := r.mustOpen(r.put("a", 1<<30))
 		r.scan(f, 0, 16*mebibyte)
+		synctest.Wait()
 		require.NotEmpty(t, f.(*file).fetches)
 		require.NoError(t, f.Close())
 		r.take()
