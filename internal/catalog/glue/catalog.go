@@ -76,7 +76,8 @@ func possible(namespace []string, table ...string) bool {
 
 // missIfOdd turns a complaint about a name into a miss.
 func missIfOdd(err error, all ...string) error {
-	if errors.Is(err, errInvalidInput) && (!names.Plain(all...) || names.HasCapitals(all...)) {
+	if errors.Is(err, errInvalidInput) && (!names.Plain(all...) || names.HasCapitals(all...)) ||
+		errors.Is(err, errForbidden) && names.Probed(all...) {
 		return fault.ErrNoEntry
 	}
 	return err
@@ -102,10 +103,10 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	}
 	out, err := call(ctx, c, "GetDatabase", c.client.GetDatabase, &glue.GetDatabaseInput{CatalogId: c.id, Name: &namespace[0]})
 	switch {
-	case errors.Is(err, errForbidden) && names.Plain(namespace...) && !names.HasCapitals(namespace...):
+	case errors.Is(err, errForbidden) && names.HasCapitals(namespace...):
+		return fault.ErrNoEntry // Glue stores lower case
+	case errors.Is(err, errForbidden) && !names.Probed(namespace...):
 		return nil
-	case errors.Is(err, errForbidden):
-		return fault.ErrNoEntry
 	case err != nil:
 		return missIfOdd(err, namespace...)
 	case out.Database == nil:

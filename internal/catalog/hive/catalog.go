@@ -55,11 +55,11 @@ func possible(namespace []string, table ...string) bool {
 	return len(namespace) == 1 && names.Sendable(all...) && !names.HasCapitals(all...) && !strings.ContainsAny(namespace[0][:1], "@!")
 }
 
-// missIfOdd turns the failure of the metastore's own database on a name that
-// Hive does not allow into a miss.
+// missIfOdd turns an exception over a name that Hive does not allow into a miss.
 func missIfOdd(err error, all ...string) error {
 	_, isException := errors.AsType[*exception](err)
-	if isException && strings.ContainsFunc(strings.Join(all, ""), func(c rune) bool { return c < ' ' || c > '~' }) {
+	isASCII := !strings.ContainsFunc(strings.Join(all, ""), func(c rune) bool { return c < ' ' || c > '~' })
+	if isException && (!isASCII || names.Probed(all...)) {
 		return fault.ErrNoEntry
 	}
 	return err
@@ -76,9 +76,9 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	}
 	name, err := c.pool.getDatabase(ctx, namespace[0])
 	switch {
-	case isRefusal(err) && names.Plain(namespace...):
+	case isRefusal(err) && !names.Probed(namespace...):
 		return nil
-	case isRefusal(err), err == nil && name != namespace[0]:
+	case err == nil && name != namespace[0]:
 		return fault.ErrNoEntry
 	}
 	return missIfOdd(err, namespace...)

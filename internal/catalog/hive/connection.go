@@ -80,13 +80,17 @@ func (c *connection) exchange(ctx context.Context, call call) (verdict, broken e
 		verdict, broken = c.readAnswer(ctx, call)
 	}
 	c.lastUsed = time.Now()
-	protocolError, _ := errors.AsType[thrift.TProtocolException](broken)
+	problem := thrift.UNKNOWN_PROTOCOL_EXCEPTION
+	// A transport's exception has the same methods, and other numbers.
+	if e, ok := errors.AsType[thrift.TProtocolException](broken); ok && e.TExceptionType() == thrift.TExceptionTypeProtocol {
+		problem = e.TypeId()
+	}
 	switch {
 	case !stop():
 		return nil, ctx.Err()
-	case broken != nil && c.limit.N == 0, protocolError != nil && protocolError.TypeId() == thrift.SIZE_LIMIT:
+	case broken != nil && c.limit.N == 0, problem == thrift.SIZE_LIMIT:
 		return nil, errTooLarge
-	case protocolError != nil && protocolError.TypeId() != thrift.UNKNOWN_PROTOCOL_EXCEPTION:
+	case problem != thrift.UNKNOWN_PROTOCOL_EXCEPTION:
 		return nil, errMalformed
 	}
 	return verdict, broken

@@ -31,9 +31,6 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 		if _, err := c.client.get(ctx, request{url: c.configURL}, &serverConfig{}); err != nil {
 			return err
 		}
-		if !names.Plain(namespace...) && c.listed(ctx, namespace, catalog.Namespace) != present {
-			return fault.ErrNoEntry
-		}
 		return nil
 	case err != nil:
 		return err
@@ -52,9 +49,7 @@ func (c *Catalog) lookUp(ctx context.Context, r request, result any, path []stri
 	r.isLookup = true
 	answer, err := c.client.get(ctx, r, result)
 	if mayBeAboutName(err, path...) {
-		isMalformed := hasStatus(err, http.StatusBadRequest) && (!names.Plain(path...) || names.HasCapitals(path...) ||
-			kind == catalog.Namespace && len(path) > 1 || len(path) > 2)
-		if listed := c.listed(ctx, path, kind); listed == absent || listed == forbidden && isMalformed {
+		if listed := c.listed(ctx, path, kind); listed == absent || listed == forbidden && isAboutName(err, path, kind) {
 			return nil, fault.ErrNoEntry
 		}
 		if fault.Is(err, fault.Unavailable) {
@@ -72,6 +67,13 @@ func mayBeAboutName(err error, path ...string) bool {
 	return !isMiss(err) && hasStatus(err, http.StatusBadRequest, http.StatusNotFound, http.StatusNotAcceptable,
 		http.StatusRequestURITooLong, http.StatusUnprocessableEntity, http.StatusInternalServerError) ||
 		isForbidden(err) && !names.Plain(path...)
+}
+
+// isAboutName judges an error for an account that may not list.
+func isAboutName(err error, path []string, kind catalog.Kind) bool {
+	isNested := len(path) > 2 || kind == catalog.Namespace && len(path) > 1
+	return names.Probed(path...) ||
+		hasStatus(err, http.StatusBadRequest) && (isNested || !names.Plain(path...) || names.HasCapitals(path...))
 }
 
 // presence is what a listing says about a name.

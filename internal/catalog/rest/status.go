@@ -100,7 +100,7 @@ func isExpiry(err error) bool    { return hasStatus(err, http.StatusUnauthorized
 func isForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
 
 // isMiss reports whether the catalog itself said that a name does not exist, as
-// opposed to a proxy, or to a catalog that has lost the warehouse or the route.
+// opposed to a proxy, or to a catalog that has lost the warehouse.
 func isMiss(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
 	return ok && e.status == http.StatusNotFound && e.fromCatalog && !strings.Contains(e.exception, "Warehouse")

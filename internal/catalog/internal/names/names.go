@@ -29,3 +29,11 @@ func Plain(names ...string) bool {
 func HasCapitals(names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return name != strings.ToLower(name) })
 }
+
+// Probed reports whether a name is a dot file or a pattern that matched nothing.
+// A service that will not say whether it exists is taken to mean no.
+func Probed(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		return strings.HasPrefix(name, ".") || strings.ContainsAny(name, "*?[")
+	})
+}
