@@ -61,19 +61,19 @@ for row in spell_rows(readers[sys.argv[2]](sys.argv[3]).drop_columns(sys.argv[4:
     print(json.dumps(row))`, append([]string{reader, dir}, leftOut...)...)
 			for _, name := range leftOut {
 				i := slices.IndexFunc(schema.Fields, func(f iceberg.Field) bool { return f.Name == name })
-				schema.Fields, batch.Children = slices.Delete(schema.Fields, i, i+1), slices.Delete(batch.Children, i, i+1)
+				schema.Fields, batch.Children = slices.Delete(slices.Clone(schema.Fields), i, i+1), slices.Delete(batch.Children, i, i+1)
 			}
 			requireSameRows(t, canonical(t, spellRows(batch)), canonical(t, slices.Collect(strings.Lines(printed))))
 		})
 	}
 }
 
+// Polars 1.44 refuses any file with a variant or geospatial annotation, Spark's too.
 func TestEnginesReadNewTypes(t *testing.T) {
 	batch := randomRows(newTypes(t), 1, 50)
 	printed := python(t, `
-for name, read in readers.items():
-    if name != "duckdb":
-        assert read(sys.argv[2]).shape == (50, 4), name
+assert pq.read_table(sys.argv[2]).shape == (50, 4)
+assert len(duckdb.read_parquet(sys.argv[2] + "/*").fetchall()) == 50
 for text, in duckdb.sql(f"SELECT variant::JSON FROM '{sys.argv[2]}/*.parquet'").fetchall():
     print(text or "null")`, directoryOf(t, write(t, batch.Type, batch)))
 	assert.Equal(t, spellRows(batch.Children[0]), strings.Fields(printed))

@@ -16,6 +16,9 @@ import (
 // slotSize is the memory that one row of a vector takes, at most, apart from its bytes.
 const slotSize = 16
 
+//nolint:staticcheck // Java still writes it.
+const plainDictionary = format.PlainDictionary
+
 var errIndex = errors.New("a page refers to a value that its dictionary does not have")
 
 // transcoder reads one of the rarer encodings, a few values at a time, by turning
@@ -53,7 +56,7 @@ func (d *values) reset(encoding format.Encoding, page []byte, count int) (err er
 	isBytes := d.physical == format.ByteArray || d.physical == format.FixedLenByteArray
 	switch {
 	case len(page) == 0: // all are null, or append will say that it is short
-	case encoding == format.RLEDictionary || encoding == format.PlainDictionary:
+	case encoding == format.RLEDictionary || encoding == plainDictionary:
 		if page[0] > 32 {
 			return errIndex
 		}
@@ -106,7 +109,7 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 	switch {
 	case d.dictionary != nil:
 		return errors.New("a column chunk has two dictionaries")
-	case h.encoding != format.Plain && h.encoding != format.PlainDictionary:
+	case h.encoding != format.Plain && h.encoding != plainDictionary:
 		return unsupportedEncoding(h.encoding, "a dictionary")
 	case h.count > len(page)*8:
 		return errPageShort

@@ -94,7 +94,7 @@ func randomValue(t *iceberg.Type, random *rand.Rand) iceberg.Value {
 		return iceberg.FloatValue([]float64{math.NaN(), math.Inf(-1), 0, float64(n) / 7}[n&3])
 	case iceberg.Decimal:
 		limit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Precision)), nil)
-		unscaled, _ := iceberg.Int128FromBig(limit.Quo(limit, big.NewInt(n%1000|2)))
+		unscaled, _ := iceberg.Int128FromBig(limit.Quo(limit.Sub(limit, big.NewInt(1)), big.NewInt(n%1000|1)))
 		return iceberg.DecimalValue(unscaled)
 	case iceberg.String, iceberg.Binary:
 		return iceberg.BytesValue(strings.Repeat(text[n&15:]+"é", random.IntN(4)))
