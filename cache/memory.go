@@ -93,6 +93,14 @@ func Put[T any](m *Memory, key any, value *T, size int64) {
 	}
 }
 
+// Remove drops the value under a key.
+func (m *Memory) Remove(key any) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.items.Remove(key)
+	delete(m.evicted, key)
+}
+
 // Load returns the value under a key. On a miss it calls load, once for all who
 // wait, as Flights.Do does. Errors are not stored.
 func Load[T any](ctx context.Context, m *Memory, key any, load func(context.Context) (value *T, size int64, err error)) (*T, error) {

@@ -10,6 +10,8 @@ import (
 type Definitions struct {
 	Schemas []*Schema
 	Specs   []*Spec
+
+	partitions partitionPool
 }
 
 // Schema finds a schema by id, or returns nil.

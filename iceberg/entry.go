@@ -88,6 +88,11 @@ type DeleteDetails struct {
 // IsVector reports whether the entry is a deletion vector.
 func (e *Entry) IsVector() bool { return e.Content == PositionDeletes && e.Format == Puffin }
 
+// IsGlobal reports whether the entry is an equality delete for all partitions.
+func (e *Entry) IsGlobal() bool {
+	return e.Content == EqualityDeletes && e.Partition.Spec.isUnpartitioned()
+}
+
 // The columns of a position delete file.
 const (
 	DeletePathID     = 2147483546

@@ -167,3 +167,17 @@ func (m *ManifestFile) MayHoldValue(table *Definitions, spec *Spec, field int, h
 	value, ok := spec.Fields[field].Transform.parseHuman(t, *human)
 	return !ok || r.mayHold(value)
 }
+
+// MayHoldPartition reports whether any file of the manifest can be in a partition.
+func (m *ManifestFile) MayHoldPartition(p *Partition) bool {
+	if m.SpecID != p.Spec.ID {
+		return m.SpecID == Absent
+	}
+	for field, value := range p.Values {
+		r := m.partitionRange(p.Spec, field, p.Types[field])
+		if value.Valid && !r.mayHold(value) || !value.Valid && r.NoNulls {
+			return false
+		}
+	}
+	return true
+}

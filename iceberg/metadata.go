@@ -26,6 +26,8 @@ type Metadata struct {
 	DefaultSpecID int
 	// NameMapping is the property schema.name-mapping.default, unparsed.
 	NameMapping string
+	// MetadataPath is the property write.metadata.path.
+	MetadataPath string
 	// Snapshots are in the order of their commits.
 	Snapshots []*Snapshot
 	// Current is nil when the table is empty.
@@ -120,6 +122,7 @@ func ParseMetadata(text []byte) (*Metadata, error) {
 		Header:          stored.Header,
 		DefaultSpecID:   stored.DefaultSpecID,
 		NameMapping:     looseString(stored.Properties["schema.name-mapping.default"]),
+		MetadataPath:    looseString(stored.Properties["write.metadata.path"]),
 		SnapshotLog:     stored.SnapshotLog,
 		StatisticsFiles: append(stored.Statistics, stored.PartitionStatistics...),
 	}

@@ -120,7 +120,7 @@ func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
 			return nil, fmt.Errorf("equality delete file %s names no columns", entry.Path)
 		case entry.IsVector() && (details.DataFile == "" || details.Offset < 0 || details.Length < 0):
 			return nil, fmt.Errorf("a deletion vector in %s lacks its data file or its place", entry.Path)
-		case entry.Content == EqualityDeletes && entry.Partition.Spec.isUnpartitioned():
+		case entry.IsGlobal():
 			add(index.equality, globalKey, entry)
 		case entry.Content == EqualityDeletes:
 			add(index.equality, entry.Partition.Key, entry)

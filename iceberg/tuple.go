@@ -3,6 +3,7 @@ package iceberg
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"bergfs/internal/avro"
 )
@@ -24,15 +25,50 @@ func partitionTuple(spec *Spec, table *Definitions) binder[storedEntry] {
 			if e.Partition = seen[string(encoded)]; e.Partition != nil || d.Err() != nil {
 				return
 			}
-			var tuple avro.Decoder
-			tuple.Reset(encoded)
-			e.Partition = decode(&tuple)
-			seen[string(encoded)] = e.Partition
-			if tuple.Err() != nil {
-				d.Fail(tuple.Err())
+			key := encodedPartition{spec, t, string(encoded)}
+			if e.Partition = table.partitions.get(key); e.Partition == nil {
+				var tuple avro.Decoder
+				tuple.Reset(encoded)
+				if e.Partition = decode(&tuple); tuple.Err() != nil {
+					d.Fail(tuple.Err())
+					return
+				}
+				table.partitions.add(key, e.Partition)
 			}
+			seen[key.encoded] = e.Partition
 		}, nil
 	}
+}
+
+// maxPooledPartitions keeps the pool to a few megabytes.
+const maxPooledPartitions = 20_000
+
+// partitionPool lets manifests share partitions. Without it, a table whose every
+// manifest touches every partition would hold a Partition for each file.
+type partitionPool struct {
+	mu    sync.Mutex
+	known map[encodedPartition]*Partition
+}
+
+type encodedPartition struct {
+	spec    *Spec
+	schema  *avro.Type
+	encoded string
+}
+
+func (p *partitionPool) get(key encodedPartition) *Partition {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.known[key]
+}
+
+func (p *partitionPool) add(key encodedPartition, partition *Partition) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.known == nil || len(p.known) >= maxPooledPartitions {
+		p.known = map[encodedPartition]*Partition{}
+	}
+	p.known[key] = partition
 }
 
 func compileTuple(t *avro.Type, spec *Spec, table *Definitions) (func(*avro.Decoder) *Partition, error) {

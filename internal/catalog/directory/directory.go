@@ -1,0 +1,158 @@
+// Package directory is the catalog of a place that has none: a warehouse
+// directory, one table's directory, or one metadata file.
+package directory
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"bergfs/iceberg"
+	"bergfs/internal/catalog"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+const (
+	metadataDir = "metadata"
+	// cachedHeaders spares a refresh from reading a table's rival files again.
+	cachedHeaders = 4096
+)
+
+// Catalog implements catalog.Catalog. If the source is one table, that is the
+// table with the empty name in the root namespace.
+type Catalog struct {
+	store storage.Store
+	root  string
+	// tableMetadata is set when the source is a table, and file when it is a file.
+	tableMetadata, file string
+	headers             *lru.Cache[string, iceberg.Header]
+}
+
+// Open finds out what kind of place a location is. It reads no table.
+func Open(ctx context.Context, store storage.Store, location string) (*Catalog, error) {
+	c := &Catalog{store: store, root: location}
+	c.headers, _ = lru.New[string, iceberg.Header](cachedHeaders)
+	if strings.Contains(storage.Base(location), ".json") || storage.Parse(location).IsLocal() {
+		if _, err := store.Stat(ctx, location); err == nil {
+			c.file = location
+			return c, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	children, err := store.List(ctx, location)
+	isBucket := storage.Parse(location).Path == ""
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && len(children) == 0 && !isBucket && !storage.Parse(location).IsLocal():
+		return nil, fault.NotFound.Errorf("there is nothing at %s", location).
+			WithRemedy("give a warehouse directory, a table's directory or a metadata file")
+	case err != nil:
+		return nil, err
+	case storage.Base(location) == metadataDir && len(metadataFiles(children)) > 0:
+		c.tableMetadata = location
+	case slices.Contains(children, storage.Entry{Name: metadataDir, IsDir: true}):
+		files, err := c.listFiles(ctx, storage.Join(location, metadataDir))
+		if err != nil {
+			return nil, err
+		} else if len(files) > 0 {
+			c.tableMetadata = storage.Join(location, metadataDir)
+		}
+	}
+	return c, nil
+}
+
+// IsTable reports whether the source is one table, and not a warehouse.
+func (c *Catalog) IsTable() bool { return c.tableMetadata != "" || c.file != "" }
+
+func (c *Catalog) locate(names ...string) (string, error) {
+	for _, name := range names {
+		if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") {
+			return "", fault.ErrNoEntry
+		}
+	}
+	return storage.Join(c.root, names...), nil
+}
+
+// List implements catalog.Catalog. It looks into no child.
+func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
+	dir, err := c.locate(namespace...)
+	if err != nil {
+		return nil, err
+	}
+	children, err := c.store.List(ctx, dir)
+	missing := errors.Is(err, fs.ErrNotExist) || err == nil && len(children) == 0 && !storage.Parse(dir).IsLocal()
+	switch {
+	case missing && len(namespace) > 0:
+		return nil, fault.ErrNoEntry
+	case err != nil:
+		return nil, err
+	}
+	var entries []catalog.Entry
+	for _, child := range children {
+		if _, err := c.locate(child.Name); child.IsDir && err == nil {
+			entries = append(entries, catalog.Entry{Name: child.Name, Kind: catalog.Either})
+		}
+	}
+	return entries, nil
+}
+
+// FindNamespace implements catalog.Catalog.
+func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
+	_, err := c.List(ctx, namespace)
+	return err
+}
+
+// FindTable implements catalog.Catalog.
+func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string, _ *catalog.Pointer) (*catalog.Pointer, error) {
+	if c.file != "" {
+		return c.point(ctx, c.file, "this file was named as the source")
+	}
+	dir := c.tableMetadata
+	if dir == "" {
+		var err error
+		if dir, err = c.locate(slices.Concat(namespace, []string{name, metadataDir})...); err != nil {
+			return nil, err
+		}
+	}
+	pointer, whyNot, err := c.followHint(ctx, dir)
+	if pointer == nil && err == nil {
+		pointer, err = c.chooseFromListing(ctx, dir, whyNot)
+	}
+	if errors.Is(err, fault.ErrNoEntry) && c.IsTable() {
+		return nil, fault.Damaged.Errorf("%s no longer holds a metadata file", dir).WithRemedy("restore the table, or unmount")
+	}
+	return pointer, err
+}
+
+func (c *Catalog) point(ctx context.Context, location, reason string, warnings ...string) (*catalog.Pointer, error) {
+	info, err := c.store.Stat(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return &catalog.Pointer{Location: location, Version: info.Version, Reason: reason, Warnings: warnings}, nil
+}
+
+// FilesBefore returns the metadata files beside one that have lower numbers.
+func (c *Catalog) FilesBefore(ctx context.Context, location string) ([]string, error) {
+	dir, name := storage.Split(location)
+	limit, ok := parseFileName(name)
+	if !ok {
+		return nil, nil
+	}
+	files, err := c.listFiles(ctx, dir)
+	var earlier []string
+	for _, file := range files {
+		if file.number < limit.number {
+			earlier = append(earlier, storage.Join(dir, file.name))
+		}
+	}
+	return earlier, err
+}
+
+// Close implements catalog.Catalog.
+func (c *Catalog) Close() error { return nil }

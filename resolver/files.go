@@ -1,0 +1,174 @@
+package resolver
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"bergfs/iceberg"
+	"bergfs/internal/storage"
+)
+
+// maxManifestBytes is far above the 8 MB at which writers start a new manifest.
+const maxManifestBytes = 1 << 30
+
+// Files reads one table's files by the paths that its metadata records.
+type Files struct {
+	// Identity differs between a table and its copy, and changes when the table
+	// is dropped and made again.
+	Identity string
+	// Dir is where the table was found.
+	Dir string
+	// Moved are the remaps that follow from the table being a copy.
+	Moved []Remap
+
+	resolver   *Resolver
+	store      storage.Store
+	relocation relocation
+	ledger     *ledger
+}
+
+// ledger is what the versions of a table learn together.
+type ledger struct {
+	mu sync.RWMutex
+	// commits outlast their snapshots, so that a file's time stays as it was.
+	commits map[int64]int64
+	// sizes correct the manifests, for remote files.
+	sizes map[string]int64
+}
+
+func (r *Resolver) newFiles(metadataFile string, access *storage.Access) *Files {
+	dir, _ := tableDir(metadataFile)
+	return &Files{
+		Identity: dir, Dir: dir, resolver: r, store: r.options.Store(dir, access), relocation: r.options.Remaps,
+		ledger: &ledger{commits: map[int64]int64{}, sizes: map[string]int64{}},
+	}
+}
+
+// adopt takes in what the table's metadata says.
+func (f *Files) adopt(t, previous *Table) {
+	f.Identity = t.UUID + " " + f.Dir
+	f.Moved = movedFrom(t.Metadata, t.Location)
+	f.relocation = slices.Concat(f.relocation, f.Moved)
+	if previous != nil && previous.Files.Identity == f.Identity {
+		f.ledger = previous.Files.ledger
+	}
+	f.ledger.mu.Lock()
+	defer f.ledger.mu.Unlock()
+	for _, snapshot := range t.Snapshots {
+		f.ledger.commits[snapshot.ID] = snapshot.TimestampMs
+	}
+}
+
+// Remaps returns the user's --remap settings.
+func (f *Files) Remaps() []Remap { return f.resolver.options.Remaps }
+
+// Locate returns where a recorded path is read from.
+func (f *Files) Locate(recorded string) string { return f.relocation.apply(recorded) }
+
+// Store reads locations as they are, without relocation.
+func (f *Files) Store() storage.Store { return f.store }
+
+// CommitTime returns when a snapshot was made, unless it had expired before the
+// table was first read.
+func (f *Files) CommitTime(snapshotID int64) (time.Time, bool) {
+	f.ledger.mu.RLock()
+	defer f.ledger.mu.RUnlock()
+	ms, ok := f.ledger.commits[snapshotID]
+	return time.UnixMilli(ms), ok
+}
+
+// File is a file that a table's metadata names, and that never changes.
+type File struct {
+	// What names it in errors: "data file", "manifest".
+	What string
+	// Path is as recorded.
+	Path string
+	// Size is as recorded, or 0.
+	Size int64
+}
+
+// FileOf returns the file of a manifest entry.
+func FileOf(entry *iceberg.Entry) File {
+	if entry.Content == iceberg.Data {
+		return File{"data file", entry.Path, entry.Size}
+	}
+	return File{"delete file", entry.Path, entry.Size}
+}
+
+func (f *Files) object(file File) storage.Object {
+	return storage.Object{Location: f.Locate(file.Path), Size: file.Size, Owner: f.Identity}
+}
+
+// Stat describes a file as cheaply as it can. Storage is asked about a local file,
+// and about one of unknown size; a remote file has its recorded size until Open
+// learns better.
+func (f *Files) Stat(ctx context.Context, file File) (storage.Info, error) {
+	location := f.Locate(file.Path)
+	if !storage.Parse(location).IsLocal() {
+		f.ledger.mu.RLock()
+		size, corrected := f.ledger.sizes[file.Path]
+		f.ledger.mu.RUnlock()
+		if corrected {
+			return storage.Info{Size: size}, nil
+		} else if file.Size > 0 {
+			return storage.Info{Size: file.Size}, nil
+		}
+	}
+	info, err := f.store.Stat(ctx, location)
+	if err != nil {
+		return info, unreadable(file.What, err)
+	}
+	f.compareSize(file, info.Size)
+	return info, nil
+}
+
+// Open opens a file.
+func (f *Files) Open(ctx context.Context, file File) (storage.File, error) {
+	f.resolver.fileOpens.Add(1)
+	opened, err := f.store.Open(ctx, f.object(file))
+	if err != nil {
+		return nil, unreadable(file.What, err)
+	}
+	if !storage.Parse(f.Locate(file.Path)).IsLocal() && file.Size > 0 {
+		f.ledger.mu.Lock()
+		if delete(f.ledger.sizes, file.Path); opened.Size() != file.Size {
+			f.ledger.sizes[file.Path] = opened.Size()
+		}
+		f.ledger.mu.Unlock()
+		f.compareSize(file, opened.Size())
+	}
+	return opened, nil
+}
+
+func (f *Files) compareSize(file File, size int64) {
+	if file.Size > 0 && size != file.Size {
+		f.resolver.options.Monitor.Notice("a file's size differs from the recorded one; using the real size",
+			"file", f.Locate(file.Path), "recorded", file.Size, "real", size)
+	}
+}
+
+// Damaged names a file whose contents are at fault.
+func (f *Files) Damaged(file File, err error) error {
+	return damaged(file.What, f.Locate(file.Path), err, "restore the file from a backup; bergfs verify shows which snapshots it spoils")
+}
+
+func (f *Files) readAll(ctx context.Context, file File) ([]byte, error) {
+	data, err := f.store.ReadAll(ctx, f.object(file), maxManifestBytes)
+	if err != nil {
+		return nil, unreadable(file.What, err)
+	}
+	return data, nil
+}
+
+// readMetadata reads a metadata file at its real location. It has no owner, as
+// another table's v1.metadata.json can take its place.
+func (f *Files) readMetadata(ctx context.Context, location string) ([]byte, error) {
+	f.resolver.metadataReads.Add(1)
+	data, err := f.store.ReadAll(ctx, storage.Object{Location: location}, iceberg.MaxMetadataBytes)
+	if err != nil {
+		return nil, unreadable("metadata file", err)
+	}
+	return data, nil
+}

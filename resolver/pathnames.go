@@ -1,0 +1,103 @@
+package resolver
+
+import (
+	"path"
+	"strings"
+
+	"bergfs/iceberg"
+	"bergfs/internal/storage"
+)
+
+// nullValue is how Hive, and so every tool, spells a null in a directory's name.
+const nullValue = "__HIVE_DEFAULT_PARTITION__"
+
+// escapeValue leaves the characters that Java's writers leave, but for "*".
+func escapeValue(text string) string {
+	return Escape(text, func(i int) bool {
+		c := text[i]
+		return !(c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.')
+	})
+}
+
+// fieldPrefix leaves room for the "=" and some of the value, however long the name.
+func fieldPrefix(field iceberg.PartitionField) string {
+	name := escapeValue(field.Name)
+	if len(name) > MaxName/2 {
+		name = WithHash(name[:MaxName/2], "", name)
+	}
+	return name + "="
+}
+
+// PartitionPath returns the directories of a partition, one a field.
+func PartitionPath(p *iceberg.Partition) []string {
+	names := make([]string, len(p.Values))
+	for i, field := range p.Spec.Fields {
+		prefix := fieldPrefix(field)
+		switch {
+		case !p.Values[i].Valid:
+			names[i] = Fit(prefix + nullValue)
+		case p.Human(i) == nullValue:
+			names[i] = WithHash(prefix+nullValue, "", "not null")
+		default:
+			names[i] = Fit(prefix + escapeValue(p.Human(i)))
+		}
+	}
+	return names
+}
+
+// mayHoldPath reports whether a manifest can have files at or below a path.
+func mayHoldPath(m *iceberg.ManifestFile, table *iceberg.Definitions, dirs []string) bool {
+	spec := table.Spec(m.SpecID)
+	if spec == nil {
+		return true
+	}
+	if len(dirs) > len(spec.Fields) {
+		return false
+	}
+	for i, dir := range dirs {
+		if strings.Contains(dir, "~") {
+			continue // it ends in a hash, which tells nothing
+		}
+		value, ok := strings.CutPrefix(dir, fieldPrefix(spec.Fields[i]))
+		human := new(Unescape(value))
+		if value == nullValue {
+			human = nil
+		}
+		if !ok || !m.MayHoldValue(table, spec, i, human) {
+			return false
+		}
+	}
+	return true
+}
+
+// IsPartitionName tells a partition directory's name from a file's.
+func IsPartitionName(name string) bool { return strings.Contains(name, "=") }
+
+// FileName returns a recorded path's last name, made safe for the tree. It has no
+// "=", so that it cannot be taken for a partition.
+func FileName(recorded string) string {
+	name := storage.Base(recorded)
+	unsafe := func(c rune) bool { return c == '=' || c < ' ' || c == 0x7f }
+	switch {
+	case name == "" || name == "." || name == "..":
+		return UniqueFileName(name, recorded)
+	case strings.ContainsFunc(name, unsafe):
+		name = Escape(name, func(i int) bool { return name[i] == '=' })
+	}
+	if len(name) > MaxName {
+		return UniqueFileName(name, recorded)
+	}
+	return name
+}
+
+// maxExtension keeps a name with one early dot from being all extension.
+const maxExtension = 16
+
+// UniqueFileName is the name of a file whose plain name another has too.
+func UniqueFileName(name, recorded string) string {
+	extension := path.Ext(name)
+	if len(extension) > maxExtension || extension == "." {
+		extension = ""
+	}
+	return WithHash(strings.TrimSuffix(name, extension), extension, recorded)
+}

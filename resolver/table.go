@@ -1,0 +1,178 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"bergfs/cache"
+	"bergfs/iceberg"
+	"bergfs/internal/catalog"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+const (
+	// recheckAge limits how often a name that is missing sends us to the catalog
+	// early. A program that has just committed expects to find its snapshot.
+	recheckAge = 20 * time.Millisecond
+	// A table takes about three times its JSON: the text, and that decoded.
+	tableBytesPerByte = 3
+)
+
+// Table is a table as one metadata file describes it. It is never modified.
+type Table struct {
+	Name    Name
+	Pointer *catalog.Pointer
+	// Location is where the metadata file was read, after any --remap.
+	Location string
+	// Text is the metadata file's JSON, or nil if that could not be had.
+	Text []byte
+	// Metadata is nil if Err says why the table cannot be read.
+	*iceberg.Metadata
+	Err   error
+	Files *Files
+
+	resolver *Resolver
+	loaded   stamp
+}
+
+type (
+	brokenKey   string
+	lastGoodKey string
+	loadKey     struct{ name, location, version string }
+)
+
+// Table returns a table as it is now. If its metadata file is at fault, that is
+// in the table's Err, so that what is left of the table can still be shown.
+func (r *Resolver) Table(ctx context.Context, name Name) (*Table, error) {
+	return r.table(ctx, name, r.options.MaxAge)
+}
+
+// KnownTable is Table, except that while the table cannot be read it returns the
+// last version that could. Only what never changes may be taken from that.
+func (r *Resolver) KnownTable(ctx context.Context, name Name) (*Table, error) {
+	last := cache.Get[Table](r.options.Memory, lastGoodKey(name.key()))
+	if last == nil {
+		return r.Table(ctx, name)
+	}
+	return orLast(ctx, last, func(ctx context.Context) (*Table, error) { return readable(r.Table(ctx, name)) })
+}
+
+// Readable returns a table as it is now, or why it cannot be read.
+func (r *Resolver) Readable(ctx context.Context, name Name) (*Table, error) {
+	return readable(r.Table(ctx, name))
+}
+
+func readable(table *Table, err error) (*Table, error) {
+	if err == nil && table.Err != nil {
+		return nil, table.Err
+	}
+	return table, err
+}
+
+// Find looks something up in a table, and on a miss once more in its very latest
+// version. What is pinned to snapshot ids is found during an outage too.
+func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, lookup func(*Table) (T, error)) (found T, err error) {
+	get := r.Table
+	if pinned {
+		get = r.KnownTable
+	}
+	table, err := readable(get(ctx, name))
+	if err != nil {
+		return found, err
+	}
+	if found, err = lookup(table); !fault.Is(err, fault.NotFound) {
+		return found, err
+	}
+	if table, err = readable(r.table(ctx, name, min(r.options.MaxAge, recheckAge))); err != nil {
+		return found, err
+	}
+	return lookup(table)
+}
+
+func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (*Table, error) {
+	memory := r.options.Memory
+	pointer, err := r.pointer(ctx, name, maxAge)
+	if err != nil {
+		if isVerdict(err) {
+			memory.Remove(lastGoodKey(name.key()))
+		}
+		return nil, err
+	}
+	good := cache.Get[Table](memory, lastGoodKey(name.key()))
+	if good != nil && good.isAt(pointer) {
+		return good, nil
+	}
+	if bad := cache.Get[Table](memory, brokenKey(name.key())); bad != nil && bad.isAt(pointer) && r.isFresh(bad.loaded, maxAge) {
+		return bad, nil
+	}
+	loaded, err := r.checks.Do(ctx, loadKey{name.key(), pointer.Location, pointer.Version}, func(ctx context.Context) (any, error) {
+		table := r.load(ctx, name, pointer, good)
+		var key any = lastGoodKey(name.key())
+		switch {
+		case ctx.Err() != nil || fault.Is(table.Err, fault.Unavailable):
+			return nil, errors.Join(ctx.Err(), table.Err)
+		case table.Err != nil:
+			key = brokenKey(name.key())
+		}
+		cache.Put(memory, key, table, int64(tableBytesPerByte*len(table.Text)))
+		return table, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return loaded.(*Table), nil
+}
+
+func (t *Table) isAt(pointer *catalog.Pointer) bool {
+	return t.Pointer.Location == pointer.Location && t.Pointer.Version == pointer.Version && t.Pointer.Access == pointer.Access
+}
+
+func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer, previous *Table) *Table {
+	t := &Table{Name: name, Pointer: pointer, resolver: r, loaded: stamp{time.Now(), r.epoch.Load()}}
+	t.Location = relocation(r.options.Remaps).apply(pointer.Location)
+	t.Files = r.newFiles(t.Location, pointer.Access)
+
+	// A catalog cannot make a local directory readable just by naming it: there
+	// must be a table there.
+	stored := pointer.Metadata
+	if stored == nil || storage.Parse(t.Location).IsLocal() {
+		if stored, t.Err = t.Files.readMetadata(ctx, t.Location); t.Err != nil {
+			return t
+		}
+	}
+	var err error
+	if t.Text, err = iceberg.PlainText(stored); err == nil {
+		t.Metadata, err = iceberg.ParseMetadata(t.Text)
+	}
+	if err != nil {
+		t.Err = damaged("metadata file", t.Location, err, "restore it, or mount an earlier file from the table's versions/")
+		return t
+	}
+	if previous != nil && previous.UUID == t.UUID && previous.Definitions.Equal(t.Definitions) {
+		t.Definitions = previous.Definitions // kernel inodes keep old versions alive, so share what we can
+	}
+	t.Files.adopt(t, previous)
+	return t
+}
+
+// damaged names the file behind an error, and adds a remedy where none is known.
+func damaged(what, location string, err error, remedy string) error {
+	err = fmt.Errorf("%s %s: %w", what, location, err)
+	if fault.KindOf(err) != fault.Damaged || fault.Advice(err) != "" {
+		return err
+	}
+	return fault.Damaged.Errorf("%w", err).WithRemedy("%s", remedy)
+}
+
+// unreadable is damaged for an error from a store, which names the file itself.
+func unreadable(what string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Damaged.Errorf("%s is missing: %w", what, err).
+			WithRemedy("it was deleted, or expired, or the table was moved (see --remap); bergfs verify lists what is lost")
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}
