@@ -66,7 +66,7 @@ func Load(ctx context.Context, properties storage.Properties, prefixes ...string
 		return aws.Config{}, err
 	}
 	cfg, err := config.LoadDefaultConfig(ctx,
-		config.WithRegion(cmp.Or(s.get("region"), s.get("signing-region"), s.get("assume-role.region"))),
+		config.WithRegion(cmp.Or(s.get("signing-region"), s.get("region"), s.get("assume-role.region"))),
 		config.WithDefaultRegion(defaultRegion),
 		config.WithSharedConfigProfile(s.get("profile-name")),
 		config.WithCredentialsProvider(provider),
@@ -82,7 +82,8 @@ func Load(ctx context.Context, properties storage.Properties, prefixes ...string
 		// The role comes before the endpoint, which is not STS's.
 		cfg.Credentials = &explained{provider: s.assumeRole(cfg), prefix: s.prefixes[0]}
 	}
-	return cfg, s.setEndpoint(&cfg)
+	err = s.setEndpoint(&cfg)
+	return cfg, err
 }
 
 func unloadable(err error) error {
@@ -118,12 +119,13 @@ func (s scope) explicitCredentials() (aws.CredentialsProvider, error) {
 	}
 	for _, prefix := range s.prefixes {
 		id, secret := s.properties[prefix+".access-key-id"], s.properties[prefix+".secret-access-key"]
+		token := s.properties[prefix+".session-token"]
 		switch {
 		case id != "" && secret != "":
-			return credentials.NewStaticCredentialsProvider(id, secret, s.properties[prefix+".session-token"]), nil
-		case id != "" || secret != "":
-			return nil, fault.Invalid.Errorf("only one of %[1]s.access-key-id and %[1]s.secret-access-key is set", prefix).
-				WithRemedy("set both, or neither")
+			return credentials.NewStaticCredentialsProvider(id, secret, token), nil
+		case id != "" || secret != "" || token != "":
+			return nil, fault.Invalid.Errorf("the AWS credentials are incomplete").
+				WithRemedy("set both %[1]s.access-key-id and %[1]s.secret-access-key", prefix)
 		case s.properties[prefix+".profile-name"] != "":
 			return nil, nil
 		}

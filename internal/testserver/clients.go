@@ -98,15 +98,14 @@ func tool(t testing.TB, name string) string {
 	return path
 }
 
-// script finds a file of scripts/servers from anywhere in the repository.
-func script(t testing.TB, name string) string {
-	t.Helper()
-	for dir := packageDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		path := filepath.Join(dir, "scripts", "servers", name)
-		if _, err := os.Stat(path); err == nil {
-			return path
+// repositoryDir is the nearest directory with a go.mod, from the test's package up.
+func repositoryDir() string {
+	dir := packageDir
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
 		}
+		dir = filepath.Dir(dir)
 	}
-	t.Fatalf("scripts/servers/%s is in no directory above %s", name, packageDir)
-	return ""
+	return dir
 }

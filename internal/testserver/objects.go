@@ -143,8 +143,11 @@ func (s *Server) putHDFS(l storage.Location, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err := file.Write(data); err != nil {
-		return err
+	// An empty write would start a block that never completes.
+	if len(data) > 0 {
+		if _, err := file.Write(data); err != nil {
+			return err
+		}
 	}
 	for deadline := time.Now().Add(stopTimeout); ; time.Sleep(10 * time.Millisecond) {
 		if err := file.Close(); !hdfs.IsErrReplicating(err) || time.Now().After(deadline) {

@@ -4,6 +4,7 @@ package testserver
 
 import (
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -31,4 +32,18 @@ func TestCatalogsKeepTablesAcrossRestart(t *testing.T) {
 			assert.Equal(t, "4", strings.TrimSpace(rows))
 		})
 	}
+}
+
+func TestSigV4ModeRefusesUnsignedRequests(t *testing.T) {
+	t.Parallel()
+	server := Start(t, REST)
+	status := func() int {
+		response, err := http.Get(server.URL + "/v1/namespaces")
+		require.NoError(t, err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	assert.Equal(t, http.StatusOK, status())
+	server.RestartAs(t, RESTSigV4)
+	assert.Equal(t, http.StatusForbidden, status())
 }

@@ -111,7 +111,10 @@ func (b *backend) account(host string) (account, error) {
 	general := parseConnection(p["adls.connection-string"])
 	owner := cmp.Or(p.First(Settings.Account...), general.name)
 	name := cmp.Or(accountOf(host), owner, accountOf(b.soleScope()))
-	if !accountName.MatchString(name) && (host != "" || general.endpoint == "") {
+	if host != "" && !accountName.MatchString(accountOf(host)) {
+		return account{}, fault.Damaged.Errorf("the location's host is no Azure account's")
+	}
+	if !accountName.MatchString(name) && general.endpoint == "" {
 		return account{}, fault.Denied.Errorf("the location names no Azure account").
 			WithRemedy("set -p adls.account-name, or write abfss://CONTAINER@ACCOUNT.dfs.core.windows.net")
 	}
