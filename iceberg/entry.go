@@ -93,8 +93,10 @@ func (e *Entry) IsGlobal() bool {
 	return e.Content == EqualityDeletes && e.Partition.Spec.isUnpartitioned()
 }
 
-// The columns of a position delete file.
-const (
-	DeletePathID     = 2147483546
-	DeletePositionID = 2147483545
-)
+const deletePathID, deletePositionID = 2147483546, 2147483545
+
+// PositionDeleteType is the columns of a position delete file.
+var PositionDeleteType = Type{Kind: Struct, Fields: []Field{
+	{ID: deletePathID, Name: "file_path", Required: true, Type: Type{Kind: String}},
+	{ID: deletePositionID, Name: "pos", Required: true, Type: Type{Kind: Long}},
+}}

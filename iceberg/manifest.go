@@ -28,7 +28,7 @@ func ReadManifest(data []byte, file *ManifestFile, table *Definitions) (*Manifes
 	m := &Manifest{Entries: make([]Entry, 0, expected)}
 	var columns func(int) bool
 	if file.HoldsDeletes {
-		columns = func(id int) bool { return id == DeletePathID }
+		columns = func(id int) bool { return id == deletePathID }
 	}
 	partitions := map[*Partition]bool{}
 	err := ScanManifest(data, file, table, columns, func(entry *Entry, _ *Details) error {
@@ -163,7 +163,7 @@ func (e *storedEntry) complete(file *ManifestFile, spec *Spec, numbered bool) er
 	if e.Content != Data {
 		e.Deletes = new(e.deletes)
 		// Before version 3, equal bounds on the path are how a writer names the file.
-		paths := e.details.Range(Column{Field: &Field{ID: DeletePathID, Type: Type{Kind: String}}})
+		paths := e.details.Range(Column{Field: &PositionDeleteType.Fields[0]})
 		if e.Content == PositionDeletes && e.Deletes.DataFile == "" && paths.Lower == paths.Upper {
 			e.Deletes.DataFile = paths.Lower.Bytes
 		}

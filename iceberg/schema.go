@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ type Schema struct {
 	Fields []Field
 	// JSON is the schema as the metadata file spells it.
 	JSON json.RawMessage
+	// Digest is equal for schemas that read the same, whatever their ids and docs.
+	Digest Digest
 
 	columns map[int]Column
 }
@@ -96,7 +99,20 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 		return fmt.Errorf("schema %d: %w", stored.ID, err)
 	}
 	*s = Schema{ID: stored.ID, Fields: fields, JSON: append([]byte(nil), data...), columns: map[int]Column{}}
+	s.Digest = digestOf(appendFields(nil, fields))
 	return s.index(fields, Column{})
+}
+
+func appendFields(dst []byte, fields []Field) []byte {
+	for _, f := range fields {
+		var initial bytes.Buffer
+		_ = json.Compact(&initial, f.InitialDefault) // only a missing default is no JSON
+		t := f.Type
+		t.Fields = nil
+		dst = fmt.Appendf(dst, "%d %q %t %s %s(", f.ID, f.Name, f.Required, t, &initial)
+		dst = append(appendFields(dst, f.Type.Fields), ')')
+	}
+	return dst
 }
 
 func (s *Schema) index(fields []Field, parent Column) error {

@@ -53,6 +53,11 @@ func Fit(name string) string {
 	return WithHash(name, "", name)
 }
 
+// MayBeCut reports whether a name may be one that Fit shortened.
+func MayBeCut(name string) bool {
+	return len(name) > MaxName-utf8.UTFMax && strings.Contains(name, "~")
+}
+
 // WithHash returns stem~hash.extension, with the stem cut to fit.
 func WithHash(stem, extension, identity string) string {
 	suffix := fmt.Sprintf("~%016x%s", xxhash.Sum64String(identity), extension)

@@ -20,8 +20,6 @@ type Files struct {
 	Identity string
 	// Dir is where the table was found.
 	Dir string
-	// Moved are the remaps that follow from the table being a copy.
-	Moved []Remap
 
 	resolver   *Resolver
 	store      storage.Store
@@ -49,8 +47,7 @@ func (r *Resolver) newFiles(metadataFile string, access *storage.Access) *Files 
 // adopt takes in what the table's metadata says.
 func (f *Files) adopt(t, previous *Table) {
 	f.Identity = t.UUID + " " + f.Dir
-	f.Moved = movedFrom(t.Metadata, t.Location)
-	f.relocation = slices.Concat(f.relocation, f.Moved)
+	f.relocation = slices.Concat(f.relocation, movedFrom(t.Metadata, t.Location))
 	if previous != nil && previous.Files.Identity == f.Identity {
 		f.ledger = previous.Files.ledger
 	}
@@ -61,8 +58,8 @@ func (f *Files) adopt(t, previous *Table) {
 	}
 }
 
-// Remaps returns the user's --remap settings.
-func (f *Files) Remaps() []Remap { return f.resolver.options.Remaps }
+// Relocations returns the user's remaps, and then those of a table that is a copy.
+func (f *Files) Relocations() []Remap { return f.relocation }
 
 // Locate returns where a recorded path is read from.
 func (f *Files) Locate(recorded string) string { return f.relocation.apply(recorded) }
@@ -87,17 +84,23 @@ type File struct {
 	Path string
 	// Size is as recorded, or 0.
 	Size int64
+	// Exact marks a metadata file: its Path is relocated already, and another
+	// table's file may replace it.
+	Exact bool
 }
 
 // FileOf returns the file of a manifest entry.
 func FileOf(entry *iceberg.Entry) File {
 	if entry.Content == iceberg.Data {
-		return File{"data file", entry.Path, entry.Size}
+		return File{What: "data file", Path: entry.Path, Size: entry.Size}
 	}
-	return File{"delete file", entry.Path, entry.Size}
+	return File{What: "delete file", Path: entry.Path, Size: entry.Size}
 }
 
 func (f *Files) object(file File) storage.Object {
+	if file.Exact {
+		return storage.Object{Location: file.Path}
+	}
 	return storage.Object{Location: f.Locate(file.Path), Size: file.Size, Owner: f.Identity}
 }
 
@@ -105,7 +108,7 @@ func (f *Files) object(file File) storage.Object {
 // and about one of unknown size; a remote file has its recorded size until Open
 // learns better.
 func (f *Files) Stat(ctx context.Context, file File) (storage.Info, error) {
-	location := f.Locate(file.Path)
+	location := f.object(file).Location
 	if !storage.Parse(location).IsLocal() {
 		f.ledger.mu.RLock()
 		size, corrected := f.ledger.sizes[file.Path]

@@ -75,7 +75,7 @@ func (f *Folder) sort() {
 			shared = shared || f.files[end].Path != first.Path
 		}
 		for i := start; shared && i < end; i++ {
-			f.files[i].Name, clashes = UniqueFileName(first.Name, f.files[i].Path), true
+			f.files[i].Name, clashes = uniqueFileName(first.Name, f.files[i].Path), true
 		}
 	}
 	if clashes {
@@ -212,4 +212,13 @@ func orNone(folder *Folder, dirs []string) *Folder {
 		return nil
 	}
 	return folder
+}
+
+// PathOf returns where an entry's file is under the folder.
+func (f *Folder) PathOf(entry *iceberg.Entry) string {
+	dirs, name := PartitionPath(entry.Partition), FileName(entry.Path)
+	if folder := f.Below(dirs); folder != nil && folder.File(name) == nil {
+		name = uniqueFileName(name, entry.Path)
+	}
+	return strings.Join(append(dirs, name), "/")
 }

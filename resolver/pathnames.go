@@ -80,12 +80,12 @@ func FileName(recorded string) string {
 	unsafe := func(c rune) bool { return c == '=' || c < ' ' || c == 0x7f }
 	switch {
 	case name == "" || name == "." || name == "..":
-		return UniqueFileName(name, recorded)
+		return uniqueFileName(name, recorded)
 	case strings.ContainsFunc(name, unsafe):
 		name = Escape(name, func(i int) bool { return name[i] == '=' })
 	}
 	if len(name) > MaxName {
-		return UniqueFileName(name, recorded)
+		return uniqueFileName(name, recorded)
 	}
 	return name
 }
@@ -93,11 +93,33 @@ func FileName(recorded string) string {
 // maxExtension keeps a name with one early dot from being all extension.
 const maxExtension = 16
 
-// UniqueFileName is the name of a file whose plain name another has too.
-func UniqueFileName(name, recorded string) string {
+// uniqueFileName is the name of a file whose plain name another has too.
+func uniqueFileName(name, recorded string) string {
 	extension := path.Ext(name)
 	if len(extension) > maxExtension || extension == "." {
 		extension = ""
 	}
 	return WithHash(strings.TrimSuffix(name, extension), extension, recorded)
+}
+
+// FileNames names files that share a directory. Rename, if not nil, changes each
+// plain name first.
+func FileNames(recorded []string, rename func(string) string) []string {
+	names, owners := make([]string, len(recorded)), map[string]string{}
+	shared := map[string]bool{}
+	for i, path := range recorded {
+		if names[i] = FileName(path); rename != nil {
+			names[i] = rename(names[i])
+		}
+		if owner, taken := owners[names[i]]; taken && owner != path {
+			shared[names[i]] = true
+		}
+		owners[names[i]] = path
+	}
+	for i, name := range names {
+		if shared[name] || len(name) > MaxName {
+			names[i] = uniqueFileName(name, recorded[i])
+		}
+	}
+	return names
 }

@@ -4,6 +4,7 @@
 package resolver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -94,8 +95,10 @@ func (r *Resolver) List(ctx context.Context, namespace Name) ([]catalog.Entry, e
 		ctx, cancel := context.WithTimeout(ctx, r.options.Timeout)
 		defer cancel()
 		entries, err := r.options.Catalog.List(ctx, namespace)
-		slices.SortStableFunc(entries, func(a, b catalog.Entry) int { return strings.Compare(a.Name, b.Name) })
-		return entries, int64(entryBytes * len(entries)), err
+		slices.SortFunc(entries, func(a, b catalog.Entry) int {
+			return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+		})
+		return slices.Compact(entries), int64(entryBytes * len(entries)), err
 	})
 }
 

@@ -101,7 +101,7 @@ func (t *Table) findRef(spelling string) (iceberg.Ref, bool) {
 	}
 	// The name is too long to be whole, or is escaped in another way.
 	for name, ref := range t.Refs {
-		if len(spelling) > MaxName/2 && RefName(name) == spelling || strings.Contains(spelling, "%") && name == Unescape(spelling) {
+		if MayBeCut(spelling) && RefName(name) == spelling || strings.Contains(spelling, "%") && name == Unescape(spelling) {
 			return ref, true
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/cespare/xxhash/v2"
+
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -24,7 +26,8 @@ type Version struct {
 	NameMapping string
 	Files       *Files
 
-	ownSchema bool
+	ownSchema     bool
+	mappingDigest uint64
 }
 
 // Version returns a snapshot, which may be nil, with its own schema.
@@ -35,7 +38,7 @@ func (t *Table) Version(snapshot *iceberg.Snapshot) *Version {
 func (t *Table) version(snapshot *iceberg.Snapshot, schema *iceberg.Schema) *Version {
 	return &Version{
 		Snapshot: snapshot, Schema: schema, Definitions: t.Definitions, NameMapping: t.NameMapping, Files: t.Files,
-		ownSchema: schema.ID == t.SchemaOf(snapshot).ID,
+		ownSchema: schema.ID == t.SchemaOf(snapshot).ID, mappingDigest: xxhash.Sum64String(t.NameMapping),
 	}
 }
 
@@ -77,7 +80,7 @@ func (v *Version) key() snapshotKey {
 
 // Key identifies all that decides the version's files and rows.
 func (v *Version) Key() string {
-	return fmt.Sprintf("%s %v %s %s", v.Files.Identity, v.key(), v.Schema.JSON, v.NameMapping)
+	return fmt.Sprintf("%s %v %d %x %x", v.Files.Identity, v.key(), v.Schema.ID, v.Schema.Digest, v.mappingDigest)
 }
 
 // ManifestList returns the file that lists the snapshot's manifests, if any.
@@ -144,7 +147,9 @@ func (v *Version) manifestKey(m *iceberg.ManifestFile) manifestKey {
 }
 
 // ManifestOf returns the file of a manifest list's entry.
-func ManifestOf(m *iceberg.ManifestFile) File { return File{"manifest", m.Path, m.Length} }
+func ManifestOf(m *iceberg.ManifestFile) File {
+	return File{What: "manifest", Path: m.Path, Size: m.Length}
+}
 
 // decoders bounds the manifests being decoded, and so their buffers, across all
 // requests. Fetching is not counted, as it mostly waits.

@@ -15,6 +15,8 @@ type Metric struct {
 	Name, Help string
 	// Gauge is set for a figure that can fall.
 	Gauge bool
+	// Unsteady is set for a figure that changes when status.json is read.
+	Unsteady bool
 	Value func() int64
 }
 

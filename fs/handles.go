@@ -1,0 +1,40 @@
+package fs
+
+import "sync"
+
+// handles numbers what is open. The zero value is ready for use.
+type handles[T any] struct {
+	mu   sync.RWMutex
+	open map[uint64]T
+	last uint64
+}
+
+func (h *handles[T]) add(value T) uint64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.open == nil {
+		h.open = map[uint64]T{}
+	}
+	h.last++
+	h.open[h.last] = value
+	return h.last
+}
+
+func (h *handles[T]) get(number uint64) T {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.open[number]
+}
+
+func (h *handles[T]) remove(number uint64) T {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	defer delete(h.open, number)
+	return h.open[number]
+}
+
+func (h *handles[T]) count() int64 {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return int64(len(h.open))
+}

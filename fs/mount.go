@@ -1,0 +1,111 @@
+package fs
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"github.com/moby/sys/mountinfo"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/monitor"
+	"bergfs/nodes"
+)
+
+const (
+	// maxRead is the most that still fits a default pipe with its header, which
+	// splicing local files needs.
+	maxRead = 512 << 10
+	// maxBackground keeps a few stalled readers from holding up the read-ahead of all.
+	maxBackground = 256
+	// maxStackDepth allows passthrough to files on overlayfs, as in containers.
+	maxStackDepth = 2
+)
+
+// Options configure a mount.
+type Options struct {
+	// Source appears in /proc/mounts.
+	Source     string
+	AllowOther bool
+	UID, GID   uint32
+	Umask      uint32
+	// Flags are generic mount options, such as noexec.
+	Flags []string
+	// MaxAge is how long the kernel may keep a moving name.
+	MaxAge time.Duration
+	// MaxInodes is the count past which the kernel is asked to drop some; 0 is never.
+	MaxInodes int
+	Monitor   *monitor.Monitor
+	// Observe, if not nil, is told how long each request took.
+	Observe func(op string, took time.Duration)
+}
+
+// Mount is a mounted tree.
+type Mount struct {
+	dir string
+	// info is the mount's line in the mount table.
+	info *mountinfo.Info
+	fs   *filesystem
+	done chan struct{}
+}
+
+// New mounts a tree on a directory that CheckMountpoint accepts, and returns once
+// the mount answers.
+func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
+	m := &Mount{dir: dir, fs: newFilesystem(root, options), done: make(chan struct{})}
+	server, err := fuse.NewServer(m.fs, dir, &fuse.MountOptions{
+		Name:       typeName,
+		FsName:     options.Source,
+		AllowOther: options.AllowOther,
+		// Without default_permissions, the kernel would enforce no mode.
+		Options:           append([]string{"ro", "default_permissions"}, options.Flags...),
+		DirectMount:       os.Geteuid() == 0,
+		DirectMountStrict: os.Geteuid() == 0 && !hasMountHelper(),
+		MaxWrite:          maxRead,
+		MaxBackground:     maxBackground,
+		MaxStackDepth:     maxStackDepth,
+		// It would look up, and so render, every file that is listed.
+		DisableReadDirPlus:       true,
+		ExplicitDataCacheControl: true,
+		Logger:                   slog.NewLogLogger(options.Monitor.Handler(), slog.LevelDebug),
+	})
+	if err != nil {
+		return nil, fault.Denied.Errorf("mounting on %s: %w", dir, err).
+			WithRemedy("in a container, FUSE needs --device /dev/fuse --cap-add SYS_ADMIN; bergfs ls and bergfs cat work without it")
+	}
+	m.info = mountAt(dir)
+	go func() {
+		defer close(m.done)
+		server.Serve()
+	}()
+	if err := server.WaitMount(); err != nil && !errors.Is(err, os.ErrPermission) {
+		return nil, errors.Join(err, m.Close())
+	}
+	widenReadAhead(m.info)
+	return m, nil
+}
+
+// Done is closed when the mount has ended, whoever ended it.
+func (m *Mount) Done() <-chan struct{} { return m.done }
+
+// Refresh makes the kernel ask again about every moving file and link.
+func (m *Mount) Refresh() {
+	m.fs.dropNames(m.fs.inodes.newestFirst(), func(s *state) bool { return s.node.Info().Life != nodes.Forever })
+}
+
+// Close frees the directory even while somebody is inside, so that exiting leaves
+// no stale mount behind.
+func (m *Mount) Close() error {
+	select {
+	case <-m.done:
+		return nil
+	default:
+	}
+	// After a lazy unmount, what is there now may be somebody else's.
+	if mount := mountAt(m.dir); !isOurs(mount) || m.info != nil && mount.Minor != m.info.Minor {
+		return nil
+	}
+	return unmount(m.dir, true)
+}

@@ -1,0 +1,102 @@
+package fs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// signalPoll is how soon Ctrl-C takes effect after a harmless signal, as the
+	// kernel interrupts a request only once.
+	signalPoll = 50 * time.Millisecond
+	// blindGrace is how long a request goes on after an interrupt whose signal we
+	// cannot see, as from another container.
+	blindGrace = time.Second
+)
+
+// endingSignals are those by which somebody wants a caller to stop. Others, such
+// as SIGCHLD, SIGWINCH and the SIGURG that Go programs send themselves, are waited
+// out, because few programs expect EINTR from stat or open.
+const endingSignals = 1<<(syscall.SIGHUP-1) | 1<<(syscall.SIGINT-1) | 1<<(syscall.SIGQUIT-1) |
+	1<<(syscall.SIGKILL-1) | 1<<(syscall.SIGTERM-1)
+
+// request is the context of one FUSE request. Most never wait for anything, so it
+// starts watching for signals only when Done is called.
+type request struct {
+	interrupt <-chan struct{}
+	pid       uint32
+
+	watching  sync.Once
+	done      chan struct{}
+	finished  chan struct{}
+	cancelled atomic.Bool
+}
+
+var _ context.Context = (*request)(nil)
+
+func (r *request) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (r *request) Value(any) any               { return nil }
+
+func (r *request) Err() error {
+	if r.cancelled.Load() {
+		return context.Canceled
+	}
+	return nil
+}
+
+func (r *request) Done() <-chan struct{} {
+	r.watching.Do(func() {
+		r.done, r.finished = make(chan struct{}), make(chan struct{})
+		go func() {
+			r.waitForEnd()
+			r.cancelled.Store(true)
+			close(r.done)
+		}()
+	})
+	return r.done
+}
+
+func (r *request) finish() {
+	r.watching.Do(func() {})
+	if r.finished != nil {
+		close(r.finished)
+	}
+}
+
+// waitForEnd returns when the request has been answered, or should be given up.
+func (r *request) waitForEnd() {
+	select {
+	case <-r.finished:
+		return
+	case <-r.interrupt:
+	}
+	for interrupted := time.Now(); ; {
+		pending, visible := pendingSignals(r.pid)
+		if pending&endingSignals != 0 || !visible && time.Since(interrupted) > blindGrace {
+			return
+		}
+		select {
+		case <-r.finished:
+			return
+		case <-time.After(signalPoll):
+		}
+	}
+}
+
+var pendingMask = regexp.MustCompile(`(?m)^(?:SigPnd|ShdPnd):\s*([0-9a-f]+)$`)
+
+func pendingSignals(pid uint32) (pending uint64, visible bool) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	for _, mask := range pendingMask.FindAllSubmatch(status, -1) {
+		bits, _ := strconv.ParseUint(string(mask[1]), 16, 64)
+		pending |= bits
+	}
+	return pending, err == nil
+}

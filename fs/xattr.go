@@ -1,0 +1,40 @@
+package fs
+
+import (
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"bergfs/nodes"
+)
+
+func (fs *filesystem) attributes(number uint64) []nodes.Attribute {
+	if in := fs.inodes.get(number); in != nil {
+		if node, ok := in.state().node.(nodes.Attributed); ok {
+			return node.Attributes()
+		}
+	}
+	return nil
+}
+
+func (fs *filesystem) GetXAttr(_ <-chan struct{}, header *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
+	for _, attribute := range fs.attributes(header.NodeId) {
+		if attribute.Name == name {
+			return fitInto(dest, attribute.Value)
+		}
+	}
+	return 0, fuse.ENOATTR
+}
+
+func (fs *filesystem) ListXAttr(_ <-chan struct{}, header *fuse.InHeader, dest []byte) (uint32, fuse.Status) {
+	var names string
+	for _, attribute := range fs.attributes(header.NodeId) {
+		names += attribute.Name + "\x00"
+	}
+	return fitInto(dest, names)
+}
+
+func fitInto(dest []byte, value string) (uint32, fuse.Status) {
+	if copy(dest, value) < len(value) {
+		return uint32(len(value)), fuse.ERANGE
+	}
+	return uint32(len(value)), fuse.OK
+}

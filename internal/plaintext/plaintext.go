@@ -1,0 +1,36 @@
+// Package plaintext makes other people's text safe to show on a terminal.
+package plaintext
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Escape spells out what could break a line, move the cursor or reorder text:
+// control characters, direction overrides and bytes that are not UTF-8.
+func Escape(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
+		return text
+	}
+	var escaped strings.Builder
+	for len(text) > 0 {
+		c, size := utf8.DecodeRuneInString(text)
+		switch {
+		case c == utf8.RuneError && size == 1:
+			fmt.Fprintf(&escaped, `\x%02x`, text[0])
+		case isControl(c):
+			escaped.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
+		default:
+			escaped.WriteRune(c)
+		}
+		text = text[size:]
+	}
+	return escaped.String()
+}
+
+func isControl(c rune) bool {
+	return unicode.In(c, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}

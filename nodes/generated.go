@@ -1,0 +1,136 @@
+package nodes
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"bergfs/cache"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+// maxKeptBytes is the largest generated file that is held in memory. Larger ones
+// are only measured, and are rendered again, to disk, when they are opened.
+const maxKeptBytes = 16 << 20
+
+type render func(ctx context.Context, w io.Writer) error
+
+// generated is a file that bergfs composes from metadata. Its ID covers all that
+// decides its bytes.
+type generated struct {
+	Place
+	tree   *Tree
+	render render
+}
+
+func (t *Tree) generated(place Place, render render) *generated { return &generated{place, t, render} }
+
+func (t *Tree) generatedItem(dir Place, name string, render render) item {
+	return item{name: name, node: t.generated(dir.child(name), render)}
+}
+
+type generatedKey uint64
+
+// measured counts what is written to it, and keeps that if it is small.
+type measured struct {
+	size int64
+	kept []byte
+}
+
+func (m *measured) Write(p []byte) (int, error) {
+	if m.size += int64(len(p)); m.size <= maxKeptBytes {
+		m.kept = append(m.kept, p...)
+	} else {
+		m.kept = nil
+	}
+	return len(p), nil
+}
+
+func (g *generated) measure(ctx context.Context, render render) (*measured, error) {
+	return cache.Load(ctx, g.tree.Memory, generatedKey(g.ID), func(ctx context.Context) (*measured, int64, error) {
+		result := new(measured)
+		err := render(ctx, result)
+		return result, int64(cap(result.kept)), err
+	})
+}
+
+func (g *generated) Stat(ctx context.Context) (Stat, error) {
+	result, err := g.measure(ctx, g.render)
+	if err != nil {
+		return Stat{}, err
+	}
+	return Stat{Size: result.size, ModTime: g.ModTime}, nil
+}
+
+func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
+	result, err := g.measure(ctx, g.render)
+	if err != nil {
+		return nil, err
+	}
+	if result.size <= maxKeptBytes {
+		return openBytes(result.kept), nil
+	}
+	scratch, err := g.tree.Disk.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	if err := g.Stream(ctx, scratch); err != nil {
+		return nil, errors.Join(err, scratch.Close())
+	}
+	return openFile{scratch, scratch, result.size}, nil
+}
+
+func (g *generated) Stream(ctx context.Context, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	if err := g.render(ctx, buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// openFile serves contents that need no context to read.
+type openFile struct {
+	reader io.ReaderAt
+	io.Closer
+	size int64
+}
+
+func openBytes(data []byte) storage.File {
+	return openFile{bytes.NewReader(data), io.NopCloser(nil), int64(len(data))}
+}
+
+func (f openFile) Size() int64 { return f.size }
+
+func (f openFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
+	return f.reader.ReadAt(p, offset)
+}
+
+// text is a file whose contents are at hand.
+type text struct {
+	Place
+	contents []byte
+}
+
+func textItem(dir Place, name, contents string) item {
+	return item{name: name, node: &text{dir.child(name), []byte(contents)}}
+}
+
+func (t *text) Stat(context.Context) (Stat, error) {
+	return Stat{Size: int64(len(t.contents)), ModTime: t.ModTime}, nil
+}
+
+func (t *text) Open(context.Context, Stat) (storage.File, error) { return openBytes(t.contents), nil }
+
+// failed is a file that is known to exist, but cannot be had.
+type failed struct {
+	Place
+	err error
+}
+
+func (f *failed) Stat(context.Context) (Stat, error)               { return Stat{}, f.err }
+func (f *failed) Open(context.Context, Stat) (storage.File, error) { return nil, f.err }
+
+var errStale error = fault.Stale.Errorf("the file changed since it was looked up")

@@ -1,0 +1,107 @@
+package nodes
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"slices"
+	"time"
+
+	"bergfs/cache"
+	"bergfs/internal/monitor"
+	"bergfs/resolver"
+)
+
+//go:embed README.txt
+var readme string
+
+const (
+	readmeName  = "README.txt"
+	controlName = ".bergfs"
+)
+
+// Tree is what all nodes share.
+type Tree struct {
+	Resolver *resolver.Resolver
+	Memory   *cache.Memory
+	Disk     *cache.Disk
+	Monitor  *monitor.Monitor
+	// Source is what was mounted, without its secrets.
+	Source string
+	// Release is bergfs's version.
+	Release string
+	// SingleTable makes the root that table's directory.
+	SingleTable bool
+	Started     time.Time
+}
+
+// Root returns the top of the tree. It reads nothing.
+func (t *Tree) Root() Dir {
+	place := Place{ID: 1, ModTime: t.Started}
+	var contents Dir = &namespaceDir{place, t, nil}
+	if t.SingleTable {
+		contents = &tableDir{place, t, nil}
+	}
+	return &rootDir{Dir: contents, own: []item{
+		textItem(place, readmeName, readme),
+		{name: controlName, node: t.controlDir(place.child(controlName))},
+	}}
+}
+
+// rootDir adds bergfs's own files to the source's.
+type rootDir struct {
+	Dir
+	own []item
+}
+
+func (r *rootDir) List(ctx context.Context) (Listing, error) {
+	listing, err := r.Dir.List(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	entries := make([]Entry, 0, listing.Len+len(r.own))
+	for i := range listing.Len {
+		entries = append(entries, listing.At(i))
+	}
+	for _, item := range r.own {
+		entries = append(entries, entryOf(item.name, item.node))
+	}
+	return sortedListing(entries), nil
+}
+
+func (r *rootDir) Lookup(ctx context.Context, name string) (Node, error) {
+	if slices.ContainsFunc(r.own, func(item item) bool { return item.name == name }) {
+		return findItem(ctx, r.own, name)
+	}
+	return r.Dir.Lookup(ctx, name)
+}
+
+func (t *Tree) controlDir(place Place) Dir {
+	live := func(name string, contents []byte) item {
+		file := &text{place.child(name, string(contents)), contents}
+		file.Life = Momentary
+		return item{name: name, node: file}
+	}
+	return &menu{place, func() []item {
+		return []item{live("errors.log", t.Monitor.RecentErrors()), live("status.json", t.status())}
+	}}
+}
+
+// status holds nothing that reading it would change, so that its size is still
+// right when tar opens it.
+func (t *Tree) status() []byte {
+	counters := map[string]int64{}
+	for _, metric := range t.Monitor.Metrics() {
+		if !metric.Unsteady {
+			counters[metric.Name] = metric.Value()
+		}
+	}
+	var text bytes.Buffer
+	_ = writeJSON(&text, struct { // strings and numbers always encode
+		Version  string           `json:"version"`
+		Source   string           `json:"source"`
+		Started  string           `json:"started-at"`
+		Counters map[string]int64 `json:"counters"`
+	}{t.Release, t.Source, t.Started.UTC().Format(time.RFC3339), counters})
+	return text.Bytes()
+}
