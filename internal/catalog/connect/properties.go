@@ -3,10 +3,12 @@ package connect
 import (
 	"slices"
 	"strings"
+
+	"bergfs/internal/awsconfig"
 )
 
 // read are the properties that some catalog reads.
-var read = []string{
+var read = slices.Concat([]string{
 	"type", "uri", "warehouse",
 
 	"prefix", "namespace-separator", "rest-page-size", "scan-planning-mode", "s3.remote-signing-enabled",
@@ -16,18 +18,15 @@ var read = []string{
 	"auth.oauth2.client_id", "auth.oauth2.client_secret", "auth.oauth2.token_url", "auth.oauth2.scope", "auth.oauth2.expires_in",
 	"auth.oauth2.client-id", "auth.oauth2.client-secret", "auth.oauth2.token-url", "auth.oauth2.expires-in",
 	"rest.sigv4-enabled", "rest.signing-name", "rest.signing-region", "rest.auth.sigv4.delegate-auth-type",
-	"rest.access-key-id", "rest.secret-access-key", "rest.session-token",
+	"rest.access-key-id", "rest.secret-access-key", "rest.session-token", "rest.profile-name", "rest.role-arn",
 	"ssl.cabundle", "ssl.client.cert", "ssl.client.key",
 
 	"catalog-name", "jdbc.user", "jdbc.password",
 
 	"ugi", "hive.kerberos-authentication", "hive.metastore.sasl.enabled", "hive.metastore.use.ssl",
 
-	"glue.id", "glue.endpoint", "glue.region", "glue.profile-name",
-	"glue.access-key-id", "glue.secret-access-key", "glue.session-token",
-
-	"client.region", "client.profile-name", "client.access-key-id", "client.secret-access-key", "client.session-token",
-}
+	"glue.id",
+}, awsconfig.Settings("glue").All())
 
 // ignored are spelled right, and turn up in existing configurations, but are
 // about writing or about another client's insides.

@@ -134,12 +134,13 @@ func (m *metastore) answer(method string, r request, user string) string {
 		return member(thrift.LIST, 0, list(thrift.STRING, each(m.tables, text)))
 	case "get_table_req", "get_table_objects_by_name_req":
 		names := r.texts[1:]
-		if slices.Contains(names, "broken") || slices.Contains(names, "acid") && !r.insertOnly {
+		switch {
+		case slices.Contains(names, "broken") || slices.Contains(names, "acid") && !r.insertOnly:
 			return throw(1, "cannot read the table")
-		} else if method != "get_table_req" {
+		case method != "get_table_req":
 			m.batches.Add(1)
 			return success(thrift.LIST, list(thrift.STRUCT, each(names, tableRecord)))
-		} else if !slices.Contains(m.tables, names[0]) {
+		case !slices.Contains(m.tables, names[0]):
 			return throw(2, "no such table")
 		}
 		return success(thrift.STRUCT, tableRecord(names[0]))

@@ -23,8 +23,6 @@ import (
 
 const (
 	defaultSeparator = "\x1f"
-	// defaultPageSize keeps both the requests and their answers few and small.
-	defaultPageSize = 1000
 	// rememberedTables costs a few kilobytes each. A table that is forgotten
 	// is loaded in full once more.
 	rememberedTables = 16384
@@ -38,7 +36,9 @@ type Catalog struct {
 	// uri is the catalog's base, and root is uri/v1/prefix.
 	uri, root string
 	separator string
-	pageSize  int
+	// paging starts the query of a listing. Servers differ on the largest page,
+	// so they choose its size unless a property does.
+	paging string
 	// endpoints is empty when the server did not say which it has.
 	endpoints []string
 	// user holds the user's properties, and served those of the server that
@@ -158,9 +158,12 @@ func (c *Catalog) configure(config serverConfig) (elsewhere string, err error) {
 		c.root += "/" + escapePrefix(prefix)
 	}
 	c.separator = cmp.Or(address.Unescape(c.setting("namespace-separator")), defaultSeparator)
-	c.pageSize, err = strconv.Atoi(cmp.Or(c.setting("rest-page-size"), strconv.Itoa(defaultPageSize)))
-	if err != nil || c.pageSize < 1 {
-		return "", fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
+	if text := c.setting("rest-page-size"); text != "" {
+		size, err := strconv.Atoi(text)
+		if err != nil || size < 1 {
+			return "", fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
+		}
+		c.paging = fmt.Sprintf("pageSize=%d&", size)
 	}
 	return elsewhere, nil
 }
@@ -174,7 +177,8 @@ func (c *Catalog) probe(ctx context.Context) error {
 		return nil
 	}
 	_, err := c.client.get(ctx, request{url: c.root + "/namespaces?pageToken=&pageSize=1"}, &page{})
-	if isForbidden(err) || hasStatus(err, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented) {
+	if isForbidden(err) && !c.client.anonymous ||
+		hasStatus(err, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented) {
 		return nil
 	}
 	return err

@@ -122,9 +122,11 @@ func TestAccountThatMayOnlyLoadTables(t *testing.T) {
 	for _, path := range []string{"", "/v1/namespaces", "/v1/namespaces/sales", "/v1/namespaces/sales/tables"} {
 		m.on(path, forbid)
 	}
-	c := m.open(t, nil)
+	_, err := Open(t.Context(), m.URL, nil)
+	requireKind(t, fault.Denied, err)
+	c := m.open(t, storage.Properties{"token": "reader"})
 	require.NoError(t, c.FindNamespace(t.Context(), sales))
-	_, err := c.FindTable(t.Context(), sales, "orders", nil)
+	_, err = c.FindTable(t.Context(), sales, "orders", nil)
 	require.NoError(t, err)
 	assert.ErrorIs(t, c.FindNamespace(t.Context(), []string{".git"}), fault.ErrNoEntry)
 	_, err = c.List(t.Context(), sales)

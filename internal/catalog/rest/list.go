@@ -5,11 +5,9 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
 	"bergfs/internal/catalog"
-	"bergfs/internal/catalog/internal/names"
 	"bergfs/internal/fault"
 )
 
@@ -44,8 +42,8 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 			entries = append(entries, catalog.Entry{Name: name, Kind: kind})
 		}
 	}
-	// Some servers list a namespace that is missing, or one of another case.
-	if err == nil && (len(entries) == 0 || names.HasCapitals(namespace...)) {
+	// Some servers list a namespace that is missing, or one of another spelling.
+	if err == nil && (len(entries) == 0 || slices.ContainsFunc(namespace, mayBeAlias)) {
 		err = c.FindNamespace(ctx, namespace)
 	} else if isMiss(err) || mayBeAboutName(err, namespace...) {
 		if fault.Is(c.FindNamespace(ctx, namespace), fault.NotFound) {
@@ -102,7 +100,7 @@ func (c *Catalog) eachPage(ctx context.Context, url string, visit func(page)) er
 	seen, size := map[string]bool{}, 0
 	for token := ""; ; {
 		var p page
-		answer, err := c.client.get(ctx, request{url: url + "pageSize=" + strconv.Itoa(c.pageSize) + "&pageToken=" + escape(token)}, &p)
+		answer, err := c.client.get(ctx, request{url: url + c.paging + "pageToken=" + escape(token)}, &p)
 		if err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	case !slices.Equal(loaded.Namespace, namespace) && slices.EqualFunc(loaded.Namespace, namespace, strings.EqualFold):
 		return fault.ErrNoEntry
 	}
-	return c.checkCase(ctx, namespace, catalog.Namespace)
+	return c.checkSpelling(ctx, namespace, catalog.Namespace)
 }
 
 // lookUp loads what a path names: a namespace, or a namespace and a table.
@@ -100,50 +100,4 @@ func (c *Catalog) listed(ctx context.Context, path []string, kind catalog.Kind) 
 		return forbidden
 	}
 	return unknown
-}
-
-// checkCase refuses a path that the server found only by ignoring its capitals.
-// If the path exists in lower case too, the listings say which spelling is real.
-func (c *Catalog) checkCase(ctx context.Context, path []string, kind catalog.Kind) error {
-	for i, name := range path {
-		if !names.HasCapitals(name) {
-			continue
-		}
-		lower := append(slices.Clone(path[:i]), strings.ToLower(name))
-		url, kindHere := c.namespaceURL(lower), catalog.Namespace
-		if kind == catalog.Table && i == len(path)-1 {
-			url, kindHere = c.tableURL(lower[:i], lower[i]), catalog.Table
-		}
-		_, err := c.client.get(ctx, request{url: url, limit: maxTableBytes}, &struct{}{})
-		if fault.Is(err, fault.Unavailable) && !hasStatus(err, http.StatusInternalServerError) {
-			return err
-		}
-		if err != nil {
-			continue
-		}
-		children, err := c.children(ctx, path[:i], kindHere)
-		if isForbidden(err) && kindHere == catalog.Table && !c.isSameTable(ctx, url, c.tableURL(path[:i], name)) {
-			continue
-		}
-		if err != nil && !isForbidden(err) {
-			return err
-		}
-		if !slices.Contains(children, name) {
-			return fault.ErrNoEntry
-		}
-	}
-	return nil
-}
-
-// isSameTable is true unless two URLs are known to lead to different tables.
-func (c *Catalog) isSameTable(ctx context.Context, a, b string) bool {
-	var tables [2]struct {
-		Metadata identity `json:"metadata"`
-	}
-	for i, url := range []string{a, b} {
-		if _, err := c.client.get(ctx, request{url: url, limit: maxTableBytes}, &tables[i]); err != nil {
-			return true
-		}
-	}
-	return tables[0].Metadata.UUID == tables[1].Metadata.UUID
 }

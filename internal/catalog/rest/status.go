@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,8 +97,18 @@ func hasStatus(err error, statuses ...int) bool {
 	return ok && slices.Contains(statuses, e.status)
 }
 
-func isExpiry(err error) bool    { return hasStatus(err, http.StatusUnauthorized, statusExpired) }
-func isForbidden(err error) bool { return hasStatus(err, http.StatusForbidden) }
+func isExpiry(err error) bool { return hasStatus(err, http.StatusUnauthorized, statusExpired) }
+
+// badLogin matches text because some servers answer a wrong key with the same
+// status and type as a missing privilege.
+var badLogin = regexp.MustCompile(`(?i)signature (we calculated|expired)|InvalidSignature|SignatureDoesNotMatch|` +
+	`access key ID|security token|UnrecognizedClient|ExpiredToken|invalid (access )?token|token (is |has )?(expired|invalid)`)
+
+// isForbidden reports whether the account is known, but lacks a privilege.
+func isForbidden(err error) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && e.status == http.StatusForbidden && !badLogin.MatchString(e.text)
+}
 
 // isMiss reports whether the catalog itself said that a name does not exist, as
 // opposed to a proxy, or to a catalog that has lost the warehouse.

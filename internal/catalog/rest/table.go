@@ -62,7 +62,7 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 	load := request{url: url, etag: t.etagOf(previous), token: &t.token, limit: maxTableBytes}
 	answer, err := c.lookUp(ctx, load, &result, path, catalog.Table)
 	if err == nil && !known {
-		err = c.checkCase(ctx, path, catalog.Table)
+		err = c.checkSpelling(ctx, path, catalog.Table)
 	}
 	if fault.Is(err, fault.NotFound) {
 		c.tables.Remove(url)
