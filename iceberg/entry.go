@@ -90,7 +90,7 @@ func (e *Entry) IsVector() bool { return e.Content == PositionDeletes && e.Forma
 
 // IsGlobal reports whether the entry is an equality delete for all partitions.
 func (e *Entry) IsGlobal() bool {
-	return e.Content == EqualityDeletes && e.Partition.Spec.isUnpartitioned()
+	return e.Content == EqualityDeletes && e.Partition.Spec.IsUnpartitioned()
 }
 
 const deletePathID, deletePositionID = 2147483546, 2147483545

@@ -139,7 +139,7 @@ func (e *storedEntry) complete(file *ManifestFile, spec *Spec, numbered bool) er
 		return errors.New("it has no file path")
 	case file.HoldsDeletes != (e.Content != Data):
 		return fmt.Errorf("it holds %s, which the manifest list says this manifest does not", e.Content)
-	case e.Partition == nil && !spec.isUnpartitioned():
+	case e.Partition == nil && !spec.IsUnpartitioned():
 		return errors.New("it has no partition")
 	case e.Partition == nil:
 		e.Partition = newPartition(spec, make([]Type, len(spec.Fields)), make([]Value, len(spec.Fields)))

@@ -63,8 +63,8 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// isUnpartitioned follows Java in not counting void fields.
-func (s *Spec) isUnpartitioned() bool {
+// IsUnpartitioned follows Java in not counting void fields.
+func (s *Spec) IsUnpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f PartitionField) bool { return f.Transform.kind != void })
 }
 

@@ -130,3 +130,13 @@ func (f *Filter) closed() (Op, []Value) {
 	}
 	return op, f.Values
 }
+
+// MustMatch reports whether every row is sure to match, given the range of each
+// column.
+func (f *Filter) MustMatch(ranges func(Column) Range) bool {
+	return f.evaluate(func(p *Filter) bool {
+		r, opposite := ranges(p.Column), *p
+		opposite.Op = p.Op.negatedIf(true)
+		return (r.NoNulls || p.Op == IsNull) && !opposite.mayMatchRange(r)
+	})
+}

@@ -98,8 +98,12 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("schema %d: %w", stored.ID, err)
 	}
-	*s = Schema{ID: stored.ID, Fields: fields, JSON: append([]byte(nil), data...), columns: map[int]Column{}}
-	s.Digest = digestOf(appendFields(nil, fields))
+	*s = Schema{ID: stored.ID, JSON: bytes.Clone(data)}
+	return s.setFields(fields)
+}
+
+func (s *Schema) setFields(fields []Field) error {
+	s.Fields, s.Digest, s.columns = fields, digestOf(appendFields(nil, fields)), map[int]Column{}
 	return s.index(fields, Column{})
 }
 

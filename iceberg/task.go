@@ -143,8 +143,8 @@ func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
 }
 
 // Task pairs a data file with its deletes.
-func (x *DeleteIndex) Task(data *Entry) (Task, error) {
-	task := Task{
+func (x *DeleteIndex) Task(data *Entry) (*Task, error) {
+	task := &Task{
 		Data:     data,
 		Position: x.position[data.Partition.Key].since(data.Sequence),
 		// An equality delete spares the rows of its own commit.
@@ -156,11 +156,11 @@ func (x *DeleteIndex) Task(data *Entry) (Task, error) {
 		switch {
 		case entry.Sequence < data.Sequence:
 		case entry.Partition.Key != data.Partition.Key:
-			return Task{}, fmt.Errorf("delete file %s is in another partition than its data file %s", entry.Path, data.Path)
+			return nil, fmt.Errorf("delete file %s is in another partition than its data file %s", entry.Path, data.Path)
 		case !entry.IsVector():
 			task.Own = append(task.Own, entry)
 		case vector != nil:
-			return Task{}, fmt.Errorf("data file %s has two deletion vectors, in %s and %s", data.Path, vector.Path, entry.Path)
+			return nil, fmt.Errorf("data file %s has two deletion vectors, in %s and %s", data.Path, vector.Path, entry.Path)
 		default:
 			vector = entry
 		}
@@ -193,3 +193,10 @@ func CompareEntries(a, b *Entry) int {
 	}
 	return strings.Compare(a.Path, b.Path)
 }
+
+// Change is a data file whose rows differ between two snapshots. A side that does
+// not have the file is nil.
+type Change struct{ Before, After *Task }
+
+// Data returns the file.
+func (c Change) Data() *Entry { return cmp.Or(c.After, c.Before).Data }

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -71,7 +70,7 @@ func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
 		return nil, err
 	}
 	if result.size <= maxKeptBytes {
-		return openBytes(result.kept), nil
+		return storage.Bytes(result.kept), nil
 	}
 	scratch, err := g.tree.Disk.Scratch()
 	if err != nil {
@@ -80,7 +79,7 @@ func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
 	if err := g.Stream(ctx, scratch); err != nil {
 		return nil, errors.Join(err, scratch.Close())
 	}
-	return openFile{scratch, scratch, result.size}, nil
+	return storage.FileOf(scratch, scratch, result.size), nil
 }
 
 func (g *generated) Stream(ctx context.Context, w io.Writer) error {
@@ -89,23 +88,6 @@ func (g *generated) Stream(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	return buffered.Flush()
-}
-
-// openFile serves contents that need no context to read.
-type openFile struct {
-	reader io.ReaderAt
-	io.Closer
-	size int64
-}
-
-func openBytes(data []byte) storage.File {
-	return openFile{bytes.NewReader(data), io.NopCloser(nil), int64(len(data))}
-}
-
-func (f openFile) Size() int64 { return f.size }
-
-func (f openFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
-	return f.reader.ReadAt(p, offset)
 }
 
 // text is a file whose contents are at hand.
@@ -122,7 +104,9 @@ func (t *text) Stat(context.Context) (Stat, error) {
 	return Stat{Size: int64(len(t.contents)), ModTime: t.ModTime}, nil
 }
 
-func (t *text) Open(context.Context, Stat) (storage.File, error) { return openBytes(t.contents), nil }
+func (t *text) Open(context.Context, Stat) (storage.File, error) {
+	return storage.Bytes(t.contents), nil
+}
 
 // failed is a file that is known to exist, but cannot be had.
 type failed struct {

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"bergfs/iceberg"
@@ -76,6 +77,7 @@ func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 	}
 	folders, files := folder.Contents()
 	return Listing{Len: len(folders) + len(files), At: func(i int) Entry {
+		runtime.KeepAlive(folder) // so the cache finds it while it is open, however large
 		if i < len(folders) {
 			return Entry{folders[i], TypeDir, d.child(folders[i]).ID}
 		}
@@ -96,7 +98,11 @@ func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if entry == nil {
 		return nil, orNoEntry(err)
 	}
-	return newTracked(d.version.Files, entry), nil
+	file := newTracked(d.version.Files, entry)
+	if d.tree.StrictData && entry.Content == iceberg.Data {
+		return &guarded{file, d.tree, d.version, *entry}, nil
+	}
+	return file, nil
 }
 
 func orNoEntry(err error) error {

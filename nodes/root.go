@@ -9,6 +9,7 @@ import (
 
 	"bergfs/cache"
 	"bergfs/internal/monitor"
+	"bergfs/internal/rows"
 	"bergfs/resolver"
 )
 
@@ -23,6 +24,7 @@ const (
 // Tree is what all nodes share.
 type Tree struct {
 	Resolver *resolver.Resolver
+	Rows     *rows.Engine
 	Memory   *cache.Memory
 	Disk     *cache.Disk
 	Monitor  *monitor.Monitor
@@ -32,7 +34,11 @@ type Tree struct {
 	Release string
 	// SingleTable makes the root that table's directory.
 	SingleTable bool
-	Started     time.Time
+	// StrictData makes a data file that has deleted rows refuse to open.
+	StrictData bool
+	// MaxRender is the most stored bytes that one file may be rendered from.
+	MaxRender int64
+	Started   time.Time
 }
 
 // Root returns the top of the tree. It reads nothing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"bergfs/iceberg"
@@ -36,7 +37,7 @@ func (s *stored) Open(ctx context.Context, stat Stat) (storage.File, error) {
 		return nil, err
 	}
 	local, isLocal := file.(interface{ Info() storage.Info })
-	if file.Size() != stat.Size || isLocal && stat.Version != s.file.Path+"\x00"+local.Info().Version {
+	if file.Size() != stat.Size || isLocal && !strings.HasSuffix(stat.Version, "\x00"+local.Info().Version) {
 		return nil, errors.Join(errStale, file.Close())
 	}
 	return file, nil
@@ -61,12 +62,16 @@ func trackedID(files *resolver.Files, entry *iceberg.Entry) uint64 {
 	return hashID(uint64(entry.SnapshotID), files.Identity, entry.Path)
 }
 
+func addedAt(files *resolver.Files, entry *iceberg.Entry) time.Time {
+	if added, ok := files.CommitTime(entry.SnapshotID); ok {
+		return added
+	}
+	return unknownTime
+}
+
 // newTracked copies what it needs, so that an inode keeps no manifest in memory.
 func newTracked(files *resolver.Files, entry *iceberg.Entry) *tracked {
-	place := Place{ID: trackedID(files, entry), ModTime: unknownTime, Life: Forever}
-	if added, ok := files.CommitTime(entry.SnapshotID); ok {
-		place.ModTime = added
-	}
+	place := Place{ID: trackedID(files, entry), ModTime: addedAt(files, entry), Life: Forever}
 	file := &tracked{stored{place, files, resolver.FileOf(entry)}, entry.SnapshotID, entry.Records}
 	if entry.IsVector() {
 		file.records = iceberg.Absent

@@ -40,6 +40,8 @@ func (d *tableDir) subdirectories() []item {
 		{name: "snapshots", node: d.snapshotsDir()},
 		{name: "refs", node: d.refsDir()},
 		{name: "at", node: d.atDir()},
+		{name: "rows", node: d.rowsDir()},
+		{name: "diff", node: d.diffDir()},
 	}
 }
 

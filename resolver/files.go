@@ -152,6 +152,29 @@ func (f *Files) compareSize(file File, size int64) {
 	}
 }
 
+// OpenEntry opens a data file or a delete file.
+func (f *Files) OpenEntry(ctx context.Context, entry *iceberg.Entry) (storage.File, error) {
+	return f.Open(ctx, FileOf(entry))
+}
+
+// Fingerprint says where an entry's file is read from, and if that is local, in
+// what state. Rows that were rendered from another state are not used.
+func (f *Files) Fingerprint(ctx context.Context, entry *iceberg.Entry) (string, error) {
+	if f.IsRemote(entry) {
+		return f.Locate(entry.Path), nil
+	}
+	info, err := f.Stat(ctx, FileOf(entry))
+	return f.Locate(entry.Path) + " " + info.Version, err
+}
+
+// IsRemote reports whether reading an entry's file means waiting for a network.
+func (f *Files) IsRemote(entry *iceberg.Entry) bool {
+	return !storage.Parse(f.Locate(entry.Path)).IsLocal()
+}
+
+// Blame is Damaged for an entry's file.
+func (f *Files) Blame(entry *iceberg.Entry, err error) error { return f.Damaged(FileOf(entry), err) }
+
 // Damaged names a file whose contents are at fault.
 func (f *Files) Damaged(file File, err error) error {
 	return damaged(file.What, f.Locate(file.Path), err, "restore the file from a backup; bergfs verify shows which snapshots it spoils")

@@ -34,3 +34,18 @@ func Each(ctx context.Context, count, workers int, job func(ctx context.Context,
 	}
 	return group.Wait()
 }
+
+// InOrder prepares up to ahead jobs side by side, and finishes each in turn.
+func InOrder[T any](ctx context.Context, count, ahead int, prepare func(ctx context.Context, i int) (T, error), finish func(ctx context.Context, i int, prepared T) error) error {
+	var turns Turns
+	return Each(ctx, count, ahead, func(ctx context.Context, i int) error {
+		prepared, err := prepare(ctx, i)
+		// An error waits its turn too, so that all that comes before it is finished.
+		return turns.Take(ctx, i, func() error {
+			if err != nil {
+				return err
+			}
+			return finish(ctx, i, prepared)
+		})
+	})
+}

@@ -6,6 +6,7 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"time"
@@ -70,4 +71,26 @@ type readerAt struct {
 
 func (r readerAt) ReadAt(p []byte, offset int64) (int, error) {
 	return r.file.ReadAt(r.ctx, p, offset)
+}
+
+// FileOf is the reverse of ReaderAt, for contents that need no context to read.
+func FileOf(reader io.ReaderAt, closer io.Closer, size int64) File {
+	return plainFile{reader, closer, size}
+}
+
+// Bytes returns a file that holds data.
+func Bytes(data []byte) File {
+	return FileOf(bytes.NewReader(data), io.NopCloser(nil), int64(len(data)))
+}
+
+type plainFile struct {
+	reader io.ReaderAt
+	io.Closer
+	size int64
+}
+
+func (f plainFile) Size() int64 { return f.size }
+
+func (f plainFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
+	return f.reader.ReadAt(p, offset)
 }

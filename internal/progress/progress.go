@@ -1,0 +1,101 @@
+// Package progress shows on a terminal how far long work has come.
+package progress
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// Work that is over within quiet shows nothing.
+	quiet    = 500 * time.Millisecond
+	interval = 200 * time.Millisecond
+
+	eraseLine = "\r\x1b[K"
+)
+
+// Meter counts work. A nil Meter counts nothing.
+type Meter struct {
+	unit        string
+	done, total atomic.Int64
+
+	mu     sync.Mutex
+	output io.Writer
+	shown  bool
+	stop   chan struct{}
+}
+
+type meterKey struct{}
+
+// Start shows a meter on a terminal until Stop. Unit is a plural, such as "rows".
+func Start(ctx context.Context, terminal io.Writer, unit string) (context.Context, *Meter) {
+	m := &Meter{unit: unit, output: terminal, stop: make(chan struct{})}
+	go func(started time.Time) {
+		for wait := quiet; ; wait = interval {
+			select {
+			case <-m.stop:
+				return
+			case <-time.After(wait):
+				m.draw(time.Since(started))
+			}
+		}
+	}(time.Now())
+	return context.WithValue(ctx, meterKey{}, m), m
+}
+
+// From returns the meter of a context, or nil.
+func From(ctx context.Context) *Meter {
+	m, _ := ctx.Value(meterKey{}).(*Meter)
+	return m
+}
+
+// Expect adds to the work that there is.
+func (m *Meter) Expect(n int64) {
+	if m != nil {
+		m.total.Add(n)
+	}
+}
+
+// Add adds to the work that is done.
+func (m *Meter) Add(n int64) {
+	if m != nil {
+		m.done.Add(n)
+	}
+}
+
+func (m *Meter) draw(elapsed time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.output == nil {
+		return
+	}
+	text := "reading metadata"
+	if done, total := m.done.Load(), m.total.Load(); total > 0 {
+		text = fmt.Sprintf("%d%%, %s of %s %s", min(100, 100*done/total), humanize.Comma(done), humanize.Comma(total), m.unit)
+	}
+	fmt.Fprintf(m.output, "%sbergfs: %s, %s", eraseLine, text, elapsed.Round(time.Second))
+	m.shown = true
+}
+
+// Stop erases the meter. It may be called more than once.
+func (m *Meter) Stop() {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.output == nil {
+		return
+	}
+	if m.shown {
+		fmt.Fprint(m.output, eraseLine)
+	}
+	m.output = nil
+	close(m.stop)
+}

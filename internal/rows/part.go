@@ -1,0 +1,157 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"bergfs/iceberg"
+	"bergfs/internal/progress"
+	"bergfs/internal/rows/parquet"
+	"bergfs/internal/storage"
+)
+
+const (
+	maxStemBytes   = 120
+	nameHashDigits = 16
+)
+
+// Engines skip names that start with "_" or ".", and take other marks for patterns.
+var unsafeInStem = regexp.MustCompile(`^[^0-9A-Za-z]+|[^0-9A-Za-z_.-]+`)
+
+// partName has a hash of all that decides the part's bytes, so that rsync copies
+// just what changed. Repeat tells apart the tasks of a file that is listed twice.
+func (q *query) partName(task *iceberg.Task, repeat int) string {
+	if task == nil {
+		return "empty-" + q.digest[:nameHashDigits]
+	}
+	name := storage.Base(task.Data.Path)
+	stem := strings.Trim(unsafeInStem.ReplaceAllString(strings.TrimSuffix(name, path.Ext(name)), "-"), "-")
+	hash := digest(q.digest, task.DataDigest(), task.DeletesDigest(), repeat)[:nameHashDigits]
+	return strings.TrimPrefix(stem[:min(len(stem), maxStemBytes)]+"-"+hash, "-")
+}
+
+// part returns one data file's rows as a complete file. A nil task has no rows.
+func (q *query) part(task *iceberg.Task, format Format) Output {
+	if task == nil {
+		stream := func(_ context.Context, w io.Writer) error { return format.writeEmpty(w, q.rowType) }
+		return Output{Stream: stream, measure: func(ctx context.Context) (*joined, error) {
+			var file bytes.Buffer
+			err := stream(ctx, &file)
+			return join(pieceOf(file.Bytes())), err
+		}}
+	}
+	header := format.header(q.rowType)
+	return Output{
+		measure: func(ctx context.Context) (*joined, error) {
+			body, stored, err := q.body(ctx, task, format)
+			if stored {
+				return &joined{pieces: []piece{body}, ends: []int64{body.size}, stored: true}, err
+			}
+			return join(pieceOf(header), body), err
+		},
+		Stream: func(ctx context.Context, w io.Writer) error {
+			progress.From(ctx).Expect(task.Data.Records)
+			if _, err := w.Write(header); err != nil {
+				return err
+			}
+			return q.writeBody(ctx, w, task, format)
+		},
+	}
+}
+
+// fingerprint covers where some files are read from, and their state.
+func (q *query) fingerprint(ctx context.Context, entries ...*iceberg.Entry) (string, error) {
+	prints := []any{q.Identity}
+	for _, entry := range entries {
+		fingerprint, err := q.Files.Fingerprint(ctx, entry)
+		if err != nil {
+			return "", err
+		}
+		prints = append(prints, fingerprint)
+	}
+	return digest(prints...), nil
+}
+
+// body returns a task's rows without a header, so that parts and whole-table files
+// share them. They are cached by which rows are deleted, not by which files say
+// so: a delete that misses the file, or is rewritten, renders nothing again.
+func (q *query) body(ctx context.Context, task *iceberg.Task, format Format) (body piece, stored bool, err error) {
+	data, err := q.fingerprint(ctx, task.Data)
+	if err != nil {
+		return piece{}, false, err
+	}
+	rendering := digest(format, q.digest, task.DataDigest(), data)
+	without := func(ctx context.Context, deleted *roaring64.Bitmap) (note, error) {
+		key := digest(rendering, positionsDigest(deleted))
+		return q.remember(ctx, key, func(ctx context.Context) (note, error) {
+			if size, unchanged, err := q.needsNoChange(ctx, task.Data, format, deleted); unchanged || err != nil {
+				return note{size: size}, err
+			}
+			return q.store(ctx, key, func(ctx context.Context, w io.Writer) error { return q.writeRows(ctx, w, task.Data, format, deleted) })
+		})
+	}
+	var n note
+	if !task.MayHaveDeletes() {
+		n, err = without(ctx, roaring64.New())
+	} else if own, failed := q.fingerprint(ctx, task.Own...); failed != nil {
+		err = failed
+	} else {
+		n, err = q.remember(ctx, digest(rendering, task.DeletesDigest(), own), func(ctx context.Context) (note, error) {
+			deleted, err := q.deleted(ctx, task)
+			if err != nil {
+				return note{}, err
+			}
+			return without(ctx, deleted)
+		})
+	}
+	if err == nil && n.key == "" {
+		return piece{n.size, func(ctx context.Context) (storage.File, error) { return q.Files.OpenEntry(ctx, task.Data) }}, true, nil
+	}
+	return q.pieceFrom(n, func(ctx context.Context, w io.Writer) error { return q.writeBody(ctx, w, task, format) }), false, err
+}
+
+// needsNoChange reports whether a stored file already is its own Parquet part.
+func (q *query) needsNoChange(ctx context.Context, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) (size int64, unchanged bool, err error) {
+	if format != Parquet || data.Format != iceberg.Parquet || !deleted.IsEmpty() {
+		return 0, false, nil
+	}
+	err = q.withFile(ctx, data, q.rowType, 0, func(f *dataFile) error {
+		size, unchanged = f.stored.Size(), f.Unchanged() && parquet.Portable(f.File)
+		for group := range f.Groups() {
+			unchanged = unchanged && (q.filter == nil || q.filter.MustMatch(f.ranges(group)))
+		}
+		return nil
+	})
+	return size, unchanged, err
+}
+
+func (q *query) writeBody(ctx context.Context, w io.Writer, task *iceberg.Task, format Format) error {
+	deleted, err := q.deleted(ctx, task)
+	if err != nil {
+		return err
+	}
+	if _, unchanged, err := q.needsNoChange(ctx, task.Data, format, deleted); err != nil {
+		return err
+	} else if !unchanged {
+		return q.writeRows(ctx, w, task.Data, format, deleted)
+	}
+	file, err := q.Files.OpenEntry(ctx, task.Data)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, storage.ReaderAt(ctx, file))
+	return err
+}
+
+func (q *query) writeRows(ctx context.Context, w io.Writer, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) error {
+	return q.withFile(ctx, data, q.rowType, format.writeCost(data), func(f *dataFile) error {
+		return format.write(ctx, w, f, selector{positions: deleted, filter: q.filter})
+	})
+}

@@ -1,0 +1,168 @@
+package nodes
+
+import (
+	"context"
+	"io"
+
+	"bergfs/cache"
+	"bergfs/iceberg"
+	"bergfs/internal/rows"
+	"bergfs/resolver"
+)
+
+// listedWorkbookRows is the most rows for which all.xlsx, the slowest file, is listed.
+const listedWorkbookRows = 50_000
+
+const unlistedRowsNote = `all.csv, all.jsonl and all.xlsx are here, and open by name. Those that are slow to
+make are left out of the listing, because ls -l would have to render them to
+learn their sizes.
+
+The first open or stat of one waits until it is rendered. Past --max-render, or
+Excel's limit on rows, it fails with "File too large". Then read the parts in
+csv/, jsonl/ or parquet/, narrow the rows with where/<filter>/, or run
+bergfs cat, which streams a table of any size.
+`
+
+// rowsDir lists only links, so that find, du and grep -r render nothing.
+func (d *tableDir) rowsDir() Dir {
+	names := func(table *resolver.Table) []string { return append(refNames(table), resolver.Current) }
+	find := func(dir Place, table *resolver.Table, name string) (Node, error) {
+		version, err := table.Resolve(name)
+		if err != nil {
+			return nil, err
+		} else if version.Name() != name {
+			return link(dir.at(commitTime(version)), name, version.Name()), nil
+		}
+		return (&rowsView{dir.child(name, version.Key()).fixedAt(commitTime(version)), d.tree, version, nil}).dir(), nil
+	}
+	return &revisionDir{d.child("rows"), d, names, find, resolver.IsPinned, TypeLink}
+}
+
+// rowsView is what a query would return from one version.
+type rowsView struct {
+	Place
+	tree    *Tree
+	version *resolver.Version
+	// filter may be nil.
+	filter *iceberg.Filter
+}
+
+func rowsTable(v *resolver.Version) rows.Table {
+	return rows.Table{Identity: v.Files.Identity, Schema: v.Schema, Definitions: v.Definitions, NameMapping: v.NameMapping, Files: v.Files}
+}
+
+func (v *rowsView) dir() Dir { return &menu{v.Place, v.items} }
+
+func (v *rowsView) items() []item {
+	isSmall := v.test(func(s *rows.Scan) bool { return s.StoredBytes <= listedInputBytes })
+	isShort := v.test(func(s *rows.Scan) bool {
+		return s.StoredBytes <= listedInputBytes && s.StoredRows <= listedWorkbookRows
+	})
+	note := textItem(v.Place, readmeName, unlistedRowsNote)
+	note.when = unless(isShort)
+	items := []item{
+		v.tree.schemaItem(v.Place, v.version),
+		v.tree.generatedItem(v.Place, "preview.txt", v.writePreview),
+		v.wholeItem("all.csv", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.CSV) }),
+		v.wholeItem("all.jsonl", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.JSONL) }),
+		v.wholeItem("all.xlsx", isShort, (*rows.Scan).Workbook),
+		note,
+	}
+	for _, format := range []rows.Format{rows.CSV, rows.JSONL, rows.Parquet} {
+		items = append(items, item{name: string(format), node: &partsDir{v.child(string(format)), v, format}})
+	}
+	if v.filter != nil {
+		return append(items, v.tree.partitionItem(v.Place, "data", v.version, chosenFiles(v.dataFiles)))
+	}
+	return append(items, whereItem(v.Place, v.version.Schema, func(place Place, filter *iceberg.Filter) Dir {
+		return (&rowsView{place, v.tree, v.version, filter}).dir()
+	}))
+}
+
+// whereItem is a directory that lists nothing, and takes any filter as a name.
+func whereItem(parent Place, schema *iceberg.Schema, view func(Place, *iceberg.Filter) Dir) item {
+	place := parent.child("where")
+	return item{name: "where", node: &dir{Place: place, lookup: func(_ context.Context, name string) (Node, error) {
+		filter, err := iceberg.ParseFilter(resolver.Unescape(name), schema)
+		if err != nil {
+			return nil, err
+		}
+		return view(place.child(name), filter), nil
+	}}}
+}
+
+type (
+	scanKey      uint64
+	dataFilesKey uint64
+)
+
+// plannedScan holds its manifests, so that the cache can find them again.
+type plannedScan struct {
+	*rows.Scan
+	manifests []*iceberg.Manifest
+}
+
+func (v *rowsView) scan(ctx context.Context) (*rows.Scan, error) {
+	planned, err := cache.Load(ctx, v.tree.Memory, scanKey(v.ID), func(ctx context.Context) (*plannedScan, int64, error) {
+		selected, err := v.version.Select(ctx, v.filter)
+		if err != nil {
+			return nil, 0, err
+		}
+		tasks, err := v.version.Tasks(selected.Data, selected.Deletes)
+		if err != nil {
+			return nil, 0, err
+		}
+		scan, err := v.tree.Rows.Scan(rowsTable(v.version), v.filter, tasks, selected.Footprint)
+		return &plannedScan{scan, selected.Manifests}, scan.Footprint, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return planned.Scan, nil
+}
+
+func (v *rowsView) test(holds func(*rows.Scan) bool) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		scan, err := v.scan(ctx)
+		return err == nil && holds(scan), err
+	}
+}
+
+func (v *rowsView) output(of func(*rows.Scan) rows.Output) func(context.Context) (rows.Output, error) {
+	return func(ctx context.Context) (rows.Output, error) {
+		scan, err := v.scan(ctx)
+		if err != nil {
+			return rows.Output{}, err
+		}
+		return of(scan), nil
+	}
+}
+
+func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
+	scan, err := v.scan(ctx)
+	if err != nil {
+		return err
+	}
+	return scan.Preview(ctx, w)
+}
+
+func (v *rowsView) wholeItem(name string, listed func(context.Context) (bool, error), of func(*rows.Scan) rows.Output) item {
+	allowed := func(ctx context.Context) error {
+		scan, err := v.scan(ctx)
+		if err != nil {
+			return err
+		}
+		return v.tree.checkRenderLimit(name, scan.StoredBytes, "read the parts in csv/")
+	}
+	return item{name: name, node: &rendered{Place: v.child(name), output: v.output(of), allowed: allowed}, when: listed, openByName: true}
+}
+
+func (v *rowsView) dataFiles(ctx context.Context) (*resolver.Folder, error) {
+	return cache.Load(ctx, v.tree.Memory, dataFilesKey(v.ID), func(ctx context.Context) (*resolver.Folder, int64, error) {
+		scan, err := v.scan(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		return resolver.Arrange(scan.DataFiles()), scan.Footprint, nil
+	})
+}
