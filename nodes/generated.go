@@ -83,6 +83,10 @@ func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
 }
 
 func (g *generated) Stream(ctx context.Context, w io.Writer) error {
+	if known := cache.Get[measured](g.tree.Memory, generatedKey(g.ID)); known != nil && known.size <= maxKeptBytes {
+		_, err := w.Write(known.kept)
+		return err
+	}
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	if err := g.render(ctx, buffered); err != nil {
 		return err

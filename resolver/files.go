@@ -3,6 +3,7 @@ package resolver
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,9 +38,14 @@ type ledger struct {
 }
 
 func (r *Resolver) newFiles(metadataFile string, access *storage.Access) *Files {
-	dir, _ := tableDir(metadataFile)
+	dir, _ := TableDir(metadataFile)
+	// A catalog that points at any other file must not open up its directory.
+	own := dir
+	if !strings.Contains(storage.Base(metadataFile), "metadata.json") {
+		own = ""
+	}
 	return &Files{
-		Identity: dir, Dir: dir, resolver: r, store: r.options.Store(dir, access), relocation: r.options.Remaps,
+		Identity: dir, Dir: dir, resolver: r, store: r.options.Store(own, access), relocation: r.options.Remaps,
 		ledger: &ledger{commits: map[int64]int64{}, sizes: map[string]int64{}},
 	}
 }

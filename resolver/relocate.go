@@ -44,8 +44,9 @@ func longestFirst(remaps []Remap) []Remap {
 	})
 }
 
-// tableDir returns the directory of the table that a file in metadata/ belongs to.
-func tableDir(metadataFile string) (string, bool) {
+// TableDir returns the directory of the table that a file in metadata/ belongs to.
+// For a file elsewhere it returns that file's directory, and false.
+func TableDir(metadataFile string) (string, bool) {
 	dir, _ := storage.Split(metadataFile)
 	parent, name := storage.Split(dir)
 	if name != "metadata" {
@@ -56,7 +57,7 @@ func tableDir(metadataFile string) (string, bool) {
 
 // movedFrom returns the remaps that make a copied table read from the copy.
 func movedFrom(metadata *iceberg.Metadata, metadataFile string) []Remap {
-	found, ok := tableDir(metadataFile)
+	found, ok := TableDir(metadataFile)
 	// With write.metadata.path, metadata lives apart from a table that never moved.
 	if !ok || comparableDir(metadata.MetadataPath) == comparableDir(storage.Join(found, "metadata")) {
 		return nil
@@ -64,7 +65,7 @@ func movedFrom(metadata *iceberg.Metadata, metadataFile string) []Remap {
 	recorded := []string{metadata.Location}
 	for _, snapshot := range metadata.Snapshots {
 		for _, path := range append([]string{snapshot.ManifestList}, snapshot.Manifests...) {
-			if root, ok := tableDir(path); ok && !slices.Contains(recorded, root) {
+			if root, ok := TableDir(path); ok && !slices.Contains(recorded, root) {
 				recorded = append(recorded, root)
 			}
 		}

@@ -22,7 +22,7 @@ import (
 // Options configure a Resolver.
 type Options struct {
 	Catalog catalog.Catalog
-	// Store returns the store for one table, which was found in a directory.
+	// Store returns the store for one table, which was found in a directory, or "".
 	Store   func(tableDir string, access *storage.Access) storage.Store
 	Remaps  []Remap
 	Memory  *cache.Memory

@@ -55,6 +55,15 @@ func From(ctx context.Context) *Meter {
 	return m
 }
 
+// Measure changes the unit.
+func (m *Meter) Measure(unit string) {
+	if m != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.unit = unit
+	}
+}
+
 // Expect adds to the work that there is.
 func (m *Meter) Expect(n int64) {
 	if m != nil {

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+
+	"bergfs/internal/catalog/connect"
+	"bergfs/internal/monitor"
+	"bergfs/internal/storage"
+	"bergfs/internal/storage/router"
+)
+
+// maxTypos is how far a property may be from the one that is suggested for it.
+const maxTypos = 3
+
+func propertyNames() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(connect.Properties(), router.Properties()))))
+}
+
+func isProperty(name string) bool { return connect.Known(name) || router.Known(name) }
+
+func warnOfTypos(log *monitor.Monitor, properties storage.Properties) {
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if isProperty(name) {
+			continue
+		}
+		distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(name), known) }
+		attrs := []any{"property", name}
+		if nearest := slices.MinFunc(propertyNames(), func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= maxTypos {
+			attrs = append(attrs, "did-you-mean", nearest)
+		}
+		log.Warn("ignoring an unknown property", attrs...)
+	}
+}
+
+func completeProperty(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return propertyNames(), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
