@@ -30,7 +30,7 @@ func addMounter(command *cobra.Command) *mounter {
 	define(command, "gid", "GROUP", "", "the group of all files (default yours)", parseOwner(&m.kernel.GID, lookupGroup))
 	define(command, "umask", "OCTAL", "022", "the permissions to take off 555 and 444", parseUmask(&m.kernel.Umask))
 	flags.StringVar(&m.metrics, "metrics", "", "serve Prometheus metrics at http://`ADDR`/metrics")
-	options := flags.StringArrayP("options", "o", nil, "any of these flags, and properties, as in fstab: `NAME=VALUE,…`")
+	options := flags.StringArrayP("options", "o", nil, "any of these flags, and properties, as an fstab `LIST`: name=value,name=value")
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
 		if err := m.applyOptions(command, *options); err != nil {
 			return err
