@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"bytes"
 	"encoding/hex"
 	"math"
 	"strconv"
@@ -49,12 +48,17 @@ func AppendInt(dst []byte, kind Kind, n int64) []byte {
 	case Timestamp, TimestampTz, TimestampNs, TimestampTzNs:
 		return appendTimestamp(dst, kind, n)
 	}
-	return strconv.AppendInt(dst, n, 10)
+	return appendUnsigned(appendSign(dst, n))
 }
 
 // AppendFloat spells the shortest number that reads back the same at the kind's
 // width. A whole number keeps ".0", so that readers infer a float column.
 func AppendFloat(dst []byte, kind Kind, f float64) []byte {
+	if kind == Double {
+		if spelled, ok := appendShortDouble(dst, f); ok {
+			return spelled
+		}
+	}
 	bits := floatWidth(kind)
 	switch size := math.Abs(f); {
 	case math.IsNaN(f):
@@ -66,9 +70,7 @@ func AppendFloat(dst []byte, kind Kind, f float64) []byte {
 	case size != 0 && (size < 1e-4 || size >= 1e16):
 		return strconv.AppendFloat(dst, f, 'e', -1, bits)
 	}
-	start := len(dst)
-	dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
-	if bytes.IndexByte(dst[start:], '.') < 0 {
+	if dst = strconv.AppendFloat(dst, f, 'f', -1, bits); f == math.Trunc(f) {
 		dst = append(dst, ".0"...)
 	}
 	return dst
@@ -83,13 +85,13 @@ func floatWidth(kind Kind) int {
 
 // AppendDecimal spells a decimal with its full scale.
 func AppendDecimal(dst []byte, unscaled Int128, scale int) []byte {
-	var buffer [40]byte
-	var digits []byte
-	if n, ok := unscaled.Int64(); ok {
-		digits = strconv.AppendInt(buffer[:0], n, 10)
-	} else {
-		digits = []byte(unscaled.Big().String())
+	if n, ok := unscaled.Int64(); ok && scale > 0 && scale < len(powersOfTen) {
+		dst, size := appendSign(dst, n)
+		unit := powersOfTen[scale]
+		return appendPadded(append(appendUnsigned(dst, size/unit), '.'), uint32(size%unit), scale)
 	}
+	var buffer [48]byte
+	digits := appendInt128(buffer[:0], unscaled)
 	if digits[0] == '-' {
 		dst, digits = append(dst, '-'), digits[1:]
 	}
