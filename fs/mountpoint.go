@@ -10,6 +10,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/plaintext"
 )
 
 // typeName makes the filesystem's type fuse.bergfs, which updatedb can be told to skip.
@@ -43,9 +44,9 @@ func Mountpoints() []string {
 // container's volume, is fine.
 func CheckMountpoint(dir string, allowOther bool) error {
 	if mount := mountAt(dir); mount != nil && strings.Contains(mount.FSType, "fuse") {
-		cure := "bergfs unmount " + dir
+		cure := "bergfs unmount " + plaintext.ShellWord(dir)
 		if !isOurs(mount) {
-			cure = "fusermount3 -u " + dir
+			cure = "fusermount3 -u " + plaintext.ShellWord(dir)
 		}
 		// Unlike stat, this is never answered from the kernel's cache.
 		if err := syscall.Statfs(dir, new(syscall.Statfs_t)); errors.Is(err, syscall.ENOTCONN) {
@@ -55,7 +56,7 @@ func CheckMountpoint(dir string, allowOther bool) error {
 	}
 	switch info, err := os.Stat(dir); {
 	case errors.Is(err, os.ErrNotExist):
-		return fault.Invalid.Errorf("the mountpoint %s does not exist", dir).WithRemedy("run: mkdir -p %s", dir)
+		return fault.Invalid.Errorf("the mountpoint %s does not exist", dir).WithRemedy("run: mkdir -p %s", plaintext.ShellWord(dir))
 	case err != nil:
 		return fault.Invalid.Errorf("the mountpoint cannot be used: %w", err).WithRemedy("choose another directory")
 	case !info.IsDir():
@@ -83,7 +84,7 @@ func Unmount(dir string, lazy bool) error {
 		if errors.Is(syscall.Statfs(dir, new(syscall.Statfs_t)), syscall.ENOTCONN) {
 			return unmount(dir, true) // nobody can be using a dead mount
 		}
-		return fault.Invalid.Errorf("%s is in use", dir).WithRemedy("leave it and close its files, or run: bergfs unmount --lazy %s", dir)
+		return fault.Invalid.Errorf("%s is in use", dir).WithRemedy("leave it and close its files, or run: bergfs unmount --lazy %s", plaintext.ShellWord(dir))
 	} else if err != nil {
 		return fmt.Errorf("unmounting %s: %w", dir, err)
 	}

@@ -6,13 +6,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"bergfs/internal/demo"
+	"bergfs/internal/plaintext"
 )
 
 func demoCommand() *cobra.Command {
@@ -67,24 +66,15 @@ func demoMountpoint(args []string) (dir string, made bool, err error) {
 }
 
 func (m *mounter) printTour(w io.Writer, mountpoint string) {
-	fmt.Fprintf(w, "The example warehouse is mounted. In another shell, try:\n\n  cd %s\n", shellQuote(mountpoint))
+	fmt.Fprintf(w, "The example warehouse is mounted. In another shell, try:\n\n  cd %s\n", plaintext.ShellWord(mountpoint))
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, stop := range demo.Tour {
 		fmt.Fprintf(columns, "  %s\t# %s\n", stop.Command, stop.Shows)
 	}
 	_ = columns.Flush() // the mount works without the tour
 	if m.daemon {
-		fmt.Fprintf(w, "\nTo end it, run: bergfs unmount %s\n", shellQuote(mountpoint))
+		fmt.Fprintf(w, "\nTo end it, run: bergfs unmount %s\n", plaintext.ShellWord(mountpoint))
 	} else {
 		fmt.Fprintln(w, "\nPress Ctrl-C to unmount.")
 	}
-}
-
-var shellSafe = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellQuote(word string) string {
-	if shellSafe.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -140,6 +140,10 @@ func (o *opened) openCatalog(ctx context.Context, source connect.Source, locatio
 	if source.Kind != connect.Directory {
 		return connect.Open(ctx, source)
 	}
+	if kind := storage.Parse(location).Kind(); !slices.Contains([]string{"file", "s3", "gs", "abfs", "hdfs"}, kind) {
+		return nil, fault.Unsupported.Errorf("%s: is no kind of source that bergfs knows", kind).
+			WithRemedy("give a path, s3://, gs://, abfss://, hdfs://, or a catalog's URL; --help lists them all")
+	}
 	dir, err := directory.Open(ctx, store, location)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fault.Unavailable.Errorf("%s gave no answer within %s", source.Display, timeout).WithRemedy("check its address and the network, or raise --timeout")

@@ -27,7 +27,7 @@ var Tour = []struct{ Command, Shows string }{
 	{"wc -l shop/orders/rows/@2026-03-05/all.csv", "as CSV, as of 5 March"},
 	{"ls shop/orders/at/2026-03-05/data/", "the files behind that"},
 	{"cat shop/orders/refs/main/snapshot.json", "the latest commit"},
-	{`cat "shop/orders/rows/main/where/country='DE'/preview.txt"`, "only some rows"},
+	{`cat "shop/orders/rows/main/where/product='grinder'/preview.txt"`, "only some rows"},
 	{"grep ',0.00,' shop/orders/diff/empty..main/changelog.csv", "who zeroed the prices?"},
 	{"cat shop/orders/diff/@2026-03-06..@2026-03-07/by/order_id/changes.csv", "before and after"},
 }

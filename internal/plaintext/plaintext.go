@@ -3,6 +3,7 @@ package plaintext
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,4 +43,14 @@ func EscapeLines(text string) string {
 		lines[i] = Escape(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return strings.Join(lines, "\n")
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./=:@+-]+$`)
+
+// ShellWord quotes a word, if it needs that, for a command that will be pasted.
+func ShellWord(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

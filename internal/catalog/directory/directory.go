@@ -38,7 +38,10 @@ func Open(ctx context.Context, store storage.Store, location string) (*Catalog, 
 	c := &Catalog{store: store, root: location}
 	c.headers, _ = lru.New[string, iceberg.Header](cachedHeaders)
 	if strings.Contains(storage.Base(location), ".json") || storage.Parse(location).IsLocal() {
-		if _, err := store.Stat(ctx, location); err == nil {
+		if _, err := store.Stat(ctx, location); err == nil && !strings.Contains(strings.ToLower(storage.Base(location)), ".json") {
+			return nil, fault.Invalid.Errorf("%s is not a metadata file", location).WithRemedy(
+				"give a warehouse directory, a table's directory or a *.metadata.json; for a SQLite catalog write sqlite:%s", location)
+		} else if err == nil {
 			c.file = location
 			return c, nil
 		} else if !errors.Is(err, fs.ErrNotExist) {

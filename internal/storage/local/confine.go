@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/plaintext"
 	"bergfs/internal/storage"
 )
 
@@ -75,7 +76,7 @@ func within[T any](s *Store, location string, do func(*os.Root, string) (T, erro
 		}
 	}
 	return result, fault.Denied.Errorf("%s is outside the directories that this mount may read", location).
-		WithRemedy("if you trust it, pass --allow-path %s; if the table was moved, use --remap OLD=NEW", filepath.Dir(path))
+		WithRemedy("if you trust it, pass --allow-path %s; if the table was moved, use --remap OLD=NEW", plaintext.ShellWord(filepath.Dir(path)))
 }
 
 func through[T any](dir, path string, do func(*os.Root, string) (T, error)) (result T, err error) {
