@@ -100,7 +100,7 @@ The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
-	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand())
+	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand(), verifyCommand())
 	return root
 }
 

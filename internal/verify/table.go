@@ -1,0 +1,158 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/parallel"
+	"bergfs/internal/progress"
+	"bergfs/internal/storage"
+	"bergfs/resolver"
+)
+
+// maxFetchedBytes bounds the manifests that are read ahead. Decoded, they take a few
+// times as much.
+const maxFetchedBytes = 32 << 20
+
+// check is the work on one table.
+type check struct {
+	Options
+	table *resolver.Table
+	store storage.Store
+
+	mu      sync.Mutex
+	report  *Report
+	digests []digest
+	outages int
+	// blind is set once a list or a manifest could not say which files it names.
+	blind bool
+}
+
+func checkTable(ctx context.Context, options Options, t target) *check {
+	c := &check{Options: options, report: newReport(cmp.Or(options.Table, t.name.String()))}
+	err := t.err
+	if err == nil {
+		err = c.run(ctx, t.name)
+	}
+	if err != nil {
+		c.report.Failure = c.explain(err)
+	}
+	c.report.conclude()
+	return c
+}
+
+func (c *check) run(ctx context.Context, name resolver.Name) (err error) {
+	defer fault.Recover(&err)
+	if c.table, err = c.Resolver.Table(ctx, name); err != nil {
+		return err
+	}
+	c.store, c.report.MetadataFile, c.report.Dir = c.table.Files.Store(), c.table.Location, c.table.Files.Dir
+	if c.table.Err != nil {
+		return c.fail(ctx, c.metadataClaim(roaring.New()), c.table.Err)
+	}
+	c.report.describe(c.table)
+
+	lists, manifests, others := claims{}, claims{}, claims{}
+	if err := c.readMetadata(ctx, lists, manifests, others); err != nil {
+		return err
+	}
+	if err := c.expand(ctx, lists, manifests); err != nil {
+		return err
+	}
+	if err := c.expand(ctx, manifests, others); err != nil {
+		return err
+	}
+	files := others.files()
+	err = parallel.Each(ctx, expect(ctx, files), parallel.Requests, func(ctx context.Context, i int) error {
+		defer progress.From(ctx).Add(1)
+		return c.inspect(ctx, files[i])
+	})
+	if err == nil {
+		c.findOrphans(ctx, lists, manifests, others)
+	}
+	return err
+}
+
+func expect[T any](ctx context.Context, work []T) int {
+	progress.From(ctx).Expect(int64(len(work)))
+	return len(work)
+}
+
+func (c *check) metadataClaim(snapshots *roaring.Bitmap) file {
+	return file{{statement: statement{location: c.table.Location}, kind: metadataFile, snapshots: snapshots}}
+}
+
+func (c *check) newClaim(kind, recorded string, size int64) *claim {
+	return &claim{statement: statement{location: c.table.Files.Locate(recorded), size: max(size, 0)}, kind: kind}
+}
+
+// readMetadata collects the files that the metadata file itself names.
+func (c *check) readMetadata(ctx context.Context, lists, manifests, others claims) error {
+	t := c.table
+	all, only := roaring.New(), map[int64]*roaring.Bitmap{}
+	all.AddRange(0, uint64(len(t.Snapshots)))
+	for i, snapshot := range t.Snapshots {
+		only[snapshot.ID] = roaring.BitmapOf(uint32(i))
+		if err := c.addSnapshot(ctx, snapshot, only[snapshot.ID], lists, manifests); err != nil {
+			c.blind = true
+			c.note(c.metadataClaim(only[snapshot.ID]), c.problemOf(err))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Refs)) {
+		if _, err := t.Resolve(resolver.RefName(name)); err != nil {
+			c.note(c.metadataClaim(roaring.New()), c.problemOf(err))
+		}
+	}
+	for _, statistics := range t.StatisticsFiles {
+		// Some writers delete an expired snapshot's statistics, and go on listing them.
+		if snapshot := only[statistics.SnapshotID]; snapshot != nil {
+			others.add(snapshot, c.newClaim(statisticsFile, statistics.Path, statistics.Size))
+		}
+	}
+	others.add(all, c.metadataClaim(all)...)
+	if c.Evidence == nil {
+		return nil
+	}
+	versions, err := t.MetadataFiles(ctx)
+	for _, version := range versions {
+		others.add(roaring.New(), &claim{statement: statement{location: version.Location}, kind: metadataFile})
+	}
+	return err
+}
+
+func (c *check) addSnapshot(ctx context.Context, snapshot *iceberg.Snapshot, set *roaring.Bitmap, lists, manifests claims) error {
+	if snapshot.ManifestList != "" && snapshot.KeyID == "" {
+		list := c.newClaim(manifestList, snapshot.ManifestList, 0)
+		list.snapshot = snapshot
+		lists.add(set, list)
+		return nil
+	}
+	inline, err := c.table.Version(snapshot).Manifests(ctx) // with no list to read, it reads nothing
+	manifests.add(set, c.manifestClaims(inline)...)
+	return err
+}
+
+// expand checks manifest lists or manifests, and collects the files that they name.
+func (c *check) expand(ctx context.Context, parents, children claims) error {
+	files, largest := parents.files(), int64(1)
+	for s := range parents {
+		largest = max(largest, s.size)
+	}
+	// In the order of their commits, the sets of snapshots grow as runs.
+	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a[0].snapshots.Minimum(), b[0].snapshots.Minimum()) })
+	ahead := int(min(parallel.Requests, 2+maxFetchedBytes/largest))
+	return parallel.InOrder(ctx, expect(ctx, files), ahead,
+		func(ctx context.Context, i int) ([]*claim, error) { return c.readIndex(ctx, files[i]) },
+		func(ctx context.Context, i int, found []*claim) error {
+			children.add(files[i].snapshots(), found...)
+			progress.From(ctx).Add(1)
+			return nil
+		})
+}
