@@ -25,6 +25,8 @@ var (
 	ErrMiss = errors.New("not in the disk cache")
 	// ErrCorrupt reports an entry that failed its checksum and is now gone.
 	ErrCorrupt = errors.New("an entry of the disk cache was corrupt")
+	// ErrCrowded reports a write that may fit once others have finished.
+	ErrCrowded = errors.New("files in use fill it")
 )
 
 // Disk is a bounded cache of immutable values in a directory, which several
@@ -175,7 +177,7 @@ func (d *Disk) explain(err error) error {
 		WithRemedy("point --cache-dir at a directory that only you can write to")
 }
 
-func (d *Disk) errTooSmall(reason string) error {
-	return fault.Damaged.Errorf("the cache's limit of %s is too small: %s", humanize.IBytes(uint64(max(d.limit, 0))), reason).
+func (d *Disk) errTooSmall(reason error) error {
+	return fault.Damaged.Errorf("the cache's limit of %s is too small: %w", humanize.IBytes(uint64(max(d.limit, 0))), reason).
 		WithRemedy("raise --cache-size, with --cache-dir on a disk that has the room")
 }

@@ -60,7 +60,7 @@ func (c *claim) Write(p []byte) (int, error) {
 func (c *claim) grow(length int64) error {
 	d := c.disk
 	if diskOverhead+diskCost(length) > d.limit {
-		return d.errTooSmall("one entry needs more than that")
+		return d.errTooSmall(errors.New("one entry needs more than that"))
 	}
 	return d.despiteFullDisk(func() error {
 		return d.update(func(l *ledger) error {
@@ -70,7 +70,7 @@ func (c *claim) grow(length int64) error {
 			}
 			target := d.limit - (diskCost(length) - held)
 			if !d.shrink(l, target) {
-				return d.errTooSmall("files in use fill it")
+				return d.errTooSmall(ErrCrowded)
 			}
 			if held == 0 {
 				if err := c.mark(l); err != nil {

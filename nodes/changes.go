@@ -134,9 +134,9 @@ func (s *changeSeries) isSmall(ctx context.Context) (bool, error) {
 	if len(s.steps) > listedCommits {
 		return false, nil
 	}
-	bytes, err := s.storedBytes(ctx, listedInputBytes)
+	bytes, err := s.storedBytes(ctx, s.tree.listedBytes())
 	if s.labelled && ctx.Err() == nil {
 		err = nil // a damaged commit in between fails only the changelog, when it is opened
 	}
-	return bytes <= listedInputBytes, err
+	return bytes <= s.tree.listedBytes(), err
 }

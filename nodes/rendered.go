@@ -16,6 +16,9 @@ import (
 // so that ls -l, which renders it, stays quick.
 const listedInputBytes = 64 << 20
 
+// listedBytes also keeps out of listings what could only fail.
+func (t *Tree) listedBytes() int64 { return min(listedInputBytes, t.MaxRender) }
+
 // rendered is a file made of rows.
 type rendered struct {
 	Place

@@ -54,9 +54,9 @@ func rowsTable(v *resolver.Version) rows.Table {
 func (v *rowsView) dir() Dir { return &menu{v.Place, v.items} }
 
 func (v *rowsView) items() []item {
-	isSmall := v.test(func(s *rows.Scan) bool { return s.StoredBytes <= listedInputBytes })
+	isSmall := v.test(func(s *rows.Scan) bool { return s.StoredBytes <= v.tree.listedBytes() })
 	isShort := v.test(func(s *rows.Scan) bool {
-		return s.StoredBytes <= listedInputBytes && s.StoredRows <= listedWorkbookRows
+		return s.StoredBytes <= v.tree.listedBytes() && s.StoredRows <= listedWorkbookRows
 	})
 	note := textItem(v.Place, readmeName, unlistedRowsNote)
 	note.when = unless(isShort)

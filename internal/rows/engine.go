@@ -1,8 +1,8 @@
 // Package rows turns scan tasks into the rows that a query would return, renders
 // them as files, and finds the rows that differ between two snapshots.
 //
-// Work holds at most one share of the reading budget and, before that, one of the
-// sorting budget. It never waits for a second share of either.
+// Work takes its shares of the budgets in one order: writing, sorting, reading. It
+// never waits for a second share of one.
 package rows
 
 import (
@@ -25,6 +25,9 @@ import (
 // change, a new library version included, that changes the bytes of any output.
 const rendererVersion = 1
 
+// maxRenders bounds the files that are open for writing.
+const maxRenders = 256
+
 // Options configure an Engine.
 type Options struct {
 	Memory  *cache.Memory
@@ -41,7 +44,9 @@ type Options struct {
 type Engine struct {
 	options          Options
 	reading, sorting budget
-	renders          cache.Flights[string, int64]
+	// writing counts renders into the disk cache, so that one can ask to be alone.
+	writing budget
+	renders cache.Flights[string, int64]
 
 	rendered, filesRead, groupsSkipped *monitor.Counter
 }
@@ -50,7 +55,7 @@ type Engine struct {
 func NewEngine(options Options) *Engine {
 	counter := options.Monitor.Counter
 	return &Engine{
-		options: options, reading: newBudget(options.ReadBytes), sorting: newBudget(options.SortBytes),
+		options: options, reading: newBudget(options.ReadBytes), sorting: newBudget(options.SortBytes), writing: newBudget(maxRenders),
 		rendered:      counter("parts-rendered", "Parts, workbooks and diffs rendered into the disk cache."),
 		filesRead:     counter("files-decoded", "Data and delete files decoded."),
 		groupsSkipped: counter("row-groups-skipped", "Row groups and stripes that a filter or deletes ruled out."),

@@ -61,25 +61,38 @@ func (e *Engine) remember(ctx context.Context, key string, find func(context.Con
 // store renders into the disk cache, unless the bytes are there.
 func (e *Engine) store(ctx context.Context, key string, render render) (note, error) {
 	size, err := e.renders.Do(ctx, key, func(ctx context.Context) (int64, error) {
-		entry, err := e.options.Disk.Open("rows " + key)
-		if err != nil {
-			writer, err := e.options.Disk.Create("rows " + key)
-			if err != nil {
-				return 0, err
-			}
-			defer writer.Abort()
-			if err := render(ctx, writer); err != nil {
-				return 0, err
-			}
-			if entry, err = writer.Commit(); err != nil {
-				return 0, err
-			}
-			e.rendered.Add(1)
+		size, err := e.storeWithin(ctx, 1, key, render)
+		if errors.Is(err, cache.ErrCrowded) { // parts that do not fit together may fit one by one
+			return e.storeWithin(ctx, e.writing.total, key, render)
 		}
-		defer entry.Close()
-		return entry.Size(), nil
+		return size, err
 	})
 	return note{size, key}, err
+}
+
+func (e *Engine) storeWithin(ctx context.Context, share int64, key string, render render) (int64, error) {
+	entry, err := e.options.Disk.Open("rows " + key)
+	if err != nil {
+		release, err := e.writing.take(ctx, share)
+		if err != nil {
+			return 0, err
+		}
+		defer release()
+		writer, err := e.options.Disk.Create("rows " + key)
+		if err != nil {
+			return 0, err
+		}
+		defer writer.Abort()
+		if err := render(ctx, writer); err != nil {
+			return 0, err
+		}
+		if entry, err = writer.Commit(); err != nil {
+			return 0, err
+		}
+		e.rendered.Add(1)
+	}
+	defer entry.Close()
+	return entry.Size(), nil
 }
 
 // rendering returns the piece under a key, which it renders once to learn its size.

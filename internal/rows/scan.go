@@ -147,15 +147,15 @@ func (s *Scan) stream(ctx context.Context, w io.Writer, format Format) error {
 	})
 }
 
-// each visits all batches in order, until visit returns errEnough.
-func (s *Scan) each(ctx context.Context, visit func(*batch) error) error {
-	for _, task := range s.tasks {
-		deleted, err := s.deleted(ctx, task)
+// each visits the batches of some tasks in order, until visit fails.
+func (q *query) each(ctx context.Context, tasks []*iceberg.Task, visit func(*batch) error) error {
+	for _, task := range tasks {
+		deleted, err := q.deleted(ctx, task)
 		if err != nil {
 			return err
 		}
-		err = s.withFile(ctx, task.Data, s.rowType, 0, func(f *dataFile) error {
-			return f.each(ctx, selector{positions: deleted, filter: s.filter}, visit)
+		err = q.withFile(ctx, task.Data, q.rowType, 0, func(f *dataFile) error {
+			return f.each(ctx, selector{positions: deleted, filter: q.filter}, visit)
 		})
 		if err != nil {
 			return err

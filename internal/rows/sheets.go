@@ -14,12 +14,20 @@ import (
 	"bergfs/internal/rows/encode"
 )
 
-const previewRows = 20
+const (
+	previewRows = 20
+	// A preview stays quick also where few rows match, by starting on no file past these.
+	previewFiles, previewBytes = 200, 64 << 20
+)
 
 // Preview writes the first rows as an aligned table, and reads no further.
 func (s *Scan) Preview(ctx context.Context, w io.Writer) error {
 	table := encode.NewTable(s.rowType.Fields)
-	err := s.each(ctx, func(b *batch) error {
+	files := 0
+	for bytes := int64(0); files < min(len(s.tasks), previewFiles) && bytes < previewBytes; files++ {
+		bytes += s.tasks[files].Data.Size
+	}
+	err := s.each(ctx, s.tasks[:files], func(b *batch) error {
 		room := previewRows - table.Len()
 		if err := table.Add(b.rows, b.selected[:min(room, len(b.selected))]); err != nil || len(b.selected) <= room {
 			return err
@@ -27,10 +35,13 @@ func (s *Scan) Preview(ctx context.Context, w io.Writer) error {
 		return errEnough
 	})
 	footer := english.Plural(table.Len(), "row", "")
-	if errors.Is(err, errEnough) {
+	switch {
+	case errors.Is(err, errEnough):
 		footer = "first " + footer + "; all.csv has the rest"
-	} else if err != nil {
+	case err != nil:
 		return err
+	case files < len(s.tasks):
+		footer += fmt.Sprintf(" in the first %d of %d data files; all.csv has any others", files, len(s.tasks))
 	}
 	if err := table.Write(w); err != nil {
 		return err
@@ -61,7 +72,7 @@ func (s *Scan) checkFitsSheet(ctx context.Context) error {
 		return encode.ErrWorkbookFull
 	}
 	rows := 0
-	return s.each(ctx, func(b *batch) error {
+	return s.each(ctx, s.tasks, func(b *batch) error {
 		if rows += len(b.selected); rows > encode.MaxWorkbookRows {
 			return encode.ErrWorkbookFull
 		}
@@ -79,7 +90,7 @@ func (s *Scan) writeWorkbook(ctx context.Context, w io.Writer) error {
 	}
 	defer workbook.Close()
 	progress.From(ctx).Expect(s.StoredRows)
-	err = s.each(ctx, func(b *batch) error {
+	err = s.each(ctx, s.tasks, func(b *batch) error {
 		progress.From(ctx).Add(int64(b.rows.Len))
 		return workbook.Add(b.rows, b.selected)
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -148,17 +149,12 @@ func (w *Workbook) cell(i int, v *column.Vector, row int) any {
 func asNumber(v *column.Vector, row int, text []byte) (float64, bool) {
 	var days float64
 	switch kind := v.Type.Kind; {
-	case kind == iceberg.Int || kind == iceberg.Long || kind == iceberg.Decimal:
-		whole, fraction, _ := bytes.Cut(text, []byte("."))
-		digits := bytes.TrimLeft(append(bytes.Clone(whole), bytes.TrimRight(fraction, "0")...), "-0")
-		number, err := strconv.ParseFloat(string(text), 64)
-		return number, err == nil && len(digits) <= maxDigits
-	case kind.Layout() == iceberg.FloatLayout:
+	case kind >= iceberg.Int && kind <= iceberg.Decimal:
 		number, err := strconv.ParseFloat(string(text), 64)
 		size := math.Abs(number)
-		return number, err == nil && (size == 0 || size >= minFloat && size <= maxFloat)
+		return number, err == nil && countDigits(text) <= maxDigits && (size == 0 || size >= minFloat && size <= maxFloat)
 	case kind == iceberg.Time:
-		return float64(v.Ints[row]) / microsPerDay, true
+		return rounded(float64(v.Ints[row]) / microsPerDay), true
 	case kind == iceberg.Date:
 		days = float64(v.Ints[row])
 	case kind.HasNanos():
@@ -170,8 +166,21 @@ func asNumber(v *column.Vector, row int, text []byte) (float64, bool) {
 	}
 	// The last millisecond of 9999 would be shown rounded into the next year.
 	const millisecond = 1000 / microsPerDay
-	serial := days + epochSerial
+	serial := rounded(days + epochSerial)
 	return serial, serial >= firstSerial && serial < endSerial-millisecond
+}
+
+// countDigits leaves out zeros at the start, and at the end of a fraction.
+func countDigits(number []byte) int {
+	mantissa, _, _ := bytes.Cut(number, []byte("e"))
+	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	return len(bytes.TrimLeft(slices.Concat(whole, bytes.TrimRight(fraction, "0")), "-0"))
+}
+
+// rounded does properly what excelize would do by cutting digits off.
+func rounded(f float64) float64 {
+	f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'e', maxDigits-1, 64), 64)
+	return f
 }
 
 // cellText shows as pictures (␛) the control characters that XML cannot hold, and
