@@ -1,0 +1,24 @@
+"""The cases. The docstring of each is its method, and goes into the report."""
+
+from collections.abc import Callable
+
+from cases import diffs, listings, reads, rows
+from measure import Row
+from workspace import Workspace
+
+CASES: dict[str, Callable[[Workspace], list[Row]]] = {
+    "find": listings.find,
+    "find-large": listings.find_large,
+    "partition": listings.partition,
+    "history": listings.history,
+    "read-local": reads.local,
+    "read-user": reads.as_user,
+    "read-remote": reads.remote,
+    "find-remote": listings.find_remote,
+    "csv-remote": rows.remote,
+    "csv": rows.plain,
+    "csv-deletes": rows.deletes,
+    "csv-commit": rows.after_commit,
+    "diff-commit": diffs.one_commit,
+    "diff-large": diffs.large,
+}
