@@ -1,0 +1,79 @@
+package rows
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"bergfs/internal/e2e"
+)
+
+// newTerminal returns a pseudo-terminal's two ends.
+func newTerminal(t *testing.T) (screen, terminal *os.File) {
+	descriptor, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	e2e.Need(t, "a pseudo-terminal", err == nil)
+	screen = os.NewFile(uintptr(descriptor), "screen")
+	t.Cleanup(func() { assert.NoError(t, screen.Close()) })
+	require.NoError(t, screen.SetReadDeadline(time.Now().Add(e2e.Patience)))
+	require.NoError(t, unix.IoctlSetPointerInt(descriptor, unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(descriptor, unix.TIOCGPTN)
+	require.NoError(t, err)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	require.NoError(t, err)
+	return screen, terminal
+}
+
+// stalledCat starts bergfs cat, which stalls on a full pipe until finish reads its output.
+func stalledCat(t *testing.T, source string, stderr io.Writer) (finish func() []byte) {
+	command := exec.CommandContext(t.Context(), e2e.Program, "cat", source, "rows/current/all.csv")
+	command.Stderr = stderr
+	pipe, err := command.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, command.Start())
+	stdout := bufio.NewReader(pipe)
+	_, err = stdout.Peek(1)
+	require.NoError(t, err)
+	return func() []byte {
+		output, err := io.ReadAll(stdout)
+		require.NoError(t, err)
+		require.NoError(t, command.Wait())
+		return output
+	}
+}
+
+func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
+	t.Parallel()
+	const eraseLine = "\r\x1b[K"
+	table := tableOfFiles(t, 1, 20_000)
+	screen, terminal := newTerminal(t)
+	var piped bytes.Buffer
+	finishPiped, finishOnTerminal := stalledCat(t, table.Dir, &piped), stalledCat(t, table.Dir, terminal)
+	require.NoError(t, terminal.Close())
+
+	// By the second drawing, the run that started first has had longer still.
+	drawings, shown := bufio.NewReader(screen), ""
+	for strings.Count(shown, "%") < 2 {
+		drawing, err := drawings.ReadString('%')
+		require.NoError(t, err, shown)
+		shown += drawing
+	}
+	want := csvOf(table.Current().Rows())
+	same(t, want, finishPiped(), "with a pipe")
+	same(t, want, finishOnTerminal(), "with a terminal")
+
+	rest, _ := io.ReadAll(drawings) // a terminal ends in EIO
+	shown += string(rest)
+	assert.Contains(t, shown, "of 20,000 rows")
+	assert.True(t, strings.HasSuffix(shown, eraseLine), "the meter is erased: %q", shown)
+	assert.Empty(t, piped.String())
+}
