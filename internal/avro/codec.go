@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
@@ -33,37 +32,66 @@ func findCodec(name string) (codec, error) {
 		return unzstd, nil
 	case "bzip2":
 		return func(stored []byte, buffers *Buffers) ([]byte, error) {
-			return buffers.fill(bzip2.NewReader(bytes.NewReader(stored)))
+			return buffers.fill(func() (io.Reader, error) { return bzip2.NewReader(bytes.NewReader(stored)), nil })
 		}, nil
 	}
 	return nil, fault.Unsupported.Errorf("the Avro codec %q is not supported", name)
 }
 
-// inflater is kept between blocks, as PyIceberg writes a block for each entry.
-type inflater struct {
-	input  bytes.Reader
-	reader io.ReadCloser
+// decompressors are kept between blocks, as PyIceberg writes a block for each entry.
+type decompressors struct {
+	input bytes.Reader
+	flate io.ReadCloser
+	zstd  *zstd.Decoder
 }
 
-func inflate(stored []byte, buffers *Buffers) ([]byte, error) {
-	state := &buffers.inflater
-	state.input.Reset(stored)
-	if state.reader == nil {
-		state.reader = flate.NewReader(&state.input)
-	} else if err := state.reader.(flate.Resetter).Reset(&state.input, nil); err != nil {
+func inflate(stored []byte, b *Buffers) ([]byte, error) {
+	return b.fill(func() (io.Reader, error) {
+		if b.input.Reset(stored); b.flate == nil {
+			b.flate = flate.NewReader(&b.input)
+			return b.flate, nil
+		}
+		return b.flate, b.flate.(flate.Resetter).Reset(&b.input, nil)
+	})
+}
+
+// maxZstdWindow is what the highest compression level uses.
+const maxZstdWindow = 128 << 20
+
+func unzstd(stored []byte, b *Buffers) ([]byte, error) {
+	return b.fill(func() (_ io.Reader, err error) {
+		if b.input.Reset(stored); b.zstd == nil {
+			b.zstd, err = zstd.NewReader(&b.input, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+			return b.zstd, err
+		}
+		return b.zstd, b.zstd.Reset(&b.input)
+	})
+}
+
+// fill measures an unusually large block before it makes room for it, so that a
+// bomb is refused without being held.
+func (b *Buffers) fill(start func() (io.Reader, error)) ([]byte, error) {
+	reader, err := start()
+	if err != nil {
 		return nil, err
 	}
-	return buffers.fill(state.reader)
-}
-
-func (b *Buffers) fill(from io.Reader) ([]byte, error) {
 	plain := bytes.NewBuffer(b.plain[:0])
-	size, err := plain.ReadFrom(io.LimitReader(from, maxBlockBytes+1))
-	if size > maxBlockBytes {
+	size, err := plain.ReadFrom(io.LimitReader(reader, usualBlockBytes))
+	if b.plain = plain.Bytes(); size < usualBlockBytes || err != nil {
+		return b.plain, err
+	}
+	rest, err := io.Copy(io.Discard, io.LimitReader(reader, maxBlockBytes))
+	if err != nil {
+		return nil, err
+	} else if size+rest > maxBlockBytes {
 		return nil, errBlockTooLarge
 	}
-	b.plain = plain.Bytes()
-	return b.plain, err
+	if reader, err = start(); err != nil {
+		return nil, err
+	}
+	whole := make([]byte, size+rest)
+	_, err = io.ReadFull(reader, whole)
+	return whole, err
 }
 
 // maxSnappyRatio is above what the format can reach: 64 bytes from 3.
@@ -85,17 +113,4 @@ func unsnappy(stored []byte, buffers *Buffers) ([]byte, error) {
 		return nil, errors.New("its checksum is wrong")
 	}
 	return buffers.plain, nil
-}
-
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxBlockBytes), zstd.WithDecoderConcurrency(0))
-})
-
-func unzstd(stored []byte, buffers *Buffers) ([]byte, error) {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return nil, err
-	}
-	buffers.plain, err = decoder.DecodeAll(stored, buffers.plain[:0])
-	return buffers.plain, err
 }

@@ -18,7 +18,7 @@ const (
 	// The header holds a few keys, among them the table's whole schema.
 	firstHeaderRead, maxHeaderBytes, maxHeaderKeys = 32 << 10, 64 << 20, 4096
 	// Writers cut blocks at about 64 KB, but some put a whole manifest in one.
-	maxBlockBytes = 512 << 20
+	usualBlockBytes, maxBlockBytes = 4 << 20, 512 << 20
 )
 
 // Container is an open Avro file, safe for concurrent use.
@@ -133,7 +133,7 @@ func (c *Container) BlockAt(offset int64) (Block, error) {
 // Buffers hold one block at a time. The zero value is ready for use.
 type Buffers struct {
 	stored, plain []byte
-	inflater      inflater
+	decompressors
 }
 
 // Read returns a block's records, valid until the buffers are used again.

@@ -25,7 +25,7 @@ type Decoder struct {
 
 // Reset starts on a block.
 func (d *Decoder) Reset(data []byte) {
-	*d = Decoder{data: data, spare: int64(len(data))*maxDepth + maxEmptyItems}
+	*d = Decoder{data: data, spare: int64(len(data)) + maxEmptyItems}
 }
 
 // Err returns the first error.

@@ -18,8 +18,9 @@ const (
 	// maxDepth bounds recursion, and so refuses recursive types. A list of
 	// nullable structs takes three levels.
 	maxDepth = 400
-	// maxTypes stops named types from expanding a small schema into a huge one.
-	maxTypes = 1 << 20
+	// Named types can expand a small schema into a huge one. A real schema has many
+	// bytes of text for each type, and hardly any fields that take no bytes.
+	maxTypes, spareTypes, maxEmptyFields = 1 << 20, 1000, 1000
 	// A mount meets few distinct schemas, and parsing one costs more than
 	// decoding a small manifest.
 	cachedSchemas, maxCachedSchemaBytes = 64, 256 << 10
@@ -116,23 +117,46 @@ func parseSchema(text []byte) (parsed *Type, err error) {
 		return cached, nil
 	}
 	defer fault.Recover(&err)
-	if !json.Valid(text) {
+	// Defaults play no part in reading, and hamba would build each one, at any size.
+	var tree any
+	if json.Unmarshal(text, &tree) != nil {
 		return nil, errors.New("the Avro schema is not JSON")
 	}
-	schema, err := hamba.ParseBytesWithCache(text, "", &hamba.SchemaCache{})
+	dropDefaults(tree)
+	plain, err := json.Marshal(tree)
 	if err != nil {
 		return nil, err
 	}
-	budget := maxTypes
-	if parsed, err = expand(schema, 0, &budget); err == nil && len(text) <= maxCachedSchemaBytes {
+	schema, err := hamba.ParseBytesWithCache(plain, "", &hamba.SchemaCache{})
+	if err != nil {
+		return nil, err
+	}
+	left := &budget{types: min(maxTypes, spareTypes+len(text)/4), emptyFields: maxEmptyFields}
+	if parsed, err = expand(schema, 0, left); err == nil && len(text) <= maxCachedSchemaBytes {
 		schemas.Add(string(text), parsed)
 	}
 	return parsed, err
 }
 
-func expand(schema hamba.Schema, depth int, budget *int) (*Type, error) {
-	if *budget--; depth > maxDepth || *budget < 0 {
-		return nil, fmt.Errorf("the Avro schema is recursive, or has over %d levels or %d types", maxDepth, maxTypes)
+func dropDefaults(tree any) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, child := range tree {
+			dropDefaults(child)
+		}
+	case map[string]any:
+		delete(tree, "default")
+		for _, child := range tree {
+			dropDefaults(child)
+		}
+	}
+}
+
+type budget struct{ types, emptyFields int }
+
+func expand(schema hamba.Schema, depth int, left *budget) (*Type, error) {
+	if left.types--; depth > maxDepth || left.types < 0 || left.emptyFields < 0 {
+		return nil, fmt.Errorf("the Avro schema is recursive, or has over %d levels, or expands to too many types", maxDepth)
 	}
 	if ref, ok := schema.(*hamba.RefSchema); ok {
 		schema = ref.Schema()
@@ -140,7 +164,7 @@ func expand(schema hamba.Schema, depth int, budget *int) (*Type, error) {
 	t, err := describe(schema)
 	child := func(schema hamba.Schema) (expanded *Type) {
 		if err == nil {
-			expanded, err = expand(schema, depth+1, budget)
+			expanded, err = expand(schema, depth+1, left)
 		}
 		return expanded
 	}
@@ -160,6 +184,11 @@ func expand(schema hamba.Schema, depth int, budget *int) (*Type, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, field := range t.Fields {
+		if field.Type.shape == noBytes {
+			left.emptyFields--
+		}
 	}
 	t.shape = shapeOf(t)
 	return t, nil

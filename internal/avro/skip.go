@@ -3,6 +3,7 @@ package avro
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // shape marks the records that make up nearly all of a manifest's bytes, so that
@@ -11,13 +12,17 @@ type shape uint8
 
 const (
 	anyShape        shape = iota
+	noBytes               // a null, or a record of nothing else
 	numberAndNumber       // a count by column id
 	numberAndBytes        // a bound by column id
 )
 
 func shapeOf(t *Type) shape {
 	isNumber := func(field Field) bool { return field.Type.Kind == Int || field.Type.Kind == Long }
+	takesBytes := func(field Field) bool { return field.Type.shape != noBytes }
 	switch {
+	case t.Kind == Null, t.Kind == Fixed && t.Size == 0, t.Kind == Record && !slices.ContainsFunc(t.Fields, takesBytes):
+		return noBytes
 	case len(t.Fields) != 2 || !isNumber(t.Fields[0]):
 		return anyShape
 	case isNumber(t.Fields[1]):
@@ -46,7 +51,7 @@ func (d *Decoder) Skip(t *Type) {
 	case Union:
 		d.Skip(d.Branch(t))
 	case Record:
-		for i := range t.Fields {
+		for i := 0; i < len(t.Fields) && t.shape != noBytes; i++ {
 			d.Skip(t.Fields[i].Type)
 		}
 	case Array, Map:
@@ -60,6 +65,7 @@ func (d *Decoder) skipRun(t *Type, count, size int) {
 	switch {
 	case size >= 0:
 		d.Fixed(size)
+	case t.Kind == Array && t.Items.shape == noBytes:
 	case t.Kind == Array && t.Items.shape == numberAndNumber:
 		d.skipNumbers(2 * count)
 	case t.Kind == Array && t.Items.shape == numberAndBytes:
