@@ -17,7 +17,8 @@ ORDER_COLUMNS = {
 
 def of_names(names: Iterable[str]) -> str:
     ordered = sorted(names)
-    return f"{len(ordered)} names, {hashlib.sha256('\n'.join(ordered).encode()).hexdigest()[:16]}"
+    digest = hashlib.sha256("\n".join(ordered).encode())
+    return f"{len(ordered)} names, {digest.hexdigest()[:16]}"
 
 
 def of_lines(file: Path) -> str:

@@ -18,9 +18,9 @@ from workspace import Workspace
 LOCAL_MEBIBYTES = 2048  # enough that starting dd does not count
 REMOTE_MEBIBYTES = 512
 
-RCLONE_LOCAL = ["--buffer-size=0", "--vfs-read-chunk-size=0"]
-RCLONE_REMOTE = ["--vfs-read-chunk-streams=16", "--vfs-read-chunk-size=4M"]
-S3FS_OPTIONS = "max_thread_count=20,multipart_size=10"
+# With direct I/O, rclone is asked for large pieces in order. More threads or larger parts slow s3fs down.
+RCLONE_LOCAL = ["--direct-io"]
+RCLONE_REMOTE = ["--direct-io", "--vfs-read-chunk-streams=16", "--vfs-read-chunk-size=4M", "--no-modtime", "--no-checksum"]
 
 
 class Readers:
@@ -66,7 +66,7 @@ def local(space: Workspace) -> list[Row]:
 
 
 def as_user(space: Workspace) -> list[Row]:
-    """The same read, with both daemons run by an ordinary user through fusermount3."""
+    """The same read, with both daemons run by an ordinary user through fusermount3. rclone uses direct I/O."""
     table = tables.one_big_file(space, LOCAL_MEBIBYTES)
     with ordinary_user() as user:
         readers = Readers(space, table, user)
@@ -81,7 +81,7 @@ def as_user(space: Workspace) -> list[Row]:
 
 
 def _s3fs(store: Store, table: Path) -> Daemon:
-    options = f"ro,url={store.endpoint},use_path_request_style,region={REGION},compat_dir,{S3FS_OPTIONS}"
+    options = f"ro,url={store.endpoint},use_path_request_style,region={REGION},compat_dir"
     return Daemon(
         lambda root, cache: [S3FS, f"{tables.BUCKET}:/{table.name}", root, "-f", "-o", f"{options},tmpdir={cache}"],
         env={"AWS_ACCESS_KEY_ID": USER, "AWS_SECRET_ACCESS_KEY": SECRET},
@@ -91,7 +91,8 @@ def _s3fs(store: Store, table: Path) -> Daemon:
 
 def remote(space: Workspace) -> list[Row]:
     """`dd bs=1M` of 512 MiB in MinIO, behind a proxy that adds 30 ms to each request and caps each response at
-    80 MB/s. rclone has 16 chunk streams. The repeat is a second read in the same mount."""
+    80 MB/s. rclone has 16 chunk streams and direct I/O; s3fs has its defaults. The repeat is a second read in the
+    same mount."""
     table = tables.one_big_file(space, REMOTE_MEBIBYTES, remote=True)
     readers = Readers(space, table)
     with distant_store(space, table) as store:

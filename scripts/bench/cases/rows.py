@@ -47,7 +47,7 @@ def deletes(space: Workspace) -> list[Row]:
     file; and by order_id, in four commits that each touch every data file."""
     whole, by_position, by_key = tables.plain_orders(space), tables.position_deletes(space), tables.equality_deletes(space)
     keys = answers.parquet(tables.delete_files(by_key))
-    live = answers.of_rows(f"{_stored_rows(whole)} ANTI JOIN {keys} USING (order_id)")
+    live = answers.of_rows(f"{_stored_rows(whole)} WHERE order_id NOT IN (SELECT order_id FROM {keys})")
     base, position, equality = compare(
         space, [whole, by_position, by_key],
         Contender("no deletes", _all_csv(space, bergfs(space, whole)), answers.of_rows(_stored_rows(whole))),
