@@ -96,6 +96,10 @@ func unreachable(target *url.URL, err error, secrets []string) error {
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
 		return fault.Invalid.Errorf("%s does not speak TLS", origin).WithRemedy("start the URL with http://")
 	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fault.Unavailable.Errorf("%s did not answer in time: %w", origin, cause).
+			WithRemedy("check the server and the network, or raise --timeout")
+	}
 	return fault.Unavailable.Errorf("cannot reach %s: %w", origin, cause).
 		WithRemedy("check the host and port, and that the server is running")
 }

@@ -83,7 +83,8 @@ func (a *account) load() (*google.Credentials, error) {
 	text, err := os.ReadFile(a.file)
 	if err != nil {
 		// The value is not quoted: people paste the key itself here.
-		return nil, fault.Invalid.Errorf("cannot read gcs.credentials-file: %v", errors.Unwrap(err))
+		return nil, fault.Invalid.Errorf("cannot read gcs.credentials-file: %v", errors.Unwrap(err)).
+			WithRemedy("give the path of a JSON key file")
 	}
 	var file struct{ Type google.CredentialsType }
 	_ = json.Unmarshal(text, &file)
@@ -93,7 +94,7 @@ func (a *account) load() (*google.Credentials, error) {
 	}
 	credentials, err := google.CredentialsFromJSONWithType(ctx, text, file.Type, scope)
 	if err != nil {
-		return nil, fault.Invalid.Errorf("%s is not a Google credentials file", a.file)
+		return nil, fault.Invalid.Errorf("%s is not a Google credentials file", a.file).WithRemedy("give the path of a JSON key file")
 	}
 	return credentials, nil
 }

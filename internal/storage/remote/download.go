@@ -7,6 +7,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/storage/wire"
 )
 
 // toEnd is the end of a range that runs to the end of the object.
@@ -24,7 +25,7 @@ type download struct {
 }
 
 func (s *store) newDownload(ctx context.Context, location string, offset, end int64) *download {
-	return &download{call: s.shared.newCall(ctx, location, s.shared.patience), backend: s.backend, offset: offset, end: end}
+	return &download{call: s.newCall(ctx, location, s.shared.patience), backend: s.backend, offset: offset, end: end}
 }
 
 // start makes the first request, to learn what the object is.
@@ -41,14 +42,14 @@ func (d *download) request(ctx context.Context) error {
 		length = d.end - d.offset
 	}
 	location := d.call.location
-	d.call.shared.requests.Add(1)
+	d.call.store.shared.requests.Add(1)
 	body, info, err := d.backend.Get(ctx, location, d.offset, length)
 	if err != nil {
 		return err
 	}
 	err = checkSize(location, info)
 	if d.info != nil && !sameVersion(*d.info, info) {
-		err = fault.Damaged.Errorf("%s: %w", location, storage.ErrChanged).WithRemedy("open the file again")
+		err = fault.Damaged.Errorf("%s: %w", wire.Show(location), storage.ErrChanged).WithRemedy("open the file again")
 	}
 	if err != nil {
 		_ = body.Close()
@@ -71,7 +72,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 		}
 		if n, err = io.ReadAtLeast(d.body, p, 1); err != nil {
 			d.closeBody()
-			return classifyCut(err)
+			return classifyCut(d.call.location, err)
 		}
 		return nil
 	})
@@ -80,13 +81,13 @@ func (d *download) Read(p []byte) (n int, err error) {
 	}
 	d.offset += int64(n)
 	d.call.progressed()
-	d.call.shared.fetched.Add(int64(n))
-	d.call.shared.lastByte.Store(d.call.since.UnixNano())
+	d.call.store.shared.fetched.Add(int64(n))
+	d.call.store.shared.lastByte.Store(d.call.since.UnixNano())
 	return n, nil
 }
 
 // classifyCut takes a body's error for a passing one, unless the backend knew better.
-func classifyCut(err error) error {
+func classifyCut(location string, err error) error {
 	if _, classified := errors.AsType[*fault.Error](err); classified {
 		return err
 	}
@@ -94,7 +95,7 @@ func classifyCut(err error) error {
 		err = io.ErrUnexpectedEOF
 	}
 	// Not wrapped: no caller may mistake it for the end of the file.
-	return fault.Unavailable.Errorf("the response was cut short: %s", err.Error())
+	return fault.Unavailable.Errorf("%s: the response was cut short: %s", wire.Show(location), err.Error())
 }
 
 func (d *download) closeBody() {

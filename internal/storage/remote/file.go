@@ -25,6 +25,9 @@ type file struct {
 
 func (f *file) Size() int64 { return f.Info.Size }
 
+// Version tells this file from an earlier one of the same location and size.
+func (f *file) Version() string { return f.Info.Version }
+
 func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return 0, fs.ErrInvalid
@@ -163,7 +166,7 @@ func (f *file) demand(ctx context.Context, s *stream, id blockID, since time.Tim
 		}
 		left := shared.patience.limit - time.Since(since)
 		if left <= 0 {
-			return nil, errGaveUp(f.location, since, errStalled)
+			return nil, errGaveUp(errStalledAt(f.location))
 		}
 		if err := f.wait(ctx, f.pool.whenUnpinned(), time.After(left)); err != nil {
 			return nil, err

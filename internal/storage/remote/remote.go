@@ -20,6 +20,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/storage/wire"
 )
 
 // maxListing is far more than a table's directory holds, and stops a listing
@@ -32,6 +33,7 @@ type store struct {
 	endpoint string
 
 	flights singleflight.Group
+	health  health
 	// lastOutage is when confirm last went unanswered, or nil.
 	lastOutage atomic.Pointer[time.Time]
 }
@@ -47,13 +49,14 @@ func (s *store) Stat(ctx context.Context, location string) (storage.Info, error)
 }
 
 func (s *store) stat(ctx context.Context, location string, p patience) (info storage.Info, err error) {
-	call := s.shared.newCall(ctx, location, p)
+	call := s.newCall(ctx, location, p)
 	defer call.end()
 	err = call.do(func(ctx context.Context) (err error) {
 		s.shared.requests.Add(1)
 		if info, err = s.backend.Stat(ctx, location); err != nil {
 			return err
 		}
+		call.noteAnswer()
 		return checkSize(location, info)
 	})
 	return info, err
@@ -61,13 +64,13 @@ func (s *store) stat(ctx context.Context, location string, p patience) (info sto
 
 func checkSize(location string, info storage.Info) error {
 	if info.Size < 0 {
-		return fault.Damaged.Errorf("%s: the store did not give the object's size", location)
+		return fault.Damaged.Errorf("%s: the store did not give the object's size", wire.Show(location))
 	}
 	return nil
 }
 
 func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
-	call := s.shared.newCall(ctx, dir, s.shared.patience)
+	call := s.newCall(ctx, dir, s.shared.patience)
 	defer call.end()
 	var all []storage.Entry
 	seen := map[string]bool{}
@@ -82,15 +85,16 @@ func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
+		call.noteAnswer()
 		all = append(all, page...)
 		switch {
 		case next == "":
 			return all, nil
 		case seen[next]:
-			return nil, fault.Damaged.Errorf("listing %s: the store repeated a page token", dir).
+			return nil, fault.Damaged.Errorf("listing %s: the store repeated a page token", wire.Show(dir)).
 				WithRemedy("check the store, and any proxy in front of it")
 		case len(all)+len(seen) > maxListing:
-			return nil, fault.Damaged.Errorf("listing %s: more than %d entries", dir, maxListing).
+			return nil, fault.Damaged.Errorf("listing %s: more than %d entries", wire.Show(dir), maxListing).
 				WithRemedy("mount a catalog, or one table, instead of the directory")
 		case len(page) > 0:
 			call.progressed()

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"syscall"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/storage/wire"
 )
 
 const (
@@ -25,12 +27,20 @@ const (
 
 var errStalled = fault.Unavailable.Errorf("the store did not answer")
 
+func errStalledAt(location string) error {
+	return fmt.Errorf("%s: %w", wire.Show(location), errStalled)
+}
+
 // patience is how long a call goes without progress before it acts.
 type patience struct {
 	// limit ends the call, and refusal does so if nobody is listening.
 	limit, refusal time.Duration
 	// stall ends an attempt. It doubles each time, in case the store is just slow.
 	stall time.Duration
+	// brief ends a call that starts soon after another has given up. The kernel
+	// repeats a failed read, and ls -l asks about each file, yet one outage should
+	// cost one timeout. A call with no brief says nothing about outages.
+	brief time.Duration
 }
 
 func patienceFor(timeout time.Duration) patience {
@@ -38,6 +48,7 @@ func patienceFor(timeout time.Duration) patience {
 		limit:   timeout - timeout/20, // so that the error, too, arrives within the timeout
 		refusal: min(timeout/4, maxRefusal),
 		stall:   min(timeout/4, maxStall),
+		brief:   timeout / 20,
 	}
 }
 
@@ -45,23 +56,25 @@ func patienceFor(timeout time.Duration) patience {
 // from one failed step to the next, so a step may leave a body open for another.
 type call struct {
 	patience
-	shared   *Shared
+	store    *store
 	ctx      context.Context
 	location string
 
 	// since is the start of the call or its last progress.
 	since    time.Time
 	advanced bool // in this attempt
-	pauses   backoff.ExponentialBackOff
+	// cutoff is when a brief call ends, unless the store has answered by then.
+	cutoff time.Time
+	pauses backoff.ExponentialBackOff
 
 	attempt  context.Context
 	abandon  context.CancelCauseFunc
 	watchdog *time.Timer
 }
 
-func (s *Shared) newCall(ctx context.Context, location string, p patience) *call {
-	return &call{
-		patience: p, shared: s, ctx: ctx, location: location, since: time.Now(),
+func (s *store) newCall(ctx context.Context, location string, p patience) *call {
+	c := &call{
+		patience: p, store: s, ctx: ctx, location: location, since: time.Now(),
 		pauses: backoff.ExponentialBackOff{
 			InitialInterval:     firstPause,
 			MaxInterval:         lastPause,
@@ -69,12 +82,32 @@ func (s *Shared) newCall(ctx context.Context, location string, p patience) *call
 			RandomizationFactor: backoff.DefaultRandomizationFactor,
 		},
 	}
+	// An outage is forgotten in time, in case the store has only become slow.
+	if p.brief > 0 && s.health.isDown(p.limit) {
+		c.cutoff = c.since.Add(p.brief)
+	}
+	return c
+}
+
+func (c *call) timeLeft() time.Duration {
+	left := c.limit - time.Since(c.since)
+	if c.cutoff.IsZero() {
+		return left
+	}
+	return min(left, time.Until(c.cutoff))
+}
+
+// noteAnswer ends an outage. Headers alone do not count, as the body may never come.
+func (c *call) noteAnswer() {
+	c.cutoff = time.Time{}
+	c.store.health.answered()
 }
 
 // progressed renews the call's patience.
 func (c *call) progressed() {
 	c.since, c.advanced = time.Now(), true
 	c.pauses.Reset()
+	c.noteAnswer()
 }
 
 // do repeats step until it succeeds, fails for good, or patience runs out.
@@ -93,14 +126,14 @@ func (c *call) do(step func(context.Context) error) error {
 		if err := c.pause(err); err != nil {
 			return err
 		}
-		c.shared.retries.Add(1)
+		c.store.shared.retries.Add(1)
 	}
 }
 
 func (c *call) try(step func(context.Context) error) error {
-	wait := min(c.stall, c.limit-time.Since(c.since))
+	wait := min(c.stall, c.timeLeft())
 	if wait <= 0 || c.ctx.Err() != nil {
-		return errStalled
+		return errStalledAt(c.location)
 	}
 	if c.attempt == nil {
 		attempt, abandon := context.WithCancelCause(c.ctx)
@@ -115,7 +148,7 @@ func (c *call) try(step func(context.Context) error) error {
 		return nil
 	}
 	if errors.Is(context.Cause(c.attempt), errStalled) {
-		err, c.stall = errStalled, min(2*c.stall, c.limit)
+		err, c.stall = errStalledAt(c.location), min(2*c.stall, c.limit)
 	}
 	c.end()
 	return err
@@ -127,12 +160,11 @@ func (c *call) pause(cause error) error {
 	if !c.advanced {
 		pause = c.pauses.NextBackOff()
 	}
-	limit := c.limit
-	if isRefusal(cause) {
-		limit = c.refusal
-	}
-	if time.Since(c.since)+pause >= limit {
-		return errGaveUp(c.location, c.since, cause)
+	if pause >= c.timeLeft() || isRefusal(cause) && time.Since(c.since)+pause >= c.refusal {
+		if c.brief > 0 && c.cutoff.IsZero() {
+			c.store.health.gaveUp(time.Since(c.since))
+		}
+		return errGaveUp(cause)
 	}
 	select {
 	case <-time.After(pause):
@@ -142,12 +174,13 @@ func (c *call) pause(cause error) error {
 	}
 }
 
-func errGaveUp(location string, since time.Time, cause error) error {
-	err := fault.Unavailable.Errorf("%s: gave up after %s: %w", location, time.Since(since).Round(time.Millisecond), cause)
+// errGaveUp adds only a remedy, so that one outage reads the same each time, and
+// the log can leave out the repeats.
+func errGaveUp(cause error) error {
 	if fault.Remedy(cause) != "" {
-		return err
+		return cause
 	}
-	return err.WithRemedy("check that the store is up and its endpoint is right, or raise --timeout")
+	return fault.Unavailable.Errorf("%w", cause).WithRemedy("check that the store is up and its endpoint is right, or raise --timeout")
 }
 
 // isRefusal reports an answer that nobody is there, as opposed to no answer.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -83,6 +84,42 @@ func TestAnOutageFailsEveryCallInTimeAndThenPasses(t *testing.T) {
 					assert.NoError(t, call(), name)
 				}
 			})
+		})
+	}
+}
+
+func TestOneOutageCostsOneTimeout(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		f := r.mustOpen(r.put("a", 8*mebibyte))
+		r.always(mishap{stall: true})
+		require.Error(t, r.tryRead(f, 0))
+		assert.LessOrEqual(t, timed(func() {
+			for range 4 {
+				assert.True(t, fault.Is(r.tryRead(f, 0), fault.Unavailable))
+			}
+		}), timeout/5)
+
+		r.always(mishap{delay: timeout / 5})
+		time.Sleep(timeout)
+		assert.NoError(t, r.tryRead(f, 0), "a store that has become slow is waited for again")
+
+		r.always(mishap{stall: true})
+		require.Error(t, r.tryRead(f, 2*mebibyte))
+		r.first()
+		require.NoError(t, r.tryRead(f, 2*mebibyte))
+		r.always(mishap{delay: timeout / 5})
+		assert.NoError(t, r.tryRead(f, 6*mebibyte), "one answer ends the outage")
+	})
+}
+
+func TestErrorsNameTheLocationOnceAndSafely(t *testing.T) {
+	for _, m := range []mishap{{stall: true}, {cut: io.EOF}} {
+		simulate(t, func(t *testing.T, r *rig) {
+			r.always(m)
+			_, err := r.store.ReadAll(t.Context(), r.put("two\nlines", 100), 100)
+			require.Error(t, err)
+			assert.Equal(t, 1, strings.Count(err.Error(), `two\nlines`), err)
+			assert.NotContains(t, err.Error(), "\n")
 		})
 	}
 }

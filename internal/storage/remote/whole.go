@@ -10,6 +10,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/storage/wire"
 )
 
 func (s *store) ReadAll(ctx context.Context, object storage.Object, limit int64) ([]byte, error) {
@@ -63,7 +64,7 @@ func (s *store) downloadAll(ctx context.Context, location string, limit int64) (
 	}
 	if info.Size > limit {
 		return nil, fault.TooLarge.Errorf("%s holds %s, and the limit for such a file is %s",
-			location, humanize.IBytes(uint64(info.Size)), humanize.IBytes(uint64(max(limit, 0))))
+			wire.Show(location), humanize.IBytes(uint64(info.Size)), humanize.IBytes(uint64(max(limit, 0))))
 	}
 	data := make([]byte, info.Size)
 	if _, err := io.ReadFull(d, data); err != nil {

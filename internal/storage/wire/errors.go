@@ -32,14 +32,18 @@ var (
 
 // Locate puts a location in front of an error, if there is one. Backends defer it.
 func Locate(err *error, location string) {
-	if *err == nil {
-		return
+	if *err != nil {
+		*err = fmt.Errorf("%s: %w", Show(location), *err)
 	}
+}
+
+// Show spells a location for an error: on one line, and without a password.
+func Show(location string) string {
 	location = password.ReplaceAllString(location, "$1:***@")
 	if strings.ContainsFunc(location, unicode.IsControl) {
-		location = strconv.Quote(location)
+		return strconv.Quote(location)
 	}
-	*err = fmt.Errorf("%s: %w", location, *err)
+	return location
 }
 
 // Status classifies a failed HTTP request, given the service's code for it or "".

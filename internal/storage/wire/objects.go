@@ -19,7 +19,8 @@ var bucketName = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._-]*$`)
 // CheckBucket refuses what cannot be the name of a bucket or container.
 func CheckBucket(name string) error {
 	if !bucketName.MatchString(name) {
-		return fault.Damaged.Errorf("the location names no valid bucket or container")
+		return fault.Damaged.Errorf("the location names no valid bucket or container").
+			WithRemedy("write it as SCHEME://BUCKET/path; an endpoint and keys go in properties, such as -p s3.endpoint")
 	}
 	return nil
 }
