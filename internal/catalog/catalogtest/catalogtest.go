@@ -1,5 +1,5 @@
 // Package catalogtest starts real catalogs and has PyIceberg fill them. Tests
-// that use it carry the build tag "servers".
+// that use it carry the build tag "servers", and call testserver.Isolate first.
 package catalogtest
 
 import (
@@ -49,7 +49,6 @@ type Catalog struct {
 // Start runs and fills a catalog, which lasts until the test ends.
 func Start(t testing.TB, kind testserver.Kind) *Catalog {
 	t.Helper()
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	c := &Catalog{kind: kind, Properties: storage.Properties{}}
 	if kind == SQLite {
 		dir := t.TempDir()

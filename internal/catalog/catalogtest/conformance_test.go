@@ -31,6 +31,11 @@ type suite struct {
 	catalog.Catalog
 }
 
+func TestMain(m *testing.M) {
+	testserver.Isolate()
+	m.Run()
+}
+
 func TestConformance(t *testing.T) {
 	for _, kind := range catalogtest.Kinds {
 		t.Run(string(kind), func(t *testing.T) {

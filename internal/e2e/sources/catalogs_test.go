@@ -1,0 +1,147 @@
+//go:build servers
+
+package sources
+
+import (
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/catalog/catalogtest"
+	"bergfs/internal/e2e"
+	"bergfs/internal/storage"
+	"bergfs/internal/testserver"
+)
+
+// suite is one running catalog, and a mount of it that lasts through all checks.
+type suite struct {
+	*catalogtest.Catalog
+	kind testserver.Kind
+	m    *e2e.Mounted
+}
+
+func TestCatalogs(t *testing.T) {
+	t.Parallel()
+	for _, kind := range catalogtest.Kinds {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			s := suite{Catalog: catalogtest.Start(t, kind), kind: kind}
+			s.m = mount(t, s.Source, s.Properties, "--refresh", "200ms", "--timeout", s.timeout())
+			t.Run("serves its tables", s.servesTables)
+			t.Run("refuses wrong settings", s.refusesWrongSettings)
+			if kind != testserver.RESTSigV4 { // each write to it takes two restarts
+				t.Run("shows a commit", s.showsCommit)
+				t.Run("outlives a restart", s.outlivesRestart)
+			}
+		})
+	}
+}
+
+// timeout is short for the one catalog whose outage is a stall, which is waited out.
+func (s suite) timeout() string {
+	if s.kind == testserver.Moto {
+		return "10s"
+	}
+	return "1m"
+}
+
+func (s suite) servesTables(t *testing.T) {
+	for name, table := range s.Tables {
+		checkTable(t, s.m.Path(strings.Split(name, ".")...), table)
+	}
+	inSales := []string{"orders", "returns"}
+	if s.Nests() {
+		inSales = append(inSales, "emea")
+	}
+	assert.ElementsMatch(t, inSales, e2e.List(t, s.m.Path("sales")))
+	assert.Empty(t, e2e.List(t, s.m.Path("empty")))
+	for _, name := range []string{"missing", "sales/missing", "sales/plain", "sales/summary", "sales/Orders", ".git"} {
+		_, err := os.Stat(s.m.Path(name))
+		assert.ErrorIs(t, err, syscall.ENOENT, name)
+	}
+	assert.NotRegexp(t, "level=(WARN|ERROR)", s.m.Log())
+}
+
+func (s suite) refusesWrongSettings(t *testing.T) {
+	if s.kind == catalogtest.SQLite {
+		checkRefused(t, "catalog.db.old", s.Source+".old", nil)
+		checkRefused(t, "text.db", "sqlite:"+writeFile(t, "text.db", strings.Repeat("no database\n", 100)), nil)
+		checkRefused(t, "prod", s.Source, storage.Properties{"catalog-name": "prod"})
+		return
+	}
+	nobody := testserver.Reserve(t)
+	checkRefused(t, nobody, strings.Replace(s.Source, s.Server.Address, nobody, 1), replace(s.Properties, s.Server.Address, nobody))
+	switch s.kind {
+	case testserver.REST:
+		checkRefused(t, "404", s.Source+"/v1", s.Properties)
+		checkRefused(t, "cannot get a token", s.Source, with(s.Properties, storage.Properties{"credential": "id:" + wrongSecret}))
+	case testserver.RESTSigV4:
+		checkRefused(t, "403", s.Source, replace(s.Properties, testserver.Secret, wrongSecret))
+	case testserver.Postgres, testserver.MariaDB:
+		checkRefused(t, testserver.User, strings.Replace(s.Source, testserver.Secret, wrongSecret, 1), nil)
+	case testserver.Moto:
+		// It accepts any key.
+		checkRefused(t, "incomplete", s.Source, with(s.Properties, storage.Properties{"glue.secret-access-key": ""}))
+	}
+}
+
+func (s suite) showsCommit(t *testing.T) {
+	dir := s.m.Path("sales/orders")
+	before, opened := map[string][]byte{}, map[string]*os.File{}
+	for _, name := range []string{"metadata.json", "snapshots.jsonl", "rows/current/all.csv"} {
+		file, err := os.Open(dir + "/" + name)
+		require.NoError(t, err)
+		defer file.Close()
+		before[name], opened[name] = e2e.Read(t, dir+"/"+name), file
+	}
+
+	table := s.Commit(t, "sales.orders")
+	e2e.Eventually(t, "the commit shows", func() bool {
+		current, _ := os.Readlink(dir + "/current")
+		rows, _ := os.Readlink(dir + "/rows/current")
+		id := strconv.FormatInt(table.Snapshots[1], 10)
+		return current == "snapshots/"+id && rows == id
+	})
+	checkTable(t, dir, table)
+	for name, file := range opened {
+		e2e.Eventually(t, name+" is replaced", func() bool {
+			now, err := os.ReadFile(dir + "/" + name)
+			return err == nil && string(now) != string(before[name])
+		})
+		kept, err := io.ReadAll(file)
+		require.NoError(t, err)
+		assert.Equal(t, string(before[name]), string(kept), name)
+	}
+}
+
+func (s suite) outlivesRestart(t *testing.T) {
+	pinned := s.m.Path("sales/returns/rows", strconv.FormatInt(s.Tables["sales.returns"].Snapshots[0], 10), "all.csv")
+	rows := e2e.Read(t, pinned)
+
+	restore := s.Interrupt(t)
+	_, err := os.Stat(s.m.Path("sales/never-asked-for"))
+	assert.ErrorIs(t, err, syscall.EIO)
+	e2e.Eventually(t, "the listing fails", func() bool {
+		var entries []os.DirEntry
+		entries, err = os.ReadDir(s.m.Path("sales"))
+		assert.True(t, err != nil || len(entries) > 0, "an outage looks like an empty directory")
+		return err != nil
+	})
+	assert.ErrorIs(t, err, syscall.EIO)
+	assert.Equal(t, rows, e2e.Read(t, pinned))
+
+	restore()
+	e2e.Eventually(t, "it has recovered", func() bool {
+		_, err := os.ReadDir(s.m.Path("sales"))
+		return err == nil
+	})
+	for name, table := range s.Tables {
+		checkTable(t, s.m.Path(strings.Split(name, ".")...), table)
+	}
+}
