@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 	"bergfs/nodes"
 )
@@ -34,6 +36,10 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 		if err != nil {
 			return err
 		}
+		if !in.admits(file) {
+			fs.inodes.retire(in)
+			return errors.Join(errReplaced, file.Close())
+		}
 		out.Fh = fs.files.add(&openFile{file, in})
 		out.OpenFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
 		if out.BackingID = fs.attach(in, file); out.BackingID != 0 {
@@ -42,6 +48,21 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 		}
 		return nil
 	})
+}
+
+var errReplaced error = fault.Stale.Errorf("the file was replaced")
+
+// admits reports whether a file has the contents that the kernel may have cached
+// for the inode. A remote file's version is known only once it is open.
+func (in *inode) admits(file storage.File) bool {
+	versioned, ok := file.(interface{ Version() string })
+	if !ok {
+		return true
+	}
+	in.opening.Lock()
+	defer in.opening.Unlock()
+	in.version = cmp.Or(in.version, versioned.Version())
+	return in.version == versioned.Version()
 }
 
 // attach counts an open. The first decides whether the kernel reads the file by

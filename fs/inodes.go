@@ -27,6 +27,8 @@ type inode struct {
 	lookups uint64
 
 	opening sync.Mutex
+	// version is that of the stored file that was opened first.
+	version string
 	opens   int32
 	// backing is the passthrough file of all current opens, or 0.
 	backing int32
@@ -119,6 +121,19 @@ func (t *inodeTable) forget(number, lookups uint64) {
 	}
 	if in.lookups -= min(lookups, in.lookups); in.lookups == 0 {
 		delete(t.byNumber, number)
+		t.unlist(in)
+	}
+}
+
+// retire makes the next lookup find a new inode. Open handles keep the old one.
+func (t *inodeTable) retire(in *inode) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unlist(in)
+}
+
+func (t *inodeTable) unlist(in *inode) {
+	if t.byKey[in.key] == in {
 		delete(t.byKey, in.key)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // literal is a filter's operand in its column's type.
@@ -31,6 +32,10 @@ func parseLiteral(t Type, text string) (literal, error) {
 		if moment, ok := parseMoment(text); ok {
 			days, rest := floorDiv(moment.Unix(), secondsPerDay)
 			return literal{IntValue(days), rest != 0 || moment.Nanosecond() != 0}, nil
+		}
+	case Timestamp, TimestampTz:
+		if moment, ok := parseMoment(text); ok && time.UnixMicro(moment.UnixMicro()).Unix() == moment.Unix() {
+			return literal{IntValue(moment.UnixMicro()), moment.Nanosecond()%nanosPerMicro != 0}, nil
 		}
 	case Struct, List, Map, Variant, Geometry, Geography, Unknown, Unrecognized:
 		return literal{}, fmt.Errorf("the type %s allows only IS NULL and IS NOT NULL", t.Kind)

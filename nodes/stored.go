@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"bergfs/iceberg"
@@ -36,8 +35,7 @@ func (s *stored) Open(ctx context.Context, stat Stat) (storage.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	local, isLocal := file.(interface{ Info() storage.Info })
-	if file.Size() != stat.Size || isLocal && !strings.HasSuffix(stat.Version, "\x00"+local.Info().Version) {
+	if file.Size() != stat.Size {
 		return nil, errors.Join(errStale, file.Close())
 	}
 	return file, nil

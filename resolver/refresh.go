@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"bergfs/cache"
@@ -41,6 +42,9 @@ func moving[T any](ctx context.Context, r *Resolver, key any, maxAge time.Durati
 	value, err := r.checks.Do(ctx, key, func(ctx context.Context) (any, error) {
 		epoch := r.epoch.Load()
 		value, size, err := ask(ctx, previous)
+		if err == nil || isVerdict(err) {
+			r.hanging.Store(false)
+		}
 		if err == nil {
 			cache.Put(r.options.Memory, key, &answer[T]{value, stamp{time.Now(), epoch}}, size)
 		} else if isVerdict(err) {
@@ -65,13 +69,20 @@ func steady[T any](ctx context.Context, r *Resolver, key any, ask question[T]) (
 	case r.isFresh(last.stamp, r.options.MaxAge):
 		return last.value, nil
 	}
-	return orLast(ctx, last.value, func(ctx context.Context) (T, error) { return moving(ctx, r, key, r.options.MaxAge, ask) })
+	return orLast(ctx, r, last.value, func(ctx context.Context) (T, error) { return moving(ctx, r, key, r.options.MaxAge, ask) })
 }
 
-func orLast[T any](ctx context.Context, last T, get func(context.Context) (T, error)) (T, error) {
-	brief, cancel := context.WithTimeout(ctx, patience)
+func orLast[T any](ctx context.Context, r *Resolver, last T, get func(context.Context) (T, error)) (T, error) {
+	wait := patience
+	if r.hanging.Load() {
+		wait = 0 // still ask, to learn when it is over
+	}
+	brief, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	value, err := get(brief)
+	if wait > 0 && errors.Is(err, context.DeadlineExceeded) {
+		r.hanging.Store(true)
+	}
 	if err != nil && !isVerdict(err) {
 		return last, nil //nolint:nilerr // the failure is reported to whoever asks for a moving name
 	}

@@ -41,6 +41,8 @@ type Resolver struct {
 	checks  cache.Flights[any, any]
 	// epoch counts the calls to Refresh.
 	epoch atomic.Int64
+	// hanging is set from a wait for the catalog that was given up, to its next answer.
+	hanging atomic.Bool
 
 	metadataReads, listReads, manifestReads, fileOpens *monitor.Counter
 }

@@ -58,7 +58,7 @@ func (r *Resolver) KnownTable(ctx context.Context, name Name) (*Table, error) {
 	if last == nil {
 		return r.Table(ctx, name)
 	}
-	return orLast(ctx, last, func(ctx context.Context) (*Table, error) { return readable(r.Table(ctx, name)) })
+	return orLast(ctx, r, last, func(ctx context.Context) (*Table, error) { return readable(r.Table(ctx, name)) })
 }
 
 // Readable returns a table as it is now, or why it cannot be read.

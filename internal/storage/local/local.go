@@ -134,8 +134,8 @@ type File struct {
 // Size implements storage.File.
 func (f *File) Size() int64 { return f.info.Size }
 
-// Info describes the file as it was opened.
-func (f *File) Info() storage.Info { return f.info }
+// Version is that of the file when it was opened.
+func (f *File) Version() string { return f.info.Version }
 
 // Descriptor lets the kernel read the file by itself.
 func (f *File) Descriptor() uintptr { return f.handle.Fd() }
