@@ -63,10 +63,10 @@ func (t *Table) Commit(change Change) *Snapshot {
 	if change.Remove != nil {
 		s.drop(change.Remove)
 	}
+	t.deleteKeys(s, change.DeleteKeys)
 	if change.Compact != nil {
 		t.rewrite(s, change.Compact)
 	}
-	t.deleteKeys(s, change.DeleteKeys)
 	if change.Delete != nil && !change.DeleteAdded {
 		t.deleteRows(s, change.Delete, change.Using)
 	}

@@ -107,7 +107,7 @@ func (t *Table) writeManifest(s *Snapshot, files, removed []*File) *Manifest {
 // entry leaves an added file's sequence numbers and first row id to be inherited.
 func (t *Table) entry(s *Snapshot, file *File, status int) object {
 	partition, dataFile := object{}, maps.Clone(file.fields)
-	for i, field := range file.Spec {
+	for i, field := range file.spec.fields {
 		partition[avroName(field)] = avroValue(field.result(), file.Partition[i])
 	}
 	maps.Copy(dataFile, object{

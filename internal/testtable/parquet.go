@@ -84,7 +84,7 @@ func bareNodeOf(c Column) parquet.Node {
 	case "timestamp_ns", "timestamptz_ns":
 		return parquet.TimestampAdjusted(parquet.Nanosecond, c.Type == "timestamptz_ns")
 	case "string":
-		return parquet.String()
+		return parquet.Encoded(parquet.String(), &parquet.Plain) // as engines expect of position deletes
 	case "uuid":
 		return parquet.UUID()
 	case "binary":

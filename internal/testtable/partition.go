@@ -61,6 +61,16 @@ func (t *Table) specOf(fields []Partition) *spec {
 	return t.specs[len(t.specs)-1]
 }
 
+// follow takes on promoted source types, for the manifests still to be written.
+func (s *spec) follow(columns []Column) {
+	s.fields = slices.Clone(s.fields)
+	for i, field := range s.fields {
+		if j := slices.IndexFunc(columns, func(c Column) bool { return c.id == field.source.id }); j >= 0 {
+			s.fields[i].source = columns[j]
+		}
+	}
+}
+
 func (s *spec) json() []object {
 	fields := []object{}
 	for _, f := range s.fields {

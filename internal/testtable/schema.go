@@ -114,6 +114,9 @@ func (t *Table) number(columns []Column) []Column {
 func (t *Table) Alter(edit func(columns []Column) []Column) {
 	columns := t.number(edit(t.number(t.Schema().Columns)))
 	t.schemas = append(t.schemas, &Schema{ID: len(t.schemas), Columns: columns})
+	for _, spec := range t.specs {
+		spec.follow(leaves(columns))
+	}
 	t.Publish()
 }
 
