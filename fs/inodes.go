@@ -149,31 +149,3 @@ func (t *inodeTable) newestFirst() []*inode {
 	slices.SortFunc(all, func(a, b *inode) int { return cmp.Compare(b.number, a.number) })
 	return all
 }
-
-// pruneBatch is how many inodes one notification names.
-const pruneBatch = 512
-
-// prune asks the kernel to drop the older inodes that nobody is using. Left alone,
-// it would keep one for each file that find ever saw, until the host ran short.
-func (fs *filesystem) prune() {
-	all := fs.inodes.newestFirst()
-	for batch := range slices.Chunk(all[min(len(all), fs.inodes.limit/2):], pruneBatch) {
-		numbers := make([]uint64, len(batch))
-		for i, in := range batch {
-			numbers[i] = in.number
-		}
-		if fs.server.PruneNotify(numbers) == fuse.ENOSYS {
-			fs.dropNames(batch, func(*state) bool { return true })
-		}
-	}
-}
-
-// dropNames makes the kernel look some files and links up again. It spares
-// directories, as a shell inside one would lose its way.
-func (fs *filesystem) dropNames(inodes []*inode, which func(*state) bool) {
-	for _, in := range inodes {
-		if s := in.state(); nodes.TypeOf(s.node) != nodes.TypeDir && which(s) {
-			fs.server.EntryNotify(in.parent.number, in.name)
-		}
-	}
-}

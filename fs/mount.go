@@ -4,6 +4,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -90,9 +91,11 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 // Done is closed when the mount has ended, whoever ended it.
 func (m *Mount) Done() <-chan struct{} { return m.done }
 
-// Refresh makes the kernel ask again about every moving file and link.
+// Refresh makes the kernel ask again about every moving name.
 func (m *Mount) Refresh() {
-	m.fs.dropNames(m.fs.inodes.newestFirst(), func(s *state) bool { return s.node.Info().Life != nodes.Forever })
+	moving := slices.DeleteFunc(m.fs.inodes.newestFirst(), func(in *inode) bool { return in.state().node.Info().Life == nodes.Forever })
+	m.fs.dropFiles(moving)
+	m.fs.dropLostDirs(moving)
 }
 
 // Close frees the directory even while somebody is inside, so that exiting leaves

@@ -140,7 +140,7 @@ func (s *Schema) index(fields []Field, parent Column) error {
 
 type fieldJSON struct {
 	ID             *int            `json:"id"`
-	Name           string          `json:"name"`
+	Name           *string         `json:"name"`
 	Required       bool            `json:"required"`
 	Type           json.RawMessage `json:"type"`
 	InitialDefault json.RawMessage `json:"initial-default"`
@@ -152,14 +152,16 @@ func parseFields(stored []fieldJSON, depth int) ([]Field, error) {
 	}
 	fields := make([]Field, len(stored))
 	for i, field := range stored {
-		if field.ID == nil || field.Type == nil {
-			return nil, fmt.Errorf("field %q lacks an id or a type", field.Name)
+		if field.Name == nil {
+			return nil, fmt.Errorf("field number %d has no name", i+1)
+		} else if field.ID == nil || field.Type == nil {
+			return nil, fmt.Errorf("field %q lacks an id or a type", *field.Name)
 		}
 		fieldType, err := parseType(field.Type, depth)
 		if err != nil {
 			return nil, err
 		}
-		fields[i] = Field{ID: *field.ID, Name: field.Name, Required: field.Required, Type: fieldType}
+		fields[i] = Field{ID: *field.ID, Name: *field.Name, Required: field.Required, Type: fieldType}
 		if string(field.InitialDefault) != "null" {
 			fields[i].InitialDefault = field.InitialDefault
 		}
@@ -194,12 +196,12 @@ func parseType(data json.RawMessage, depth int) (Type, error) {
 		kind = Struct
 	case "list":
 		kind = List
-		stored.Fields = []fieldJSON{{ID: stored.ElementID, Name: "element", Required: stored.ElementRequired, Type: stored.Element}}
+		stored.Fields = []fieldJSON{{ID: stored.ElementID, Name: new("element"), Required: stored.ElementRequired, Type: stored.Element}}
 	case "map":
 		kind = Map
 		stored.Fields = []fieldJSON{
-			{ID: stored.KeyID, Name: "key", Required: true, Type: stored.Key},
-			{ID: stored.ValueID, Name: "value", Required: stored.ValueRequired, Type: stored.Value},
+			{ID: stored.KeyID, Name: new("key"), Required: true, Type: stored.Key},
+			{ID: stored.ValueID, Name: new("value"), Required: stored.ValueRequired, Type: stored.Value},
 		}
 	default:
 		return Type{Kind: Unrecognized, Detail: stored.Type}, nil

@@ -64,7 +64,8 @@ func sortedListing(entries []Entry) Listing {
 	return listingOf(entries)
 }
 
-// dir is a directory that is defined by its two operations.
+// dir is a directory that is defined by its two operations. Without list, it is
+// empty to look at and parses any name.
 type dir struct {
 	Place
 	list   func(ctx context.Context) (Listing, error)
@@ -78,4 +79,13 @@ func (d *dir) List(ctx context.Context) (Listing, error) {
 	return d.list(ctx)
 }
 
-func (d *dir) Lookup(ctx context.Context, name string) (Node, error) { return d.lookup(ctx, name) }
+func (d *dir) Lookup(ctx context.Context, name string) (Node, error) {
+	if d.list == nil && isProbe(name) {
+		return nil, fault.ErrNoEntry
+	}
+	return d.lookup(ctx, name)
+}
+
+// isProbe reports whether a name is one that shells and editors look for wherever
+// they go. Where any name would be parsed, these must stay plain misses.
+func isProbe(name string) bool { return strings.HasPrefix(name, ".") }

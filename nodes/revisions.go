@@ -40,6 +40,9 @@ func (d *revisionDir) List(ctx context.Context) (Listing, error) {
 }
 
 func (d *revisionDir) Lookup(ctx context.Context, name string) (Node, error) {
+	if isProbe(name) {
+		return nil, fault.ErrNoEntry
+	}
 	pinned := d.pinned != nil && d.pinned(name)
 	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, pinned, func(table *resolver.Table) (Node, error) {
 		return d.find(d.Place, table, name)

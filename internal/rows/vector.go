@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"bergfs/iceberg"
@@ -61,14 +62,40 @@ func decodeVector(blob []byte) (_ *roaring64.Bitmap, err error) {
 	if crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(checksum) {
 		return nil, errors.New("its checksum is wrong")
 	}
-	// The library allocates for the count of 32-bit bitmaps before it reads any.
-	const countBytes, smallestBitmap = 8, 12
-	if len(bitmap) < countBytes || binary.LittleEndian.Uint64(bitmap) > uint64(len(bitmap)/smallestBitmap) {
-		return nil, errors.New("it claims more bitmaps than it holds")
+	return decodeBitmaps(bitmap)
+}
+
+// decodeBitmaps reads the portable 64-bit format: a 32-bit bitmap for each value of
+// the upper half. The library's own reader trusts their count, and keeps the empty
+// ones that Java writes, which its other functions do not expect. So it is given
+// only those that have been checked.
+func decodeBitmaps(data []byte) (*roaring64.Bitmap, error) {
+	const countBytes, upperBytes = 8, 4
+	if len(data) < countBytes {
+		return nil, errors.New("it holds no bitmap")
 	}
-	stored := roaring64.New()
-	if _, err := stored.ReadFrom(bytes.NewReader(bitmap)); err != nil {
-		return nil, err
+	checked, kept := make([]byte, countBytes, len(data)), uint64(0)
+	rest, previous := data[countBytes:], int64(-1)
+	for range binary.LittleEndian.Uint64(data) {
+		if len(rest) < upperBytes || int64(binary.LittleEndian.Uint32(rest)) <= previous {
+			return nil, errors.New("its bitmaps are cut short, or out of order")
+		}
+		previous = int64(binary.LittleEndian.Uint32(rest))
+		lower := roaring.New()
+		size, err := lower.FromBuffer(rest[upperBytes:])
+		if err == nil {
+			err = lower.Validate()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("a bitmap is malformed: %w", err)
+		}
+		if !lower.IsEmpty() {
+			checked, kept = append(checked, rest[:upperBytes+size]...), kept+1
+		}
+		rest = rest[upperBytes+size:]
 	}
-	return stored, stored.Validate()
+	binary.LittleEndian.PutUint64(checked, kept)
+	positions := roaring64.New()
+	_, err := positions.ReadFrom(bytes.NewReader(checked))
+	return positions, err
 }

@@ -11,7 +11,7 @@ import (
 // attempt; package remote adds retries, deadlines, read-ahead and caching.
 //
 // An error that is worth another attempt has the kind fault.Unavailable, and a
-// refusal fault.Denied. Every error names the location, and none holds a secret.
+// refusal fault.Denied. No error holds a secret.
 type Backend interface {
 	Stat(ctx context.Context, location string) (Info, error)
 	// List returns one page of a directory, and the token of the next or "".
