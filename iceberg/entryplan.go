@@ -13,7 +13,7 @@ func entryRecord(partition binder[storedEntry], columns func(id int) bool) binde
 		required(103, number(func(e *storedEntry, n int64) { e.Records = n }), "record_count"),
 		required(104, number(func(e *storedEntry, n int64) { e.Size = n }), "file_size_in_bytes"),
 		optional(131, blob(func(e *storedEntry, key []byte) { e.Encrypted = len(key) > 0 }), "key_metadata"),
-		optional(135, array(number(func(e *storedEntry, id int64) {
+		optional(135, array(maxFields, number(func(e *storedEntry, id int64) {
 			e.deletes.EqualityIDs = append(e.deletes.EqualityIDs, int(id))
 		}), nil), "equality_ids"),
 		optional(143, blob(func(e *storedEntry, path []byte) { e.deletes.DataFile = string(path) }), "referenced_data_file"),
@@ -40,7 +40,7 @@ func detailFields(columns func(id int) bool) []binding[storedEntry] {
 			required(keyID, number(func(e *storedEntry, n int64) { e.key = int(n) }), "key"),
 			optional(keyID+1, value, "value"),
 		)
-		return optional(id, array(pair, func(e *storedEntry) {
+		return optional(id, array(maxItems, pair, func(e *storedEntry) {
 			if columns(e.key) {
 				keep(e.details.column(e.key), e)
 			}
@@ -54,7 +54,7 @@ func detailFields(columns func(id int) bool) []binding[storedEntry] {
 		byColumn(137, 138, "nan_value_counts", count, func(c *ColumnStats, e *storedEntry) { c.NaNs = e.count }),
 		byColumn(125, 126, "lower_bounds", bound, func(c *ColumnStats, e *storedEntry) { c.Lower = e.bound }),
 		byColumn(128, 129, "upper_bounds", bound, func(c *ColumnStats, e *storedEntry) { c.Upper = e.bound }),
-		optional(132, array(number(func(e *storedEntry, n int64) {
+		optional(132, array(maxItems, number(func(e *storedEntry, n int64) {
 			e.details.SplitOffsets = append(e.details.SplitOffsets, n)
 		}), nil), "split_offsets"),
 		optional(140, number(func(e *storedEntry, n int64) { e.details.SortOrderID = n }), "sort_order_id"),

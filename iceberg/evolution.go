@@ -14,7 +14,7 @@ func isPromotion(from, to Type) bool {
 	case Date:
 		return to.Kind == Timestamp || to.Kind == TimestampNs
 	case Decimal:
-		return to.Kind == Decimal && to.Precision > from.Precision
+		return to.Kind == Decimal && to.Precision > from.Precision && to.Scale == from.Scale
 	}
 	return false
 }

@@ -15,6 +15,9 @@ const maxFilterDepth = 100
 // ParseFilter reads a SQL-like row filter. Its errors are fault.Invalid, and name
 // the position or the column.
 func ParseFilter(text string, schema *Schema) (*Filter, error) {
+	if !utf8.ValidString(text) {
+		return nil, fault.Invalid.Errorf("filter %q is not UTF-8", text).WithRemedy("in a path, write %% as %%25")
+	}
 	p := &filterParser{text: text, tokens: tokenize(text), schema: schema}
 	filter, err := p.junction(Or, false, 0)
 	if err == nil && p.peek().kind != endToken {

@@ -18,6 +18,8 @@ func (t Transform) human(result Type, v Value) string {
 		return base64.StdEncoding.EncodeToString([]byte(v.Bytes))
 	case kind.Layout() == FloatLayout:
 		return humanFloat(kind, v.Float)
+	case kind == Decimal:
+		return humanDecimal(v.Decimal, result.Scale)
 	case kind == Time:
 		return strings.TrimSuffix(trimFraction(string(v.AppendText(nil, result)), "000"), zeroSeconds(v.Int))
 	case kind.IsTimestamp():
@@ -70,6 +72,15 @@ func humanFloat(kind Kind, f float64) string {
 		mantissa += ".0"
 	}
 	return mantissa + "E" + strconv.Itoa(digits(exponent))
+}
+
+// humanDecimal has an exponent below a millionth, as Java's BigDecimal does.
+func humanDecimal(unscaled Int128, scale int) string {
+	count := len(strings.TrimPrefix(string(AppendDecimal(nil, unscaled, 0)), "-"))
+	if exponent := count - 1 - scale; exponent < -6 {
+		return string(AppendDecimal(nil, unscaled, count-1)) + "E" + strconv.Itoa(exponent)
+	}
+	return string(AppendDecimal(nil, unscaled, scale))
 }
 
 // parseHuman inverts human where that is certain.

@@ -80,6 +80,9 @@ func ScanManifest(data []byte, file *ManifestFile, table *Definitions, columns f
 			return d.Err()
 		}
 		count++
+		if err := checkDensity(count, len(data), 4); err != nil {
+			return err
+		}
 		if err := stored.complete(file, spec, numbered); err != nil {
 			return fmt.Errorf("entry %d: %w", count, err)
 		}
@@ -126,6 +129,7 @@ const unset = math.MinInt64
 func (e *storedEntry) reset(file *ManifestFile) {
 	e.Entry = Entry{SnapshotID: file.AddedSnapshotID, Sequence: unset, FileSequence: unset}
 	e.content, e.deletes = int64(Data), DeleteDetails{Offset: Absent, Length: Absent}
+	e.count, e.bound = Absent, nil
 	e.details.reset()
 }
 

@@ -62,7 +62,7 @@ var manifestFileRecord = record(
 	optional(503, number(func(m *ManifestFile, n int64) { m.AddedSnapshotID = n }), "added_snapshot_id"),
 	fileCount(504, Added), fileCount(505, Existing), fileCount(506, Deleted),
 	rowCount(512, Added), rowCount(513, Existing), rowCount(514, Deleted),
-	optional(507, array(fieldSummaryRecord, func(m *ManifestFile) {
+	optional(507, array(maxFields, fieldSummaryRecord, func(m *ManifestFile) {
 		m.Partitions, m.summary = append(m.Partitions, m.summary), FieldSummary{}
 	}), "partitions"),
 	optional(519, blob(func(m *ManifestFile, key []byte) { m.Encrypted = len(key) > 0 }), "key_metadata"),
@@ -90,7 +90,7 @@ func ReadManifestList(data []byte, snapshot *Snapshot) ([]ManifestFile, error) {
 	err = container.Each(func(d *avro.Decoder) error {
 		manifests = append(manifests, newManifestFile(snapshot))
 		read(d, &manifests[len(manifests)-1])
-		return nil
+		return checkDensity(int64(len(manifests)), len(data), 1)
 	})
 	if err != nil {
 		return nil, err

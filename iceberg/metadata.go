@@ -100,6 +100,11 @@ func ParseHeader(text []byte) (Header, error) {
 // ParseMetadata reads PlainText's result. A later format version is
 // fault.Unsupported.
 func ParseMetadata(text []byte) (*Metadata, error) {
+	// Real objects take over 40 bytes each. Empty ones would take 80 times their size.
+	const leastObjectBytes, always = 16, 1000
+	if objects := bytes.Count(text, []byte("{")); objects > always+len(text)/leastObjectBytes {
+		return nil, fmt.Errorf("it has %d objects in %d bytes, so most of them say nothing", objects, len(text))
+	}
 	var stored metadataJSON
 	err := json.Unmarshal(text, &stored)
 	if err != nil {

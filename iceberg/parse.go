@@ -89,7 +89,7 @@ func parseMoment(text string) (time.Time, bool) {
 	month, day, hour, minute, second := digits(m[2]), digits(m[3]), digits(m[4]), digits(m[5]), digits(m[6])
 	nanos := digits((m[7] + "000000000")[:9])
 	moment := time.Date(digits(m[1]), time.Month(month), day, hour, minute, second, nanos, time.UTC)
-	valid := int(moment.Month()) == month && moment.Day() == day && minute < 60 && second < 60
+	valid := int(moment.Month()) == month && moment.Day() == day && minute < 60 && second < 60 && digits(m[9]) <= 18 && digits(m[10]) < 60
 	offset := time.Duration(digits(m[8]+m[9]))*time.Hour + time.Duration(digits(m[8]+m[10]))*time.Minute
 	return moment.Add(-offset), valid
 }

@@ -121,15 +121,21 @@ func blob[T any](set func(*T, []byte)) binder[T] {
 	}
 }
 
+// Far above real tables: fields in a spec or a key, and columns or row groups in a file.
+const maxFields, maxItems = 4096, 1 << 18
+
 // array binds each item in turn, and then calls done, which may be nil.
-func array[T any](item binder[T], done func(*T)) binder[T] {
+func array[T any](limit int, item binder[T], done func(*T)) binder[T] {
 	return func(t *avro.Type) (step[T], error) {
 		if t.Kind != avro.Array {
 			return nil, errWrongType
 		}
 		read, err := required(NoID, item, "item").compile(t.Items)
 		return func(d *avro.Decoder, into *T) {
-			for count := d.Items(); count > 0; count = d.Items() {
+			for count, total := d.Items(), 0; count > 0; count = d.Items() {
+				if total += count; total > limit {
+					d.Fail(fmt.Errorf("a list in it has over %d items", limit))
+				}
 				for ; count > 0 && d.Err() == nil; count-- {
 					if read(d, into); done != nil {
 						done(into)
@@ -138,4 +144,14 @@ func array[T any](item binder[T], done func(*T)) binder[T] {
 			}
 		}, err
 	}
+}
+
+// checkDensity refuses more records than a file of its size can really hold, as each
+// has a path of its own. A small file could otherwise ask for all of memory.
+func checkDensity(records int64, fileBytes, perByte int) error {
+	const always = 10_000
+	if records > always+int64(perByte*fileBytes) {
+		return fmt.Errorf("it claims over %d entries in %d bytes", records-1, fileBytes)
+	}
+	return nil
 }

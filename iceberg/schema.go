@@ -10,8 +10,14 @@ import (
 	"bergfs/internal/fault"
 )
 
-// maxTypeDepth bounds recursion over types. Real schemas stay under 20.
-const maxTypeDepth = 100
+const (
+	// maxTypeDepth bounds recursion over types. Real schemas stay under 20.
+	maxTypeDepth = 100
+	// A nested type's JSON is scanned once for each level above it.
+	maxRescannedBytes = 32 << 20
+	// maxPathBytes bounds a column's dotted name, which each of its children repeats.
+	maxPathBytes = 4096
+)
 
 // Schema is one version of a table's columns.
 type Schema struct {
@@ -127,6 +133,9 @@ func (s *Schema) index(fields []Field, parent Column) error {
 			column.Path = parent.Path + "." + column.Path
 			column.Repeated = parent.Repeated || parent.Type.Kind != Struct
 		}
+		if len(column.Path) > maxPathBytes {
+			return fmt.Errorf("schema %d: the name of field %d has over %d bytes", s.ID, column.ID, maxPathBytes)
+		}
 		if other, taken := s.columns[column.ID]; taken {
 			return fmt.Errorf("schema %d: %q and %q share the field id %d", s.ID, other.Path, column.Path, column.ID)
 		}
@@ -174,6 +183,9 @@ func parseType(data json.RawMessage, depth int) (Type, error) {
 	if data[0] == '"' {
 		err := json.Unmarshal(data, &spelling)
 		return parsePrimitive(spelling), err
+	}
+	if depth*len(data) > maxRescannedBytes {
+		return Type{}, fmt.Errorf("a type of %d bytes is nested %d deep", len(data), depth)
 	}
 	var stored struct {
 		Type            string          `json:"type"`

@@ -20,7 +20,7 @@ func PlainText(stored []byte) ([]byte, error) {
 	if bytes.HasPrefix(stored, []byte{0x1f, 0x8b}) {
 		var err error
 		if stored, err = gunzip(stored); err != nil {
-			return nil, fmt.Errorf("its gzip compression is damaged: %w", err)
+			return nil, fmt.Errorf("it cannot be unzipped (gzip): %w", err)
 		}
 	}
 	switch {

@@ -63,7 +63,10 @@ func resolvePair(table *resolver.Table, name string) (left, right *resolver.Vers
 	default:
 		from = right.SnapshotName() + "~1"
 	}
-	left, err = table.Resolve(from)
+	if left, err = table.Resolve(from); err == nil && to == resolver.Empty && left.Snapshot != nil {
+		// Having no schema of its own, it would change with every ALTER TABLE.
+		right.Schema = table.SchemaOf(left.Snapshot)
+	}
 	return left, right, err
 }
 

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"io"
+	"unicode/utf8"
 
 	"bergfs/cache"
 	"bergfs/iceberg"
@@ -83,7 +84,11 @@ func (v *rowsView) items() []item {
 func whereItem(parent Place, schema *iceberg.Schema, view func(Place, *iceberg.Filter) Dir) item {
 	place := parent.child("where")
 	return item{name: "where", node: &dir{Place: place, lookup: func(_ context.Context, name string) (Node, error) {
-		filter, err := iceberg.ParseFilter(resolver.Unescape(name), schema)
+		text := resolver.Unescape(name)
+		if !utf8.ValidString(text) { // LIKE '%bad%' has no escape in it
+			text = name
+		}
+		filter, err := iceberg.ParseFilter(text, schema)
 		if err != nil {
 			return nil, err
 		}

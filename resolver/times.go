@@ -77,13 +77,13 @@ func parseDigits(text string, zone *time.Location) (time.Time, error) {
 		return parseCalendar(text[:8]+"T"+text[8:], zone)
 	case 4, 6:
 		return time.Time{}, fault.Invalid.Errorf("%q could be a year, a month or epoch seconds", text).WithRemedy("write a whole date, like 2026-03-05")
-	case 12:
-		if _, err := parseCalendar(text[:8]+"T"+text[8:], time.UTC); err == nil && strings.HasPrefix(text, "20") {
-			return time.Time{}, fault.Invalid.Errorf("%q could be a date and time, or epoch milliseconds", text).
+	case 10, 12:
+		if _, err := parseCalendar(whole[:8]+"T"+whole[8:], time.UTC); err == nil && strings.HasPrefix(text, "20") {
+			return time.Time{}, fault.Invalid.Errorf("%q could be a date and time, or an epoch time", text).
 				WithRemedy("put a T between the date and the time")
 		}
-		return time.UnixMilli(n), nil
-	case 13:
+	}
+	if len(whole) >= 12 {
 		return time.UnixMilli(n), nil
 	}
 	return time.Unix(n, int64(nanoseconds(fraction))), nil

@@ -55,7 +55,8 @@ func within[T any](s *Store, location string, do func(*os.Root, string) (T, erro
 	}
 	path = filepath.Clean(path)
 	root := slices.IndexFunc(s.roots, func(root string) bool { return Contains(root, path) })
-	if root >= 0 && !s.isMounted(path) {
+	// Where the mount is under the root, a link could lead into it unnoticed.
+	if root >= 0 && !s.isMounted(path) && (s.mountpoint == "" || !Contains(s.roots[root], s.mountpoint)) {
 		// os.Root refuses a link that leaves it with an error that has no errno.
 		if result, err = through(s.roots[root], path, do); err == nil {
 			return result, nil
