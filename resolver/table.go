@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"bergfs/cache"
@@ -104,10 +105,10 @@ func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (
 	}
 	good := cache.Get[Table](memory, lastGoodKey(name.key()))
 	if good != nil && good.isAt(pointer) {
-		return good, nil
+		return good.explainedBy(pointer), nil
 	}
 	if bad := cache.Get[Table](memory, brokenKey(name.key())); bad != nil && bad.isAt(pointer) && r.isFresh(bad.loaded, maxAge) {
-		return bad, nil
+		return bad.explainedBy(pointer), nil
 	}
 	loaded, err := r.checks.Do(ctx, loadKey{name.key(), pointer.Location, pointer.Version}, func(ctx context.Context) (any, error) {
 		table := r.load(ctx, name, pointer, good)
@@ -129,6 +130,16 @@ func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (
 
 func (t *Table) isAt(pointer *catalog.Pointer) bool {
 	return t.Pointer.Location == pointer.Location && t.Pointer.Version == pointer.Version && t.Pointer.Access == pointer.Access
+}
+
+// explainedBy returns the table with the latest reason for choosing its file.
+func (t *Table) explainedBy(pointer *catalog.Pointer) *Table {
+	if t.Pointer.Reason == pointer.Reason && slices.Equal(t.Pointer.Warnings, pointer.Warnings) {
+		return t
+	}
+	same := *t
+	same.Pointer = pointer
+	return &same
 }
 
 func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer, previous *Table) *Table {
