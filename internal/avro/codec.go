@@ -55,8 +55,8 @@ func inflate(stored []byte, b *Buffers) ([]byte, error) {
 	})
 }
 
-// maxZstdWindow is what the highest compression level uses.
-const maxZstdWindow = 128 << 20
+// maxZstdWindow is enough for compression levels up to 20; the default is 3 or less.
+const maxZstdWindow = 32 << 20
 
 func unzstd(stored []byte, b *Buffers) ([]byte, error) {
 	return b.fill(func() (_ io.Reader, err error) {

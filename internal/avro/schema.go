@@ -20,7 +20,7 @@ const (
 	maxDepth = 400
 	// Named types can expand a small schema into a huge one. A real schema has many
 	// bytes of text for each type, and hardly any fields that take no bytes.
-	maxTypes, spareTypes, maxEmptyFields = 1 << 20, 1000, 1000
+	maxTypes, spareTypes, maxEmptyFields = 1 << 20, 1000, 64
 	// A mount meets few distinct schemas, and parsing one costs more than
 	// decoding a small manifest.
 	cachedSchemas, maxCachedSchemaBytes = 64, 256 << 10
