@@ -172,7 +172,7 @@ func TestABadFilterIsInvalid(t *testing.T) {
 	table := tableOfFiles(t, 1, 5)
 	m := e2e.Mount(t, table.Dir)
 	for filter, logged := range map[string][]string{
-		"nmae='x'":           {`unknown column "nmae"`, "id, name"},
+		"city='x'":           {`unknown column "city"`, "id, name"},
 		"id>":                {"position 4"},
 		"id=1 and":           {"position 9"},
 		"id=1 name='x'":      {"position 6"},
@@ -187,7 +187,7 @@ func TestABadFilterIsInvalid(t *testing.T) {
 		assert.ErrorIs(t, err, syscall.EINVAL, filter)
 		isLogged(t, m, filter, logged...)
 	}
-	result := e2e.Run(t, "cat", table.Dir, "rows/current/where/nmae='x'/all.csv")
+	result := e2e.Run(t, "cat", table.Dir, "rows/current/where/city='x'/all.csv")
 	assert.Equal(t, e2e.Result{Stderr: result.Stderr, Status: 1}, result)
-	assert.Contains(t, result.Stderr, `unknown column "nmae"`)
+	assert.Contains(t, result.Stderr, `unknown column "city"`)
 }
