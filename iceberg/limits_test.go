@@ -85,14 +85,16 @@ func varints(numbers ...int64) (data []byte) {
 	return data
 }
 
+// leanManifest has only the fields that a reader insists on, and some more.
+func leanManifest(more ...object) object {
+	return avroRecord("e", avroField(0, "status", "int"), avroField(2, "file", avroRecord("f", append([]object{avroField(100, "path", "string"),
+		avroField(101, "format", "string"), avroField(103, "records", "long"), avroField(104, "size", "long")}, more...)...)))
+}
+
 func TestSmallManifestsCostLittle(t *testing.T) {
 	const million = 1 << 20
 	listOf := func(more ...object) object {
 		return avroRecord("m", append([]object{avroField(500, "path", "string"), avroField(502, "spec", "int")}, more...)...)
-	}
-	manifestOf := func(more ...object) object {
-		return avroRecord("e", avroField(0, "status", "int"), avroField(2, "file", avroRecord("f", append([]object{avroField(100, "path", "string"),
-			avroField(101, "format", "string"), avroField(103, "records", "long"), avroField(104, "size", "long")}, more...)...)))
 	}
 	entry, table := varints(1, 1, '0', 0, 0, 0), tableOf(t, "int")
 	readList := func(data []byte) { _, _ = ReadManifestList(data, &Snapshot{}) }
@@ -103,8 +105,8 @@ func TestSmallManifestsCostLittle(t *testing.T) {
 	}{
 		"a million manifests": {readList, oneBlock(t, listOf(), million, bytes.Repeat(varints(1, '0', 0), million))},
 		"empty summaries":     {readList, oneBlock(t, listOf(avroField(507, "partitions", avroArray(avroRecord("s")))), 1, varints(1, '0', 0, 1, million, 0))},
-		"a million entries":   {readManifest, oneBlock(t, manifestOf(), million, bytes.Repeat(entry, million))},
-		"millions of ids": {readManifest, oneBlock(t, manifestOf(avroField(135, "ids", avroArray("int"))), 1,
+		"a million entries":   {readManifest, oneBlock(t, leanManifest(), million, bytes.Repeat(entry, million))},
+		"millions of ids": {readManifest, oneBlock(t, leanManifest(avroField(135, "ids", avroArray("int"))), 1,
 			slices.Concat(entry, varints(1, 4*million), make([]byte, 4*million+1)))},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,5 +124,23 @@ func TestLongFiltersCostLittle(t *testing.T) {
 			text := start + strings.Repeat(repeated, longestName/len(repeated)) + end
 			assert.Less(t, allocatedBy(func() { _, _ = ParseFilter(text, schema) }), smallCost, start)
 		}
+	}
+}
+
+func TestTheMostRepetitiveRealManifestIsWithinTheLimits(t *testing.T) {
+	const files = 50_000
+	var entries []byte
+	for i := range files {
+		path := fmt.Sprintf("s3://b/t/data/part-%06d.parquet", i)
+		entries = append(append(append(entries, varints(1, int64(len(path)))...), path...), varints(0, 10, 100)...)
+	}
+	assert.Len(t, readEntries(t, oneBlock(t, leanManifest(), files, entries), listed(), tableOf(t, "int")), files)
+}
+
+func TestAKeyHasFieldsUpToTheLimit(t *testing.T) {
+	for count, allowed := range map[int]bool{maxFields: true, maxFields + 1: false} {
+		data := plainAvro(t, entrySchema(), entryWith(object{"content": 2, "equality_ids": slices.Repeat([]any{1}, count)}))
+		_, err := ReadManifest(data, &ManifestFile{HoldsDeletes: true}, tableOf(t, "int"))
+		assert.Equal(t, allowed, err == nil, "%d ids: %v", count, err)
 	}
 }
