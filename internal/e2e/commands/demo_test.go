@@ -40,6 +40,7 @@ func TestDemo(t *testing.T) {
 	for _, command := range tour {
 		assert.NotEmpty(t, e2e.Shell(t, "", enter+"\n"+command), command)
 	}
+	assert.Equal(t, printed, demo.printed(), "the tour logs nothing")
 	dir := strings.TrimSpace(e2e.Shell(t, "", enter+"; pwd"))
 	assert.Equal(t, "ordered_at_day=2026-03-01\nordered_at_day=2026-03-02\nordered_at_day=2026-03-03\n",
 		e2e.Shell(t, dir, "ls shop/orders/at/2026-03-05/data/"))
@@ -58,7 +59,6 @@ func TestDemo(t *testing.T) {
 	assert.Zero(t, demo.signal(syscall.SIGINT))
 	assert.False(t, isMounted(dir))
 	assert.Empty(t, e2e.List(t, home))
-	assert.Equal(t, printed, demo.printed(), "the tour logs nothing")
 }
 
 func TestDemoOnAMountpoint(t *testing.T) {

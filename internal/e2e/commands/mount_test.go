@@ -54,7 +54,8 @@ func TestDaemon(t *testing.T) {
 	// The paths are relative, and the pipe would hang if the daemon kept it open.
 	assert.Equal(t, "orders\n", e2e.Shell(t, home,
 		`mkdir 'my lake'; bergfs mount 'a, warehouse/' 'my lake/' --daemon --log-file log --cache-dir cache | cat; ls 'my lake/shop'`))
-	e2e.CheckRows(t, home+"/my lake/shop/orders", e2e.AnswerFor(t, "shop/orders"))
+	rows := e2e.Shell(t, home, "cat 'my lake'/shop/orders/rows/main/all.jsonl")
+	assert.Equal(t, e2e.BagOf(t, e2e.AnswerFor(t, "shop/orders").CurrentRows), e2e.BagOf(t, e2e.Lines(rows)))
 	assert.NotEmpty(t, e2e.List(t, home+"/cache"))
 
 	assert.Empty(t, succeeds(t, e2e.Exec(t, home, e2e.Program, "unmount", "my lake/")))

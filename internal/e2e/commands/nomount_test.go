@@ -13,12 +13,13 @@ import (
 
 func TestLsShowsTheMountsTree(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
+	warehouse := e2e.CopyTables(t, "shop/orders", "a/b/table", "history/empty", "partitions/awkward", "py/refs")
+	m := e2e.Mount(t, warehouse)
 	for _, dir := range []string{".", "shop/orders/rows/main", "shop/orders/diff/main~2..main", "shop/orders/at/2026-03-05"} {
 		assert.ElementsMatch(t, e2e.Lines(e2e.Shell(t, m.Path(dir), `find . -mindepth 1 -printf '%P\n'`)),
-			e2e.Lines(succeeds(t, e2e.Run(t, "ls", "-Ra", e2e.Warehouse, dir))), dir)
+			e2e.Lines(succeeds(t, e2e.Run(t, "ls", "-Ra", warehouse, dir))), dir)
 	}
-	assert.Equal(t, e2e.Shell(t, m.Dir, "LC_ALL=C ls"), succeeds(t, e2e.Run(t, "ls", e2e.Warehouse)))
+	assert.Equal(t, e2e.Shell(t, m.Dir, "LC_ALL=C ls"), succeeds(t, e2e.Run(t, "ls", warehouse)))
 }
 
 func TestLongLsShowsTheMountsAttributes(t *testing.T) {

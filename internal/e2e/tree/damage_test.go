@@ -91,7 +91,6 @@ var avroDamage = map[string]damage{
 	"cut in a block":        rewritten(func(data []byte) []byte { return data[:len(data)-40] }),
 	"cut by one byte":       rewritten(func(data []byte) []byte { return data[:len(data)-1] }),
 	"cut after the header":  rewritten(func(data []byte) []byte { return firstBlocks(data, 0) }),
-	"cut between blocks":    rewritten(func(data []byte) []byte { return firstBlocks(data, 1) }),
 	"garbage in its blocks": rewritten(func(data []byte) []byte { copy(data[len(data)-80:], bytes.Repeat([]byte{0xff}, 60)); return data }),
 }
 
@@ -130,6 +129,26 @@ func TestDamagedManifests(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Avro has no trailer, so such a file is valid, and only has fewer records.
+func TestCutBetweenBlocks(t *testing.T) {
+	t.Parallel()
+	c := copyOf(t, orders)
+	cut := func(path string, blocks int) string {
+		editAvro(t, path, func(object) {})
+		write(t, path, firstBlocks(e2e.Read(t, path), blocks))
+		return path
+	}
+	manifest, list, tinyList := cut(c.manifest(compacted), 1), cut(c.manifestList(load3), 2), cut(c.manifestList(load2), 1)
+	m := e2e.Mount(t, c.dir)
+	for snapshot, file := range map[string]string{compacted: manifest, load3: list} {
+		failsAloud(t, m, listing(m.Path("snapshots", snapshot, "data")), syscall.EIO, file)
+		failsAloud(t, m, reading(m.Path("rows", snapshot, "all.csv")), syscall.EIO, file)
+	}
+	// One small block is just what a sound list with a stale summary looks like.
+	m.List("snapshots", load2)
+	tells(t, m.Read(".bergfs/errors.log"), "summary counts more files…"+tinyList)
 }
 
 func TestDamagedManifestStaysReadableAsStored(t *testing.T) {

@@ -15,8 +15,9 @@ import (
 func TestInodesSurviveARemount(t *testing.T) {
 	t.Parallel()
 	const inodes = `find . shop/orders/{rows/main,diff/main}/ -name .bergfs -prune -o -printf '%i %y %p\n' | sort`
-	first := e2e.Shell(t, e2e.Mount(t, e2e.Warehouse).Dir, inodes)
-	second := e2e.Mount(t, e2e.Warehouse)
+	warehouse := sample(t)
+	first := e2e.Shell(t, e2e.Mount(t, warehouse).Dir, inodes)
+	second := e2e.Mount(t, warehouse)
 	second.Read(orders, "snapshots", audit, "metadata/files.jsonl") // the order of lookups must not count
 	assert.Equal(t, first, e2e.Shell(t, second.Dir, inodes))
 

@@ -166,7 +166,7 @@ func TestOpenDirectoryKeepsItsListing(t *testing.T) {
 
 func TestReaddirAgreesWithStat(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
+	m := e2e.Mount(t, sample(t))
 	for _, path := range e2e.Lines(e2e.Shell(t, m.Dir, `find $PWD $PWD/shop/orders/{rows/main,diff/main}/ -type d`)) {
 		dir, err := os.Open(path)
 		require.NoError(t, err)

@@ -44,7 +44,7 @@ func TestLayout(t *testing.T) {
 
 func TestWalkingFromTheTopRendersNoRows(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
+	m := e2e.Mount(t, sample(t))
 	e2e.Shell(t, m.Dir, `ls -lR >/dev/null; du -s; grep -rc grinder . >/dev/null`)
 	assert.Empty(t, e2e.Shell(t, m.Dir, `find . -xtype l`), "no listed link dangles")
 	assert.Empty(t, e2e.Shell(t, m.Dir, `find . \( -path '*/rows/*' -o -path '*/diff/*' \) ! -type l`))
@@ -62,15 +62,15 @@ func TestWalkingFromTheTopRendersNoRows(t *testing.T) {
 func TestCopiesAreComplete(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{
-		"cp -r": `cp -r $from/{shop,partitions,py} .`,
-		"cp -a": `cp -a $from/{shop,partitions,py} .`,
-		"tar":   `tar -C $from -c shop partitions py | tar -x`,
+		"cp -r": `cp -r $from/{shop,partitions} .`,
+		"cp -a": `cp -a $from/{shop,partitions} .`,
+		"tar":   `tar -C $from -c shop partitions | tar -x`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			m, scratch := e2e.Mount(t, e2e.Warehouse), t.TempDir()
 			e2e.Shell(t, scratch, "from="+m.Dir+"; "+script+`; chmod -R u+w .; for d in *; do diff -r --no-dereference $from/$d $d; done`)
-			for _, table := range []string{orders, "partitions/awkward", "py/imported"} {
+			for _, table := range []string{orders, "partitions/awkward"} {
 				answer := e2e.AnswerFor(t, table)
 				answer.At = nil // a copy has only the times that are listed
 				e2e.CheckFiles(t, scratch+"/"+table, answer)

@@ -40,6 +40,11 @@ const (
 	audit     = "5584518913722748131" // 10T09:00:01, only on the branch audit
 )
 
+// sample is a small warehouse with every kind of directory, for tests that walk all of it.
+func sample(t *testing.T) string {
+	return e2e.CopyTables(t, orders, "a/b/table", "history/empty", "history/expired", "py/imported", "py/refs", "v3/vectors")
+}
+
 // object is parsed JSON, or an Avro record.
 type object = map[string]any
 
