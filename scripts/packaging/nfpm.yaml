@@ -18,8 +18,8 @@ rpm:
 contents:
   - {src: bergfs, dst: /usr/bin/bergfs}
   # mount(8) looks in /sbin, which on every rpm system is a link to /usr/sbin.
-  - {src: /usr/bin/bergfs, dst: /sbin/mount.bergfs, type: symlink, packager: deb}
-  - {src: ../bin/bergfs, dst: /usr/sbin/mount.bergfs, type: symlink, packager: rpm}
+  - {src: /usr/bin/bergfs, dst: /sbin/mount.bergfs, type: symlink, file_info: {mode: 0777}, packager: deb}
+  - {src: ../bin/bergfs, dst: /usr/sbin/mount.bergfs, type: symlink, file_info: {mode: 0777}, packager: rpm}
   - {src: systemd/bergfs@.service, dst: /usr/lib/systemd/system/bergfs@.service}
   - {dst: /etc/bergfs, type: dir}
   - {src: man/*.1.gz, dst: /usr/share/man/man1/}

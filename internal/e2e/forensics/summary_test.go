@@ -79,7 +79,9 @@ func TestSummaryNamesWriters(t *testing.T) {
 func TestSummaryOfEvolution(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse+"/evolve")
-	read := func(table, pair string) summary { return decode[summary](t, m.Read(table, "diff", pair, "summary.json")) }
+	read := func(table, pair string) summary {
+		return decode[summary](t, m.Read(table, "diff", pair, "summary.json"))
+	}
 	changes := func(table, pair string) (changes []string) {
 		for _, c := range read(table, pair).SchemaChanges {
 			changes = append(changes, fmt.Sprintf("%d %s %s: %s%s>%s", c.ID, c.Change, c.Name, c.Type, c.From, c.To))

@@ -151,7 +151,8 @@ func TestVerifyAgreesWithEnginesOnWhatIsSpoiled(t *testing.T) {
 		require.NoError(t, os.RemoveAll(filepath.Join(warehouse, table, "data")))
 		for id, snapshot := range e2e.AnswerFor(t, table).Snapshots {
 			for _, file := range append(snapshot.Data, snapshot.Deletes...) {
-				path := warehouse + "/" + table + "/" + file.Path[strings.Index(file.Path, "data/"):]
+				_, name, _ := strings.Cut(file.Path, "data/")
+				path := warehouse + "/" + table + "/data/" + name
 				if want[path] == nil {
 					want[path] = map[string]bool{}
 				}

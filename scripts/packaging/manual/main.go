@@ -2,14 +2,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"log"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"bergfs/internal/cli"
 )
@@ -21,7 +24,7 @@ func main() {
 	man, completions := filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
 	root := cli.Command()
 	root.DisableAutoGenTag = true
-	keepTables(root)
+	prepare(root)
 	err := errors.Join(
 		os.MkdirAll(man, 0o755),
 		os.MkdirAll(completions, 0o755),
@@ -37,10 +40,29 @@ func main() {
 
 var indented = regexp.MustCompile(`(?m)(^  .*\n?)+`)
 
-// keepTables fences indented lines, as help is read as Markdown, which would join them.
-func keepTables(command *cobra.Command) {
-	command.Long = indented.ReplaceAllString(command.Long, "\n```\n$0\n```\n")
+// prepare rewrites help for cobra's generator. That reads it as Markdown, which would
+// join indented lines, and lists flags without the names of their values.
+func prepare(command *cobra.Command) {
+	text := indented.ReplaceAllString(cmp.Or(command.Long, command.Short), "\n```\n$0\n```\n") + "\n\n# OPTIONS\n"
+	command.InitDefaultHelpFlag()
+	command.InitDefaultVersionFlag()
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		value, usage := pflag.UnquoteUsage(flag)
+		term := "**--" + flag.Name + "**"
+		if flag.Shorthand != "" {
+			term = "**-" + flag.Shorthand + "**, " + term
+		}
+		if value != "" {
+			term += " *" + value + "*"
+		}
+		if !slices.Contains([]string{"", "false", "[]"}, flag.DefValue) {
+			usage += " (default " + flag.DefValue + ")"
+		}
+		text += "\n" + term + "\n: " + usage + "\n"
+		flag.Hidden = true
+	})
+	command.Long, command.Use = text, command.Use+" [flags]"
 	for _, child := range command.Commands() {
-		keepTables(child)
+		prepare(child)
 	}
 }
