@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only-bergfs", action="store_true", help="run no peer")
     add("--bergfs", type=Path, metavar="PATH", help="measure this binary instead of building one")
     add("--data", type=Path, default=Path("/var/tmp/bergfs-bench"), metavar="DIR",
-        help="where data is kept between runs; it needs 12 GB (default: %(default)s)")
+        help="where data is kept between runs; it needs 10 GB (default: %(default)s)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.cases if name not in CASES]:
         parser.error(f"there is no case named {unknown[0]}; the cases are {', '.join(CASES)}")
