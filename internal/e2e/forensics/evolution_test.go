@@ -119,11 +119,14 @@ func TestDiffsAcrossSchemas(t *testing.T) {
 			current := all[len(all)-1]
 			evolves := member(all[0].schema, "schema-id") != member(current.schema, "schema-id")
 			for i, left := range all[:len(all)-1] {
-				for j, right := range append(all, reading{name: "empty", schema: current.schema}) {
+				for j, right := range append(all, reading{name: "empty", schema: left.schema}) {
 					want := difference(e2e.BagOf(t, left.rows), e2e.BagOf(t, right.rows))
 					if evolves {
-						// The later side has the wider types.
-						sources := append([]reading{all[min(max(i, j), len(all)-1)]}, all...)
+						later := left // which has the wider types
+						if j > i && right.name != "empty" {
+							later = right
+						}
+						sources := append([]reading{later}, all...)
 						want = difference(bagAs(t, left, right.schema, sources), bagAs(t, right, right.schema, sources))
 					}
 					dir := m.Path(table, "diff", left.name+".."+right.name)
