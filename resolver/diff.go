@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -124,21 +125,15 @@ func (d Diff) Changes(ctx context.Context, filter *iceberg.Filter) ([]iceberg.Ch
 	var changedDeletes reach
 	for _, entry := range slices.Concat(c.Removed, c.Added) {
 		if isDelete(entry) {
-			changedDeletes.add(entry)
+			changedDeletes.addDelete(entry)
 		}
 	}
 	// The same data file can lose rows, or regain them, through its deletes.
-	others, err := d.Right.choose(ctx, filter, slices.DeleteFunc(c.shared, func(m *iceberg.ManifestFile) bool {
-		return m.HoldsDeletes || !changedDeletes.mayReach(m)
-	}))
+	exposed, footprint, err := d.Right.exposedTo(ctx, &changedDeletes, c, filter)
 	if err != nil {
 		return nil, 0, err
 	}
-	exposed := slices.DeleteFunc(append(c.kept, others.Data...), func(e *iceberg.Entry) bool {
-		return isDelete(e) || !changedDeletes.reaches(e)
-	})
-
-	footprint := c.Footprint + others.Footprint
+	footprint += c.Footprint
 	var tasks [2][]*iceberg.Task
 	for i, own := range [2][]*iceberg.Entry{c.Removed, c.Added} {
 		side := [2]*Version{d.Left, d.Right}[i]
@@ -149,6 +144,37 @@ func (d Diff) Changes(ctx context.Context, filter *iceberg.Filter) ([]iceberg.Ch
 		footprint += pinned
 	}
 	return pairTasks(tasks[0], tasks[1]), footprint, nil
+}
+
+// exposedTo returns the data files of both sides that some deletes can reach. Where
+// those name their files, it reads ever more manifests only until all are found.
+func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *comparison, filter *iceberg.Filter) (exposed []*iceberg.Entry, footprint int64, err error) {
+	unseen := maps.Clone(deletes.files)
+	consider := func(entries []*iceberg.Entry, onBothSides bool) {
+		for _, entry := range entries {
+			if entry.Content == iceberg.Data && deletes.reaches(entry) {
+				if delete(unseen, entry.Path); onBothSides {
+					exposed = append(exposed, entry)
+				}
+			}
+		}
+	}
+	consider(c.Removed, false)
+	consider(c.Added, false)
+	consider(c.kept, true)
+	manifests := slices.DeleteFunc(c.shared, func(m *iceberg.ManifestFile) bool { return m.HoldsDeletes || !deletes.mayReach(m) })
+	for wave := 2; len(manifests) > 0 && (deletes.unnamed || len(unseen) > 0); wave *= 2 {
+		if deletes.unnamed || wave > len(manifests) {
+			wave = len(manifests)
+		}
+		chosen, err := v.choose(ctx, filter, manifests[:wave:wave])
+		if err != nil {
+			return nil, 0, err
+		}
+		consider(chosen.Data, true)
+		manifests, footprint = manifests[wave:], footprint+chosen.Footprint
+	}
+	return exposed, footprint, nil
 }
 
 // tasksFor reads only the delete manifests that can concern some data files.
@@ -200,37 +226,4 @@ func pairTasks(before, after []*iceberg.Task) []iceberg.Change {
 	}
 	slices.SortStableFunc(changes, func(a, b iceberg.Change) int { return iceberg.CompareEntries(a.Data(), b.Data()) })
 	return changes
-}
-
-// maxReachChecks is where trying each partition on each manifest stops paying.
-const maxReachChecks = 1000
-
-// reach is the partitions that some files are in, or delete from.
-type reach struct {
-	everywhere bool
-	partitions map[string]*iceberg.Partition
-}
-
-func (r *reach) add(entry *iceberg.Entry) {
-	if r.partitions == nil {
-		r.partitions = map[string]*iceberg.Partition{}
-	}
-	r.everywhere = r.everywhere || entry.IsGlobal()
-	r.partitions[entry.Partition.Key] = entry.Partition
-}
-
-func (r *reach) reaches(entry *iceberg.Entry) bool {
-	return r.everywhere || r.partitions[entry.Partition.Key] != nil
-}
-
-func (r *reach) mayReach(m *iceberg.ManifestFile) bool {
-	if r.everywhere || len(r.partitions) > maxReachChecks {
-		return true
-	}
-	for _, partition := range r.partitions {
-		if m.MayHoldPartition(partition) {
-			return true
-		}
-	}
-	return false
 }

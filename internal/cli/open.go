@@ -26,24 +26,18 @@ import (
 	"bergfs/resolver"
 )
 
-// shares split --memory. They add up to more than the whole, since all are seldom
+// shares split --memory. They add up to more than the heap, since all are seldom
 // full at once; the collector's limit keeps the total down when they are.
 type shares struct {
-	metadata, reading, sorting, remote int64
-	inodes                             int
+	heap, metadata, reading, sorting, remote int64
+	inodes                                   int
 }
 
 func splitMemory(total int64) shares {
-	const inodeBytes = 800
-	return shares{metadata: total / 2, reading: total / 6, sorting: total / 4, remote: total / 8, inodes: int(total / 8 / inodeBytes)}
-}
-
-// limitHeap leaves room for what the collector does not count: the program's text.
-func limitHeap(total int64) {
-	const textBytes = 48 << 20
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(total-total/16-textBytes, total/2, textBytes/2))
-	}
+	// The collector does not count the program's text, nor all of its own needs.
+	const textBytes, inodeBytes = 40 << 20, 800
+	heap := max(total-total/16-textBytes, total/2, 24<<20)
+	return shares{heap: heap, metadata: heap / 2, reading: heap / 6, sorting: heap / 4, remote: heap / 6, inodes: int(heap / 8 / inodeBytes)}
 }
 
 // opened is a source with all that serves it.
@@ -76,7 +70,9 @@ func (s *settings) open(ctx context.Context, typed, mountpoint string) (_ *opene
 	if err != nil {
 		return nil, err
 	}
-	limitHeap(s.memory)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(o.shares.heap)
+	}
 	o.Tree = &nodes.Tree{
 		Memory: cache.NewMemory(o.shares.metadata), Disk: cache.NewDisk(places.cacheDir, s.cacheSize), Monitor: log,
 		Source: source.Display, Release: release(), StrictData: s.strictData, MaxRender: s.maxRender, Started: time.Now(),

@@ -1,0 +1,49 @@
+package resolver
+
+import "bergfs/iceberg"
+
+// maxReachChecks is where trying each partition on each manifest stops paying.
+const maxReachChecks = 1000
+
+// reach is the partitions that some files are in, or delete from.
+type reach struct {
+	everywhere bool
+	partitions map[string]*iceberg.Partition
+	// files are the data files that deletes name, and unnamed says that some name none.
+	files   map[string]bool
+	unnamed bool
+}
+
+func (r *reach) add(entry *iceberg.Entry) {
+	if r.partitions == nil {
+		r.partitions, r.files = map[string]*iceberg.Partition{}, map[string]bool{}
+	}
+	r.everywhere = r.everywhere || entry.IsGlobal()
+	r.partitions[entry.Partition.Key] = entry.Partition
+}
+
+func (r *reach) addDelete(entry *iceberg.Entry) {
+	r.add(entry)
+	if entry.Content == iceberg.PositionDeletes && entry.Deletes.DataFile != "" {
+		r.files[entry.Deletes.DataFile] = true
+	} else {
+		r.unnamed = true
+	}
+}
+
+// reaches reports whether the deletes can concern a data file.
+func (r *reach) reaches(data *iceberg.Entry) bool {
+	return r.files[data.Path] || r.unnamed && (r.everywhere || r.partitions[data.Partition.Key] != nil)
+}
+
+func (r *reach) mayReach(m *iceberg.ManifestFile) bool {
+	if r.everywhere || len(r.partitions) > maxReachChecks {
+		return true
+	}
+	for _, partition := range r.partitions {
+		if m.MayHoldPartition(partition) {
+			return true
+		}
+	}
+	return false
+}
