@@ -48,8 +48,8 @@ func (d *Definitions) Column(id int) (Column, *Schema, bool) {
 	return newest.columns[id], newest, true
 }
 
-// Equal reports whether two versions of a table define the same things.
-func (d *Definitions) Equal(other *Definitions) bool {
+// SameDefinitions reports whether two versions of a table define the same things.
+func (d *Definitions) SameDefinitions(other *Definitions) bool {
 	return slices.EqualFunc(d.Schemas, other.Schemas, func(a, b *Schema) bool { return bytes.Equal(a.JSON, b.JSON) }) &&
 		slices.EqualFunc(d.Specs, other.Specs, func(a, b *Spec) bool { return a.ID == b.ID && slices.Equal(a.Fields, b.Fields) })
 }

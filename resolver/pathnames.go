@@ -15,7 +15,8 @@ const nullValue = "__HIVE_DEFAULT_PARTITION__"
 func escapeValue(text string) string {
 	return Escape(text, func(i int) bool {
 		c := text[i]
-		return !(c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.')
+		plain := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.'
+		return !plain
 	})
 }
 

@@ -84,7 +84,7 @@ func orLast[T any](ctx context.Context, r *Resolver, last T, get func(context.Co
 		r.hanging.Store(true)
 	}
 	if err != nil && !isVerdict(err) {
-		return last, nil //nolint:nilerr // the failure is reported to whoever asks for a moving name
+		return last, nil // the failure is reported to whoever asks for a moving name
 	}
 	return value, err
 }

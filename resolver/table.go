@@ -163,7 +163,7 @@ func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer
 		t.Err = damaged("metadata file", t.Location, err, "restore it, or mount an earlier file from the table's versions/")
 		return t
 	}
-	if previous != nil && previous.UUID == t.UUID && previous.Definitions.Equal(t.Definitions) {
+	if previous != nil && previous.UUID == t.UUID && previous.SameDefinitions(t.Definitions) {
 		t.Definitions = previous.Definitions // kernel inodes keep old versions alive, so share what we can
 	}
 	t.Files.adopt(t, previous)

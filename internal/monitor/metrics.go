@@ -17,7 +17,7 @@ type Metric struct {
 	Gauge bool
 	// Unsteady is set for a figure that changes when status.json is read.
 	Unsteady bool
-	Value func() int64
+	Value    func() int64
 }
 
 type registry struct {

@@ -27,7 +27,7 @@ func (c *Catalog) followHint(ctx context.Context, dir string) (pointer *catalog.
 	stored, err := c.store.ReadAll(ctx, storage.Object{Location: storage.Join(dir, hintName)}, maxHintBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "there is no " + hintName, nil
-	} else if err != nil && (!fault.Is(err, fault.Damaged) || ctx.Err() != nil) {
+	} else if err != nil && (!fault.Is(err, fault.Damaged) && !fault.Is(err, fault.TooLarge) || ctx.Err() != nil) {
 		return nil, "", err
 	}
 	text, _ := iceberg.PlainText(stored)
