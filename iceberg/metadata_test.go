@@ -141,9 +141,9 @@ func TestDamagedMetadataNamesTheCause(t *testing.T) {
 
 func TestDefinitionsEqual(t *testing.T) {
 	table := parsedWith(t, nil).Definitions
-	assert.True(t, table.Equal(parsedWith(t, object{"last-updated-ms": 6}).Definitions))
-	assert.False(t, table.Equal(parsedWith(t, object{"schemas": []object{{"fields": []object{}}}}).Definitions))
-	assert.False(t, table.Equal(parsedWith(t, object{"partition-specs": []object{{"spec-id": 1}}}).Definitions))
+	assert.True(t, table.SameDefinitions(parsedWith(t, object{"last-updated-ms": 6}).Definitions))
+	assert.False(t, table.SameDefinitions(parsedWith(t, object{"schemas": []object{{"fields": []object{}}}}).Definitions))
+	assert.False(t, table.SameDefinitions(parsedWith(t, object{"partition-specs": []object{{"spec-id": 1}}}).Definitions))
 }
 
 func gzipped(tb testing.TB, text []byte) []byte {
