@@ -34,6 +34,7 @@ func TestCatalogs(t *testing.T) {
 			s := suite{Catalog: catalogtest.Start(t, kind), kind: kind}
 			s.m = mount(t, s.Source, s.Properties, "--refresh", "200ms", "--timeout", s.timeout())
 			t.Run("serves its tables", s.servesTables)
+			t.Run("mounts as the docs spell it", s.mountsAsDocumented)
 			t.Run("refuses wrong settings", s.refusesWrongSettings)
 			if kind != testserver.RESTSigV4 { // each write to it takes two restarts
 				t.Run("shows a commit", s.showsCommit)
@@ -66,6 +67,29 @@ func (s suite) servesTables(t *testing.T) {
 		assert.ErrorIs(t, err, syscall.ENOENT, name)
 	}
 	assert.NotRegexp(t, "level=(WARN|ERROR)", s.m.Log())
+}
+
+// mountsAsDocumented tries the examples in docs/sources.md that differ from s.Source.
+func (s suite) mountsAsDocumented(t *testing.T) {
+	source, properties := s.Source, s.Properties
+	switch s.kind {
+	case catalogtest.SQLite:
+		source = "sqlite:" + strings.TrimPrefix(source, "sqlite:///")
+	case testserver.Postgres:
+		source, _, _ = strings.Cut(source, "?")
+		properties = storage.Properties{"catalog-name": testserver.CatalogName}
+	case testserver.MariaDB:
+		source = "jdbc:mysql://" + s.Server.Address + "/iceberg"
+		properties = storage.Properties{"jdbc.user": testserver.User, "jdbc.password": testserver.Secret}
+	case testserver.Hive:
+		source = "thrift://" + testserver.Reserve(t) + "," + source
+		properties = storage.Properties{"ugi": "reader:analysts"}
+	case testserver.REST:
+		properties = with(properties, storage.Properties{"warehouse": "s3://warehouse"})
+	default:
+		return
+	}
+	checkTable(t, mount(t, source, properties).Path("sales/orders"), s.Tables["sales.orders"])
 }
 
 func (s suite) refusesWrongSettings(t *testing.T) {

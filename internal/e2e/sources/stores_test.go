@@ -33,7 +33,10 @@ func TestObjectStores(t *testing.T) {
 		checkRefused(t, "cannot read gcs.credentials-file", gcs.Warehouse, storage.Properties{"gcs.service.host": gcs.URL, "gcs.credentials-file": "missing.json"})
 	})
 	t.Run("Azure", func(t *testing.T) {
-		checkStore(t, azurite)
+		table := checkStore(t, azurite)
+		// The properties lead this account to the emulator.
+		account := "abfss://warehouse@" + testserver.User + ".dfs.core.windows.net"
+		checkTable(t, mount(t, strings.Replace(table.Location, azurite.Warehouse, account, 1), azurite.Properties).Dir, table)
 		checkRefused(t, "access denied", azurite.Warehouse, with(azurite.Properties, storage.Properties{"adls.account-key": wrongSecret}))
 	})
 	t.Run("a table that spans them", func(t *testing.T) { checkSpanningTable(t, minio, gcs, azurite) })
@@ -41,11 +44,24 @@ func TestObjectStores(t *testing.T) {
 
 func TestHDFS(t *testing.T) {
 	t.Parallel()
-	checkStore(t, testserver.Start(t, testserver.HDFS))
+	hdfs := testserver.Start(t, testserver.HDFS)
+	table := checkStore(t, hdfs)
+
+	site := "<configuration>"
+	for name, value := range map[string]string{
+		"dfs.nameservices": "lake", "dfs.ha.namenodes.lake": "dead,live",
+		"dfs.namenode.rpc-address.lake.dead": testserver.Reserve(t), "dfs.namenode.rpc-address.lake.live": hdfs.Address,
+	} {
+		site += "<property><name>" + name + "</name><value>" + value + "</value></property>"
+	}
+	conf := "HADOOP_CONF_DIR=" + filepath.Dir(writeFile(t, "hdfs-site.xml", site+"</configuration>"))
+	result := e2e.Exec(t, "", "env", conf, e2e.Program, "cat", strings.Replace(table.Location, hdfs.Address, "lake", 1),
+		"rows/current/all.jsonl", "-p", "hdfs.user="+testserver.User)
+	assert.Len(t, e2e.Lines(result.Stdout), len(table.Rows), "through a name service: %s", result.Stderr)
 }
 
 // checkStore mounts a store in each of the three ways, and then at wrong places.
-func checkStore(t *testing.T, store *testserver.Server) {
+func checkStore(t *testing.T, store *testserver.Server) testserver.Table {
 	table := store.WriteTable(t, "sales", "orders")
 	m := mount(t, store.Warehouse, store.Properties)
 	checkTable(t, m.Path(strings.TrimPrefix(table.Location, store.Warehouse)), table)
@@ -57,6 +73,7 @@ func checkStore(t *testing.T, store *testserver.Server) {
 	checkRefused(t, "nothing at", store.Warehouse+"-misspelled", store.Properties)
 	nobody := testserver.Reserve(t)
 	checkRefused(t, nobody+".*refused", strings.Replace(store.Warehouse, store.Address, nobody, 1), replace(store.Properties, store.Address, nobody))
+	return table
 }
 
 const writeAcrossStores = `
