@@ -30,9 +30,10 @@ type Memory struct {
 	limit int64
 	loads Flights[any, any]
 
-	mu      sync.Mutex
-	items   *simplelru.LRU[any, item]
-	evicted map[any]*recall
+	mu    sync.Mutex
+	items *simplelru.LRU[any, item]
+	// recalls has every large value that is alive, evicted or not.
+	recalls map[any]*recall
 	used    int64
 }
 
@@ -49,7 +50,7 @@ type recall struct {
 
 // NewMemory returns a cache that holds about limit bytes.
 func NewMemory(limit int64) *Memory {
-	m := &Memory{limit: limit, evicted: map[any]*recall{}}
+	m := &Memory{limit: limit, recalls: map[any]*recall{}}
 	m.items, _ = simplelru.NewLRU(math.MaxInt, func(_ any, gone item) { m.used -= gone.size })
 	return m
 }
@@ -68,7 +69,7 @@ func Get[T any](m *Memory, key any) *T {
 	if found, ok := m.items.Get(key); ok {
 		return found.value.(*T)
 	}
-	if trace := m.evicted[key]; trace != nil {
+	if trace := m.recalls[key]; trace != nil {
 		if value := trace.value().(*T); value != nil {
 			m.add(key, item{value, trace.size})
 			return value
@@ -83,12 +84,12 @@ func Put[T any](m *Memory, key any, value *T, size int64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.items.Remove(key)
-	delete(m.evicted, key)
+	delete(m.recalls, key)
 	m.add(key, item{value, size})
 	if size >= minRecalled {
 		pointer := weak.Make(value)
 		trace := &recall{value: func() any { return pointer.Value() }, size: size}
-		m.evicted[key] = trace
+		m.recalls[key] = trace
 		runtime.AddCleanup(value, func(trace *recall) { m.forget(key, trace) }, trace)
 	}
 }
@@ -98,7 +99,7 @@ func (m *Memory) Remove(key any) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.items.Remove(key)
-	delete(m.evicted, key)
+	delete(m.recalls, key)
 }
 
 // Load returns the value under a key. On a miss it calls load, once for all who
@@ -134,7 +135,7 @@ func (m *Memory) add(key any, added item) {
 func (m *Memory) forget(key any, trace *recall) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.evicted[key] == trace {
-		delete(m.evicted, key)
+	if m.recalls[key] == trace {
+		delete(m.recalls, key)
 	}
 }

@@ -20,16 +20,16 @@ var errnos = map[fault.Kind]syscall.Errno{
 	fault.Stale:       syscall.ESTALE,
 }
 
-// Errno is the one place where an error becomes an errno. A plain miss is not
+// errnoOf is the one place where an error becomes an errno. A plain miss is not
 // worth a line in the log, nor is a stale file, which the kernel looks up again.
-func Errno(err error) (errno syscall.Errno, worthLogging bool) {
+func errnoOf(err error) (errno syscall.Errno, worthLogging bool) {
 	errno = errnos[fault.KindOf(err)]
 	plainMiss := errno == syscall.ENOENT && errors.Is(err, fault.ErrNoEntry)
 	return errno, !plainMiss && errno != syscall.ESTALE
 }
 
-// ErrnoName returns a name such as EIO.
-func ErrnoName(errno syscall.Errno) string {
+// errnoName returns a name such as EIO.
+func errnoName(errno syscall.Errno) string {
 	if errno == syscall.ENOTSUP {
 		return "ENOTSUP" // Linux also calls it EOPNOTSUPP
 	}

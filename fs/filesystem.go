@@ -2,8 +2,8 @@
 // inodes and handles, and turns errors into errnos. It decides nothing about
 // what the tree holds.
 //
-// Lock order: an inode's opening lock, then the inode table's. Neither is held
-// while a node is called or the kernel is notified.
+// No two of its locks are held together, and none while a node is called or the
+// kernel is notified.
 package fs
 
 import (
@@ -74,9 +74,9 @@ func (fs *filesystem) serve(op string, cancel <-chan struct{}, header *fuse.InHe
 	if ctx.Err() != nil {
 		return fuse.EINTR
 	}
-	errno, worthLogging := Errno(err)
+	errno, worthLogging := errnoOf(err)
 	if worthLogging {
-		fs.options.Monitor.Failure(in.path(name), ErrnoName(errno), err)
+		fs.options.Monitor.Failure(in.path(name), errnoName(errno), err)
 	}
 	return fuse.Status(errno)
 }

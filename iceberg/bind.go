@@ -145,13 +145,3 @@ func array[T any](limit int, item binder[T], done func(*T)) binder[T] {
 		}, err
 	}
 }
-
-// checkDensity refuses more records than a file of its size can really hold, as each
-// has a path of its own. A small file could otherwise ask for all of memory.
-func checkDensity(records int64, fileBytes, perByte int) error {
-	const always = 10_000
-	if records > always+int64(perByte*fileBytes) {
-		return fmt.Errorf("it claims over %d entries in %d bytes", records-1, fileBytes)
-	}
-	return nil
-}

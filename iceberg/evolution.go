@@ -19,6 +19,9 @@ func isPromotion(from, to Type) bool {
 	return false
 }
 
+// Holds reports whether a column of this type can be read from one of another.
+func (t Type) Holds(stored Type) bool { return t.String() == stored.String() || isPromotion(stored, t) }
+
 // WidenedTo returns the schema with each column in the type that another schema
 // promotes it to, so that it can hold the values of both.
 func (s *Schema) WidenedTo(other *Schema) *Schema {

@@ -56,7 +56,9 @@ func (f *Filter) Columns() []int {
 
 // String is the same for filters that differ only in how they were typed.
 func (f *Filter) String() string {
-	if f.Op <= Or {
+	if f == nil {
+		return "no filter"
+	} else if f.Op <= Or {
 		return fmt.Sprintf("%d%v", f.Op, f.Children)
 	}
 	var text strings.Builder

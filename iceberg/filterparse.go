@@ -44,7 +44,11 @@ func (p *filterParser) next() token {
 }
 
 func (p *filterParser) accept(spelling string) bool {
-	return p.peek().is(spelling) && p.next().is(spelling)
+	if !p.peek().is(spelling) {
+		return false
+	}
+	p.next()
+	return true
 }
 
 func (p *filterParser) errorAt(t token, format string, args ...any) *fault.Error {

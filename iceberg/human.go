@@ -71,7 +71,7 @@ func humanFloat(kind Kind, f float64) string {
 	if !strings.Contains(mantissa, ".") {
 		mantissa += ".0"
 	}
-	return mantissa + "E" + strconv.Itoa(digits(exponent))
+	return mantissa + "E" + strconv.Itoa(atoi(exponent))
 }
 
 // humanDecimal has an exponent below a millionth, as Java's BigDecimal does.

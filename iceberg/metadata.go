@@ -23,7 +23,6 @@ type Metadata struct {
 	Header
 	*Definitions
 	CurrentSchema *Schema
-	DefaultSpecID int
 	// NameMapping is the property schema.name-mapping.default, unparsed.
 	NameMapping string
 	// MetadataPath is the property write.metadata.path.
@@ -77,7 +76,6 @@ type metadataJSON struct {
 	CurrentSchemaID     *int                       `json:"current-schema-id"`
 	Spec                json.RawMessage            `json:"partition-spec"`
 	Specs               []*Spec                    `json:"partition-specs"`
-	DefaultSpecID       int                        `json:"default-spec-id"`
 	Properties          map[string]json.RawMessage `json:"properties"`
 	CurrentSnapshotID   *int64                     `json:"current-snapshot-id"`
 	Snapshots           []*Snapshot                `json:"snapshots"`
@@ -125,7 +123,6 @@ func ParseMetadata(text []byte) (*Metadata, error) {
 
 	m := &Metadata{
 		Header:          stored.Header,
-		DefaultSpecID:   stored.DefaultSpecID,
 		NameMapping:     looseString(stored.Properties["schema.name-mapping.default"]),
 		MetadataPath:    looseString(stored.Properties["write.metadata.path"]),
 		SnapshotLog:     stored.SnapshotLog,

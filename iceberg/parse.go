@@ -86,10 +86,10 @@ func parseMoment(text string) (time.Time, bool) {
 	if m == nil {
 		return time.Time{}, false
 	}
-	month, day, hour, minute, second := digits(m[2]), digits(m[3]), digits(m[4]), digits(m[5]), digits(m[6])
-	nanos := digits((m[7] + "000000000")[:9])
-	moment := time.Date(digits(m[1]), time.Month(month), day, hour, minute, second, nanos, time.UTC)
-	valid := int(moment.Month()) == month && moment.Day() == day && minute < 60 && second < 60 && digits(m[9]) <= 18 && digits(m[10]) < 60
-	offset := time.Duration(digits(m[8]+m[9]))*time.Hour + time.Duration(digits(m[8]+m[10]))*time.Minute
+	month, day, hour, minute, second := atoi(m[2]), atoi(m[3]), atoi(m[4]), atoi(m[5]), atoi(m[6])
+	nanos := atoi((m[7] + "000000000")[:9])
+	moment := time.Date(atoi(m[1]), time.Month(month), day, hour, minute, second, nanos, time.UTC)
+	valid := int(moment.Month()) == month && moment.Day() == day && minute < 60 && second < 60 && atoi(m[9]) <= 18 && atoi(m[10]) < 60
+	offset := time.Duration(atoi(m[8]+m[9]))*time.Hour + time.Duration(atoi(m[8]+m[10]))*time.Minute
 	return moment.Add(-offset), valid
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -68,14 +69,32 @@ func (s *Spec) IsUnpartitioned() bool {
 	return !slices.ContainsFunc(s.Fields, func(f PartitionField) bool { return f.Transform.kind != void })
 }
 
-// PartitionType returns the type of a field's values, or Unknown if only a
-// manifest can tell.
+// PartitionType returns the type of a field's values, or Unknown if only a manifest
+// can tell: the column is gone, or REPLACE TABLE gave its id to another type.
 func (d *Definitions) PartitionType(field PartitionField) Type {
-	var source Type
-	if column, _, ok := d.Column(field.SourceID); ok {
-		source = column.Type
+	newest, _, ok := d.Column(field.SourceID)
+	if !ok {
+		return field.Transform.resultType(Type{})
 	}
-	return field.Transform.resultType(source)
+	for _, schema := range d.Schemas {
+		if old, ok := schema.Column(field.SourceID); ok && !holdsAlike(old.Type, newest.Type) {
+			return field.Transform.resultType(Type{})
+		}
+	}
+	return field.Transform.resultType(newest.Type)
+}
+
+// holdsAlike reports whether a Value means the same in two types.
+func holdsAlike(a, b Type) bool {
+	switch layout := a.Kind.Layout(); {
+	case layout != b.Kind.Layout():
+		return false
+	case layout == IntLayout && a.Kind.IsTimestamp():
+		return b.Kind.IsTimestamp() && a.Kind.HasNanos() == b.Kind.HasNanos()
+	case layout == IntLayout:
+		return a.Kind == b.Kind || isNumeric(a.Kind) && isNumeric(b.Kind)
+	}
+	return a.Scale == b.Scale
 }
 
 // Partition is the partition of a file. It is never modified, and the entries of
@@ -133,14 +152,34 @@ func (p *Partition) Compare(other *Partition) int {
 	return cmp.Or(cmp.Compare(p.Spec.ID, other.Spec.ID), byValue, cmp.Compare(p.Key, other.Key))
 }
 
-// Constants returns, by column id, the values that identity fields give to
-// every row of the partition.
-func (p *Partition) Constants(table *Definitions) map[int]Value {
+// valueAs returns a field's value in a type, if it can be had in that.
+func (p *Partition) valueAs(field int, t Type) (Value, bool) {
+	value, stored := p.Values[field], p.Types[field]
+	if value.Valid && stored.Kind == Date && t.Kind.IsTimestamp() {
+		moment, ok := DateToTimestamp(value.Int, t.Kind)
+		return IntValue(moment), ok
+	}
+	// A manifest that does not annotate its numbers leaves their meaning open.
+	bare := stored.Kind == Long && t.Kind.Layout() == IntLayout
+	return value, !value.Valid || bare || holdsAlike(stored, t)
+}
+
+// Constants returns, by column id, the values that identity fields give to every row
+// of the partition, for the columns of a struct type.
+func (p *Partition) Constants(of *Type) map[int]Value {
 	constants := map[int]Value{}
-	for i, field := range p.Spec.Fields {
-		fits := !p.Values[i].Valid || table.PartitionType(field).Kind.Layout() == p.Types[i].Kind.Layout()
-		if field.Transform.kind == identity && fits {
-			constants[field.SourceID] = p.Values[i]
+	for i := range of.Fields {
+		column := &of.Fields[i]
+		if column.Type.Kind == Struct {
+			maps.Copy(constants, p.Constants(&column.Type))
+		}
+		for place, field := range p.Spec.Fields {
+			if field.SourceID != column.ID || field.Transform.kind != identity {
+				continue
+			}
+			if value, ok := p.valueAs(place, column.Type); ok {
+				constants[column.ID] = value
+			}
 		}
 	}
 	return constants

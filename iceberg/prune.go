@@ -27,11 +27,11 @@ func (f *Filter) MayMatchFile(entry *Entry, details *Details) bool {
 	partition := entry.Partition
 	return f.evaluate(func(p *Filter) bool {
 		return p.mayMatchRange(details.Range(p.Column)) && p.mayMatchSpec(partition.Spec, func(field int) Range {
-			want := partition.Spec.Fields[field].Transform.resultType(p.Column.Type)
-			if partition.Types[field].Kind.Layout() != want.Kind.Layout() {
+			value, ok := partition.valueAs(field, partition.Spec.Fields[field].Transform.resultType(p.Column.Type))
+			if !ok {
 				return Range{}
 			}
-			return exactRange(partition.Values[field])
+			return exactRange(value)
 		})
 	})
 }

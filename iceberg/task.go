@@ -37,14 +37,6 @@ type DeleteRun struct {
 // Digest identifies files by what their manifests say about them.
 type Digest [16]byte
 
-// Files returns the run's delete files.
-func (r DeleteRun) Files() []*Entry {
-	if r.Group == nil {
-		return nil
-	}
-	return r.Group.Files[r.From:]
-}
-
 // Digest identifies the run's delete files.
 func (r DeleteRun) Digest() Digest {
 	if r.Group == nil {

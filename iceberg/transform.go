@@ -44,7 +44,7 @@ var transformSpelling = regexp.MustCompile(`^\s*([a-z]+)\s*(?:\[\s*(\d{1,10})\s*
 func parseTransform(spelling string) Transform {
 	t := Transform{spelling: spelling}
 	if m := transformSpelling.FindStringSubmatch(strings.ToLower(spelling)); m != nil {
-		kind, parameter := transformKinds[m[1]], int64(digits(m[2]))
+		kind, parameter := transformKinds[m[1]], int64(atoi(m[2]))
 		if (kind == bucket || kind == truncate) == (parameter > 0) {
 			t.kind, t.parameter = kind, parameter
 		}

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -153,10 +154,15 @@ func valueReader(stored *avro.Type, want Type) (Type, func(*avro.Decoder) Value)
 	return Type{}, nil
 }
 
+var logicalKinds = map[string]Kind{
+	"date": Date, "time-micros": Time, "timestamp-millis": Timestamp, "timestamp-micros": Timestamp, "timestamp-nanos": TimestampNs,
+}
+
 func numberReader(stored *avro.Type, want Type) (Type, func(*avro.Decoder) Value) {
 	if want.Kind.Layout() != IntLayout {
-		if want = (Type{Kind: Long}); stored.Logical == "date" {
-			want.Kind = Date
+		want = Type{Kind: cmp.Or(logicalKinds[stored.Logical], Long)}
+		if want.Kind.IsTimestamp() && stored.Attribute("adjust-to-utc") == true {
+			want.Kind++ // each kind is followed by its twin with a zone
 		}
 	}
 	scale := int64(1)

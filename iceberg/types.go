@@ -161,11 +161,11 @@ func parsePrimitive(spelling string) Type {
 			return Type{Kind: kind}
 		}
 	}
-	if m := decimalSpelling.FindStringSubmatch(spelling); m != nil && digits(m[1]) <= maxPrecision {
-		return Type{Kind: Decimal, Precision: digits(m[1]), Scale: digits(m[2])}
+	if m := decimalSpelling.FindStringSubmatch(spelling); m != nil && atoi(m[1]) <= maxPrecision {
+		return Type{Kind: Decimal, Precision: atoi(m[1]), Scale: atoi(m[2])}
 	}
 	if m := fixedSpelling.FindStringSubmatch(spelling); m != nil {
-		return Type{Kind: Fixed, Length: digits(m[1])}
+		return Type{Kind: Fixed, Length: atoi(m[1])}
 	}
 	if m := geoSpelling.FindStringSubmatch(spelling); m != nil {
 		return Type{Kind: parsePrimitive(m[1]).Kind, Detail: strings.TrimSpace(m[2])}
@@ -173,8 +173,8 @@ func parsePrimitive(spelling string) Type {
 	return Type{Kind: Unrecognized, Detail: spelling}
 }
 
-// digits converts a number that a regular expression has already vetted.
-func digits(text string) int {
+// atoi converts a number that a regular expression has already vetted.
+func atoi(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n
 }

@@ -89,3 +89,12 @@ func (d *dir) Lookup(ctx context.Context, name string) (Node, error) {
 // isProbe reports whether a name is one that shells and editors look for wherever
 // they go. Where any name would be parsed, these must stay plain misses.
 func isProbe(name string) bool { return strings.HasPrefix(name, ".") }
+
+// unless turns the test for listing some files into that for listing the note which
+// says that they open by name.
+func unless(listed func(context.Context) (bool, error)) func(context.Context) (bool, error) {
+	return func(ctx context.Context) (bool, error) {
+		ok, err := listed(ctx)
+		return !ok, err
+	}
+}

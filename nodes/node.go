@@ -10,6 +10,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
 
@@ -166,3 +167,5 @@ func entryOf(name string, node Node) Entry { return Entry{name, TypeOf(node), no
 func link(dir Place, name, target string) *Link {
 	return &Link{Place: dir.child(name, target), Target: target}
 }
+
+var errStale error = fault.Stale.Errorf("the file changed since it was looked up")

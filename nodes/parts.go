@@ -15,15 +15,10 @@ type partsDir struct {
 	format rows.Format
 }
 
-// place is the same in every snapshot that has the part, so rsync and the page
-// cache both know it again.
+// place is the same in every snapshot that has the part, so rsync knows it again.
+// Its time is fixed, as any commit's would be forgotten when that expires.
 func (d *partsDir) place(part rows.Part) Place {
-	files := d.view.version.Files
-	place := Place{ID: hashID(0, files.Identity, part.Name, string(d.format)), ModTime: unknownTime, Life: Forever}
-	if part.Task != nil {
-		place.ModTime = addedAt(files, part.Task.Data)
-	}
-	return place
+	return Place{ID: hashID(0, d.view.version.Files.Identity, part.Name, string(d.format)), ModTime: unknownTime, Life: Forever}
 }
 
 func (d *partsDir) List(ctx context.Context) (Listing, error) {
@@ -57,7 +52,7 @@ func (d *partsDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rendered{Place: d.place(part), shared: true, output: func(ctx context.Context) (rows.Output, error) {
+	return &rendered{Place: d.place(part), sharedBy: d.view.ID, output: func(ctx context.Context) (rows.Output, error) {
 		scan, part, err := find(ctx)
 		if err != nil {
 			return rows.Output{}, err

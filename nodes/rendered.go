@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 
@@ -26,11 +27,13 @@ type rendered struct {
 	output func(ctx context.Context) (rows.Output, error)
 	// allowed, if set, may refuse to measure the file. Streaming has no limit.
 	allowed func(ctx context.Context) error
-	shared  bool
+	// sharedBy is the view that renders a file which other views have too. The kernel
+	// must keep theirs apart, or one snapshot's expiry would spoil another's file.
+	sharedBy uint64
 }
 
 func (r *rendered) Stat(ctx context.Context) (Stat, error) {
-	stat := Stat{ModTime: r.ModTime, Shared: r.shared}
+	stat := Stat{ModTime: r.ModTime, Shared: r.sharedBy != 0, Version: strconv.FormatUint(r.sharedBy, 36)}
 	if r.allowed != nil {
 		if err := r.allowed(ctx); err != nil {
 			return stat, err
@@ -71,13 +74,4 @@ func (t *Tree) checkRenderLimit(name string, storedBytes int64, instead string) 
 	return fault.TooLarge.Errorf("%s would be rendered from %s of stored files, and --max-render is %s",
 		name, humanize.IBytes(uint64(storedBytes)), humanize.IBytes(uint64(t.MaxRender))).
 		WithRemedy("%s, or stream it with bergfs cat, which needs no size", instead)
-}
-
-// unless turns the test for listing some files into that for listing the note which
-// says that they open by name.
-func unless(listed func(context.Context) (bool, error)) func(context.Context) (bool, error) {
-	return func(ctx context.Context) (bool, error) {
-		ok, err := listed(ctx)
-		return !ok, err
-	}
 }

@@ -60,16 +60,12 @@ func trackedID(files *resolver.Files, entry *iceberg.Entry) uint64 {
 	return hashID(uint64(entry.SnapshotID), files.Identity, entry.Path)
 }
 
-func addedAt(files *resolver.Files, entry *iceberg.Entry) time.Time {
-	if added, ok := files.CommitTime(entry.SnapshotID); ok {
-		return added
-	}
-	return unknownTime
-}
-
 // newTracked copies what it needs, so that an inode keeps no manifest in memory.
 func newTracked(files *resolver.Files, entry *iceberg.Entry) *tracked {
-	place := Place{ID: trackedID(files, entry), ModTime: addedAt(files, entry), Life: Forever}
+	place := Place{ID: trackedID(files, entry), ModTime: unknownTime, Life: Forever}
+	if added, ok := files.CommitTime(entry.SnapshotID); ok {
+		place.ModTime = added
+	}
 	file := &tracked{stored{place, files, resolver.FileOf(entry)}, entry.SnapshotID, entry.Records}
 	if entry.IsVector() {
 		file.records = iceberg.Absent

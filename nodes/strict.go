@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"fmt"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -18,17 +17,11 @@ type guarded struct {
 	entry   iceberg.Entry
 }
 
-// Stat makes the file another inode for each set of deletes, as it may open in one
-// snapshot and not in the next.
+// Stat makes the file another inode in each snapshot, as it may open in one and not
+// in the next.
 func (g *guarded) Stat(ctx context.Context) (Stat, error) {
 	stat, err := g.tracked.Stat(ctx)
-	if err != nil {
-		return stat, err
-	}
-	task, err := g.version.Task(ctx, &g.entry)
-	if err == nil {
-		stat.Version = fmt.Sprintf("%x%s", task.DeletesDigest(), stat.Version)
-	}
+	stat.Version += "\x00" + g.version.SnapshotName()
 	return stat, err
 }
 

@@ -36,7 +36,7 @@ var tableFiles = map[string]tableFile{
 
 func (d *tableDir) subdirectories() []item {
 	return []item{
-		{name: "versions", node: d.versionsDir(d.child("versions"), false)},
+		{name: "versions", node: &versionsDir{d.child("versions"), d, false}},
 		{name: "snapshots", node: d.snapshotsDir()},
 		{name: "refs", node: d.refsDir()},
 		{name: "at", node: d.atDir()},

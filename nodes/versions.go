@@ -5,80 +5,95 @@ import (
 	"io"
 	"strings"
 
-	"bergfs/internal/fault"
+	"bergfs/cache"
 	"bergfs/resolver"
 )
 
+const rawName = "raw"
+
 // versionsDir holds a table's metadata files: indented, or as stored if raw is set.
-func (d *tableDir) versionsDir(place Place, raw bool) Dir {
-	items := func(ctx context.Context) ([]item, error) {
-		table, err := d.tree.Resolver.Table(ctx, d.name)
+type versionsDir struct {
+	Place
+	table *tableDir
+	raw   bool
+}
+
+// versionsKey knows a list of files by its first element's address: the resolver
+// makes a new list whenever it looks again.
+type versionsKey struct {
+	dir   uint64
+	first *resolver.MetadataFile
+}
+
+// index names the files once, not for each lookup: a streaming table has thousands.
+func (d *versionsDir) index(ctx context.Context) (*resolver.Files, map[string]resolver.MetadataFile, error) {
+	table, err := d.table.tree.Resolver.Table(ctx, d.table.name)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := table.MetadataFiles(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	index, err := cache.Load(ctx, d.table.tree.Memory, versionsKey{d.ID, &files[0]}, func(context.Context) (*map[string]resolver.MetadataFile, int64, error) {
+		locations, rename := make([]string, len(files)), unzippedName
+		for i, file := range files {
+			locations[i] = file.Location
+		}
+		if d.raw {
+			rename = nil
+		}
+		index := make(map[string]resolver.MetadataFile, len(files))
+		for i, name := range resolver.FileNames(locations, rename) {
+			index[name] = files[i]
+		}
+		const entryBytes = 400
+		return &index, int64(entryBytes * len(index)), nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return table.Files, *index, nil
+}
+
+func (d *versionsDir) List(ctx context.Context) (Listing, error) {
+	files, index, err := d.index(ctx)
+	var entries []Entry
+	for name, file := range index {
+		entries = append(entries, entryOf(name, d.file(files, name, file)))
+	}
+	if !d.raw {
+		entries = append(entries, Entry{rawName, TypeDir, d.child(rawName).ID})
+	}
+	return sortedListing(entries), err
+}
+
+func (d *versionsDir) Lookup(ctx context.Context, name string) (Node, error) {
+	if !d.raw {
+		if name = unzippedName(name); name == rawName {
+			return &versionsDir{d.child(rawName), d.table, true}, nil
+		}
+	}
+	files, index, err := d.index(ctx)
+	file, ok := index[name]
+	if !ok {
+		return nil, orNoEntry(err)
+	}
+	return d.file(files, name, file), nil
+}
+
+func (d *versionsDir) file(files *resolver.Files, name string, file resolver.MetadataFile) Node {
+	place := d.child(name, file.Location, file.Version).at(orUnknown(file.ModTime))
+	if d.raw {
+		return &stored{place, files, resolver.File{What: "metadata file", Path: file.Location, Exact: true}}
+	}
+	return d.table.tree.generated(place, func(ctx context.Context, w io.Writer) error {
+		text, err := files.ReadMetadataFile(ctx, file.Location)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		files, err := table.MetadataFiles(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if raw {
-			return rawVersions(place, table.Files, files), nil
-		}
-		return append(d.indentedVersions(place, table.Files, files), item{name: "raw", node: d.versionsDir(place.child("raw"), true)}), nil
-	}
-	return &dir{
-		Place: place,
-		list: func(ctx context.Context) (Listing, error) {
-			items, err := items(ctx)
-			if err != nil {
-				return Listing{}, err
-			}
-			return listItems(ctx, items)
-		},
-		lookup: func(ctx context.Context, name string) (Node, error) {
-			items, err := items(ctx)
-			if err != nil {
-				return nil, err
-			}
-			node, err := findItem(ctx, items, name)
-			if !raw && fault.Is(err, fault.NotFound) {
-				return findItem(ctx, items, unzippedName(name))
-			}
-			return node, err
-		},
-	}
-}
-
-func locationsOf(files []resolver.MetadataFile) []string {
-	locations := make([]string, len(files))
-	for i, file := range files {
-		locations[i] = file.Location
-	}
-	return locations
-}
-
-func rawVersions(dir Place, table *resolver.Files, files []resolver.MetadataFile) []item {
-	items := make([]item, len(files))
-	for i, name := range resolver.FileNames(locationsOf(files), nil) {
-		file := resolver.File{What: "metadata file", Path: files[i].Location, Exact: true}
-		items[i] = item{name: name, node: &stored{Place: dir.child(name, files[i].Version).at(unknownTime), files: table, file: file}}
-	}
-	return items
-}
-
-func (d *tableDir) indentedVersions(dir Place, table *resolver.Files, files []resolver.MetadataFile) []item {
-	items := make([]item, len(files))
-	for i, name := range resolver.FileNames(locationsOf(files), unzippedName) {
-		file := files[i]
-		place := dir.child(name, file.Location, file.Version).at(orUnknown(file.ModTime))
-		items[i] = item{name: name, node: d.tree.generated(place, func(ctx context.Context, w io.Writer) error {
-			text, err := table.ReadMetadataFile(ctx, file.Location)
-			if err != nil {
-				return err
-			}
-			return writeIndented(w, text)
-		})}
-	}
-	return items
+		return writeIndented(w, text)
+	})
 }
 
 func unzippedName(name string) string {

@@ -32,16 +32,16 @@ func Walk(ctx context.Context, root Dir, path string, follow bool) (Node, error)
 			return nil, err
 		}
 		link, isLink := node.(*Link)
-		switch links++; {
-		case !isLink || !follow && len(pending) == 0:
-			trail, links = append(trail, node), links-1
-		case link.Err != nil:
-			return nil, link.Err
-		case links > maxLinks:
-			return nil, fault.Invalid.Errorf("too many levels of symbolic links")
-		default:
-			pending = append(strings.Split(link.Target, "/"), pending...)
+		if !isLink || !follow && len(pending) == 0 {
+			trail = append(trail, node)
+			continue
 		}
+		if links++; link.Err != nil {
+			return nil, link.Err
+		} else if links > maxLinks {
+			return nil, fault.Invalid.Errorf("too many levels of symbolic links")
+		}
+		pending = append(strings.Split(link.Target, "/"), pending...)
 	}
 	return trail[len(trail)-1], nil
 }

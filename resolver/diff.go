@@ -153,7 +153,8 @@ func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *comparison, 
 	consider := func(entries []*iceberg.Entry, onBothSides bool) {
 		for _, entry := range entries {
 			if entry.Content == iceberg.Data && deletes.reaches(entry) {
-				if delete(unseen, entry.Path); onBothSides {
+				delete(unseen, entry.Path)
+				if onBothSides {
 					exposed = append(exposed, entry)
 				}
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// MaxName is the longest file name, in bytes, that Linux programs expect.
-const MaxName = 255
+// maxName is the longest file name, in bytes, that Linux programs expect.
+const maxName = 255
 
 // Escape percent-escapes the bytes of a name that a test picks by position.
 // Slashes, percent signs and control characters are always escaped.
@@ -47,25 +47,25 @@ func Unescape(name string) string {
 
 // Fit shortens a name that is too long, and keeps it distinct.
 func Fit(name string) string {
-	if len(name) <= MaxName {
+	if len(name) <= maxName {
 		return name
 	}
-	return WithHash(name, "", name)
+	return withHash(name, "", name)
 }
 
 // MayBeCut reports whether a name may be one that Fit shortened.
 func MayBeCut(name string) bool {
-	return len(name) > MaxName-utf8.UTFMax && strings.Contains(name, "~")
+	return len(name) > maxName-utf8.UTFMax && strings.Contains(name, "~")
 }
 
-// WithHash returns stem~hash.extension, with the stem cut to fit.
-func WithHash(stem, extension, identity string) string {
+// withHash returns stem~hash.extension, with the stem cut to fit.
+func withHash(stem, extension, identity string) string {
 	suffix := fmt.Sprintf("~%016x%s", xxhash.Sum64String(identity), extension)
-	return Shorten(stem, MaxName-len(suffix)) + suffix
+	return shorten(stem, maxName-len(suffix)) + suffix
 }
 
-// Shorten cuts text to at most length bytes, between characters.
-func Shorten(text string, length int) string {
+// shorten cuts text to at most length bytes, between characters.
+func shorten(text string, length int) string {
 	for length > 0 && length < len(text) && !utf8.RuneStart(text[length]) {
 		length--
 	}

@@ -142,7 +142,8 @@ func (f *Files) Open(ctx context.Context, file File) (storage.File, error) {
 	}
 	if !storage.Parse(f.Locate(file.Path)).IsLocal() && file.Size > 0 {
 		f.ledger.mu.Lock()
-		if delete(f.ledger.sizes, file.Path); opened.Size() != file.Size {
+		delete(f.ledger.sizes, file.Path)
+		if opened.Size() != file.Size {
 			f.ledger.sizes[file.Path] = opened.Size()
 		}
 		f.ledger.mu.Unlock()

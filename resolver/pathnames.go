@@ -23,8 +23,8 @@ func escapeValue(text string) string {
 // fieldPrefix leaves room for the "=" and some of the value, however long the name.
 func fieldPrefix(field iceberg.PartitionField) string {
 	name := escapeValue(field.Name)
-	if len(name) > MaxName/2 {
-		name = WithHash(name[:MaxName/2], "", name)
+	if len(name) > maxName/2 {
+		name = withHash(name[:maxName/2], "", name)
 	}
 	return name + "="
 }
@@ -38,7 +38,7 @@ func PartitionPath(p *iceberg.Partition) []string {
 		case !p.Values[i].Valid:
 			names[i] = Fit(prefix + nullValue)
 		case p.Human(i) == nullValue:
-			names[i] = WithHash(prefix+nullValue, "", "not null")
+			names[i] = withHash(prefix+nullValue, "", "not null")
 		default:
 			names[i] = Fit(prefix + escapeValue(p.Human(i)))
 		}
@@ -85,7 +85,7 @@ func FileName(recorded string) string {
 	case strings.ContainsFunc(name, unsafe):
 		name = Escape(name, func(i int) bool { return name[i] == '=' })
 	}
-	if len(name) > MaxName {
+	if len(name) > maxName {
 		return uniqueFileName(name, recorded)
 	}
 	return name
@@ -100,7 +100,7 @@ func uniqueFileName(name, recorded string) string {
 	if len(extension) > maxExtension || extension == "." {
 		extension = ""
 	}
-	return WithHash(strings.TrimSuffix(name, extension), extension, recorded)
+	return withHash(strings.TrimSuffix(name, extension), extension, recorded)
 }
 
 // FileNames names files that share a directory. Rename, if not nil, changes each
@@ -118,7 +118,7 @@ func FileNames(recorded []string, rename func(string) string) []string {
 		owners[names[i]] = path
 	}
 	for i, name := range names {
-		if shared[name] || len(name) > MaxName {
+		if shared[name] || len(name) > maxName {
 			names[i] = uniqueFileName(name, recorded[i])
 		}
 	}

@@ -39,8 +39,9 @@ func moving[T any](ctx context.Context, r *Resolver, key any, maxAge time.Durati
 			return previous, nil
 		}
 	}
-	value, err := r.checks.Do(ctx, key, func(ctx context.Context) (any, error) {
-		epoch := r.epoch.Load()
+	// A question that was asked before a Refresh does not count.
+	epoch := r.epoch.Load()
+	value, err := r.checks.Do(ctx, [2]any{key, epoch}, func(ctx context.Context) (any, error) {
 		value, size, err := ask(ctx, previous)
 		if err == nil || isVerdict(err) {
 			r.hanging.Store(false)

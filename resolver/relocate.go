@@ -58,8 +58,11 @@ func TableDir(metadataFile string) (string, bool) {
 // movedFrom returns the remaps that make a copied table read from the copy.
 func movedFrom(metadata *iceberg.Metadata, metadataFile string) []Remap {
 	found, ok := TableDir(metadataFile)
-	// With write.metadata.path, metadata lives apart from a table that never moved.
-	if !ok || comparableDir(metadata.MetadataPath) == comparableDir(storage.Join(found, "metadata")) {
+	// A table that never moved can have files elsewhere: after SET LOCATION, or with
+	// write.metadata.path.
+	atHome := comparableDir(metadata.Location) == comparableDir(found) ||
+		comparableDir(metadata.MetadataPath) == comparableDir(storage.Join(found, "metadata"))
+	if !ok || atHome {
 		return nil
 	}
 	recorded := []string{metadata.Location}

@@ -90,7 +90,10 @@ func (t *Table) resolvePinned(id, schemaID string) (*Version, error) {
 	if schema == nil {
 		return nil, fault.NotFound.Errorf("unknown schema %s", schemaID).WithRemedy("metadata.json lists the schemas")
 	}
-	return t.version(snapshot, schema), nil
+	version := t.version(snapshot, schema)
+	// A snapshot that records no schema follows the current one, unless pinned so.
+	version.ownSchema = version.ownSchema && snapshot != nil && snapshot.SchemaID != nil
+	return version, nil
 }
 
 func (t *Table) findRef(spelling string) (iceberg.Ref, bool) {

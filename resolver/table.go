@@ -3,8 +3,6 @@ package resolver
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"slices"
 	"time"
 
@@ -52,9 +50,9 @@ func (r *Resolver) Table(ctx context.Context, name Name) (*Table, error) {
 	return r.table(ctx, name, r.options.MaxAge)
 }
 
-// KnownTable is Table, except that while the table cannot be read it returns the
+// knownTable is Table, except that while the table cannot be read it returns the
 // last version that could. Only what never changes may be taken from that.
-func (r *Resolver) KnownTable(ctx context.Context, name Name) (*Table, error) {
+func (r *Resolver) knownTable(ctx context.Context, name Name) (*Table, error) {
 	last := cache.Get[Table](r.options.Memory, lastGoodKey(name.key()))
 	if last == nil {
 		return r.Table(ctx, name)
@@ -79,7 +77,7 @@ func readable(table *Table, err error) (*Table, error) {
 func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, lookup func(*Table) (T, error)) (found T, err error) {
 	get := r.Table
 	if pinned {
-		get = r.KnownTable
+		get = r.knownTable
 	}
 	table, err := readable(get(ctx, name))
 	if err != nil {
@@ -168,22 +166,4 @@ func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer
 	}
 	t.Files.adopt(t, previous)
 	return t
-}
-
-// damaged names the file behind an error, and adds a remedy where none is known.
-func damaged(what, location string, err error, remedy string) error {
-	err = fmt.Errorf("%s %s: %w", what, location, err)
-	if fault.KindOf(err) != fault.Damaged || fault.Advice(err) != "" {
-		return err
-	}
-	return fault.Damaged.Errorf("%w", err).WithRemedy("%s", remedy)
-}
-
-// unreadable is damaged for an error from a store, which names the file itself.
-func unreadable(what string, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return fault.Damaged.Errorf("%s is missing: %w", what, err).
-			WithRemedy("it was deleted, or expired, or the table was moved (see --remap); bergfs verify lists what is lost")
-	}
-	return fmt.Errorf("%s: %w", what, err)
 }

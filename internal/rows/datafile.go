@@ -77,7 +77,7 @@ func (f *dataFile) readFooter(ctx context.Context, want *iceberg.Type) (err erro
 	}
 	source := project.Source{Mapping: q.mapping}
 	if entry.Content == iceberg.Data {
-		source.Constants = entry.Partition.Constants(q.Definitions)
+		source.Constants = entry.Partition.Constants(want)
 	}
 	f.Projection, err = project.New(f.Fields(), want, source)
 	return err

@@ -117,6 +117,9 @@ func (q *query) keyColumns(ids []int) (*keyColumns, error) {
 	keys := &keyColumns{rowType: iceberg.Type{Kind: iceberg.Struct}}
 	for _, id := range ids {
 		found, schema, ok := q.Definitions.Column(id)
+		if own, has := q.Schema.Column(id); has && ok && !found.Type.Holds(own.Type) {
+			found, schema = own, q.Schema // REPLACE TABLE has given the id to another type
+		}
 		if !ok || found.Repeated || found.Type.Kind.IsNested() {
 			return nil, fmt.Errorf("it compares field %d, which no schema of the table has as a primitive outside lists and maps", id)
 		}

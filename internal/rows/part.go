@@ -65,7 +65,8 @@ func (q *query) part(task *iceberg.Task, format Format) Output {
 	}
 }
 
-// fingerprint covers where some files are read from, and their state.
+// fingerprint covers where some files are read from, and their state. Delete files
+// that a partition shares are left out: asking for each data file would cost too much.
 func (q *query) fingerprint(ctx context.Context, entries ...*iceberg.Entry) (string, error) {
 	prints := []any{q.Identity}
 	for _, entry := range entries {
@@ -96,11 +97,13 @@ func (q *query) body(ctx context.Context, task *iceberg.Task, format Format) (bo
 			return q.store(ctx, key, func(ctx context.Context, w io.Writer) error { return q.writeRows(ctx, w, task.Data, format, deleted) })
 		})
 	}
+	own, err := q.fingerprint(ctx, task.Own...)
+	if err != nil {
+		return piece{}, false, err
+	}
 	var n note
 	if !task.MayHaveDeletes() {
 		n, err = without(ctx, roaring64.New())
-	} else if own, failed := q.fingerprint(ctx, task.Own...); failed != nil {
-		err = failed
 	} else {
 		n, err = q.remember(ctx, digest(rendering, task.DeletesDigest(), own), func(ctx context.Context) (note, error) {
 			deleted, err := q.deleted(ctx, task)
