@@ -72,7 +72,7 @@ func TestMemoryForgetsWhatNobodyUses(t *testing.T) {
 		runtime.GC()
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		return len(m.evicted) == 0
+		return len(m.recalls) == 0
 	}, time.Minute, time.Millisecond)
 }
 

@@ -62,7 +62,7 @@ func TestPartitionFieldsAreFoundByIDAndThenByPosition(t *testing.T) {
 func TestOnlyIdentityFieldsGiveConstants(t *testing.T) {
 	for transform, want := range map[string]map[int]Value{"identity": {1: IntValue(2)}, "truncate[1]": {}, "zorder": {}} {
 		table := tableOf(t, "long", transform)
-		assert.Equal(t, want, storedPartition(t, table, object{"p": 2}, avroField(1000, "p", "int")).Constants(table), transform)
+		assert.Equal(t, want, storedPartition(t, table, object{"p": 2}, avroField(1000, "p", "int")).Constants(&Type{Kind: Struct, Fields: table.Schemas[0].Fields}), transform)
 	}
 }
 

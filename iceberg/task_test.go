@@ -64,7 +64,7 @@ func TestDeletesAreScopedAsTheSpecSays(t *testing.T) {
 		task, err := taskWith(c.data, c.deletes...)
 		require.NoError(t, err, name)
 		want := slices.DeleteFunc(slices.Clone(c.deletes), func(e *Entry) bool { return e.Path == "no" })
-		assert.ElementsMatch(t, want, slices.Concat(task.Own, task.Position.Files(), task.Equality.Files(), task.Global.Files()), name)
+		assert.ElementsMatch(t, want, slices.Concat(task.Own, filesOf(task.Position), filesOf(task.Equality), filesOf(task.Global)), name)
 		assert.Equal(t, len(want) > 0, task.MayHaveDeletes(), name)
 	}
 }
@@ -97,4 +97,11 @@ func TestDigestChangesOnlyWithTheDeletesThatApply(t *testing.T) {
 	first, second := vector("v", 6, here, dataPath), vector("v", 6, here, dataPath)
 	second.Deletes.Offset = 44
 	assert.NotEqual(t, digest(first), digest(second), "one Puffin file holds many vectors")
+}
+
+func filesOf(run DeleteRun) []*Entry {
+	if run.Group == nil {
+		return nil
+	}
+	return run.Group.Files[run.From:]
 }

@@ -21,7 +21,7 @@ func awkwardName(r *rand.Rand) string {
 }
 
 func requireFileName(t *testing.T, name string) {
-	require.True(t, name != "" && name != "." && name != ".." && len(name) <= MaxName && !strings.ContainsAny(name, "/\x00\n"), "%q", name)
+	require.True(t, name != "" && name != "." && name != ".." && len(name) <= maxName && !strings.ContainsAny(name, "/\x00\n"), "%q", name)
 }
 
 func TestEscapingIsReversible(t *testing.T) {
@@ -40,7 +40,7 @@ func TestAPercentSignThatStartsNoEscapeStays(t *testing.T) {
 }
 
 func TestLongNamesAreCutButStayDistinct(t *testing.T) {
-	longest := strings.Repeat("a", MaxName)
+	longest := strings.Repeat("a", maxName)
 	assert.Equal(t, longest, Fit(longest))
 	for _, stem := range []string{longest, strings.Repeat("😀", 70), "a" + strings.Repeat("€", 90)} {
 		name := Fit(stem + "1")
@@ -49,5 +49,5 @@ func TestLongNamesAreCutButStayDistinct(t *testing.T) {
 		assert.True(t, utf8.ValidString(name) && MayBeCut(name), name)
 	}
 	// The XXH64 of no bytes, from its specification: a name must not change between releases.
-	assert.Equal(t, "a~ef46db3751d8e999.orc", WithHash("a", ".orc", ""))
+	assert.Equal(t, "a~ef46db3751d8e999.orc", withHash("a", ".orc", ""))
 }
