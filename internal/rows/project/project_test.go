@@ -23,7 +23,7 @@ type fields = []iceberg.Field
 
 func field(id int, name, spelling string) iceberg.Field {
 	var schema iceberg.Schema
-	if err := json.Unmarshal([]byte(`{"fields": [{"id": 1, "type": "`+spelling+`"}]}`), &schema); err != nil {
+	if err := json.Unmarshal([]byte(`{"fields": [{"id": 1, "name": "a", "type": "`+spelling+`"}]}`), &schema); err != nil {
 		panic(err)
 	}
 	return iceberg.Field{ID: id, Name: name, Type: schema.Fields[0].Type}
