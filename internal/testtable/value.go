@@ -192,9 +192,10 @@ func (c Column) Spell(value any) any {
 		}
 		return json.Number(strconv.FormatFloat(value, 'g', -1, 64))
 	case string:
-		if c.Type == "uuid" {
+		switch c.Type {
+		case "uuid":
 			return fmt.Sprintf("%x-%x-%x-%x-%x", value[:4], value[4:6], value[6:8], value[8:10], value[10:])
-		} else if c.Type == "binary" {
+		case "binary":
 			return hex.EncodeToString([]byte(value))
 		}
 	case Row:

@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"maps"
@@ -87,8 +88,8 @@ type comparison struct {
 
 func compare(t *testing.T, m *e2e.Mounted, table *tt.Table, left, right *tt.Snapshot) comparison {
 	schema := table.Schema()
-	if right != nil {
-		schema = right.Schema
+	if side := cmp.Or(right, left); side != nil {
+		schema = side.Schema // empty has none of its own
 	}
 	// The right side's schema, but for the columns that the left side has promoted.
 	schema = &tt.Schema{Columns: slices.Clone(schema.Columns)}
@@ -216,17 +217,24 @@ func filesOf(s *tt.Snapshot) map[string][]*tt.File {
 	return map[string][]*tt.File{"data": s.Data, "deletes": s.Deletes}
 }
 
+func partitionNames(file *tt.File) (names []string) {
+	for _, field := range file.Spec {
+		names = append(names, field.Name)
+	}
+	return names
+}
+
 func (c comparison) checkFiles() {
 	for side, pair := range map[string][2]*tt.Snapshot{"added": {c.right, c.left}, "removed": {c.left, c.right}} {
 		for _, kind := range []string{"data", "deletes"} {
-			want := map[string]bool{} // vectors share files
+			want := map[string]string{} // a Puffin file is listed once in each partition of its vectors
 			for _, file := range filesOf(pair[0])[kind] {
 				if !slices.Contains(filesOf(pair[1])[kind], file) {
-					want[filepath.Base(file.Path)] = true
+					want[fmt.Sprintf("%s %v %#v", file.Path, partitionNames(file), file.Partition)] = filepath.Base(file.Path)
 				}
 			}
 			dir := c.dir + "/" + side + "/" + kind
-			require.ElementsMatch(c.T, slices.Collect(maps.Keys(want)), baseNames(c.T, dir), dir)
+			require.ElementsMatch(c.T, slices.Collect(maps.Values(want)), baseNames(c.T, dir), dir)
 		}
 	}
 }

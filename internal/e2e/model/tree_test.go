@@ -265,7 +265,7 @@ func (w tree) checkCold(before map[string]string) {
 	for _, path := range paths {
 		require.Equal(w, w.seen[path], describe(w.T, cold.Path(path)), path)
 	}
-	// What was listed once and is no longer must be gone. Views are never listed.
+	// What was listed once and is no longer must be gone.
 	for path := range before {
 		if _, listed := w.seen[path]; !listed && !unlistedName.MatchString(path) {
 			_, err := os.Lstat(cold.Path(path))
@@ -279,4 +279,6 @@ func (w tree) checkCold(before map[string]string) {
 	}
 }
 
-var unlistedName = regexp.MustCompile(`/(rows|diff)/[^/]+/|/at/`)
+// unlistedName matches what may resolve without being listed: a view, a time, and
+// a namespace by its suffix after the table of the same name has gone.
+var unlistedName = regexp.MustCompile(`/(rows|diff)/[^/]+/|/at/|\.namespace(/|$)`)
