@@ -17,7 +17,8 @@ import (
 
 type openFile struct {
 	storage.File
-	inode *inode
+	inode   *inode
+	dropped dropBehind
 }
 
 // localFile is a file that the kernel can read by itself.
@@ -40,7 +41,7 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 			fs.inodes.retire(in)
 			return errors.Join(errReplaced, file.Close())
 		}
-		out.Fh = fs.files.add(&openFile{file, in})
+		out.Fh = fs.files.add(&openFile{File: file, inode: in})
 		out.OpenFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_KEEP_CACHE
 		if out.BackingID = fs.attach(in, file); out.BackingID != 0 {
 			out.OpenFlags = fuse.FOPEN_NOFLUSH | fuse.FOPEN_PASSTHROUGH
@@ -97,6 +98,7 @@ func (fs *filesystem) Release(_ <-chan struct{}, input *fuse.ReleaseIn) {
 func (fs *filesystem) Read(cancel <-chan struct{}, input *fuse.ReadIn, buffer []byte) (result fuse.ReadResult, status fuse.Status) {
 	status = fs.serve("read", cancel, &input.InHeader, "", func(ctx context.Context, _ *inode) error {
 		file, offset := fs.files.get(input.Fh), int64(input.Offset)
+		fs.noteRead(file, offset)
 		buffer = buffer[:max(0, min(int64(input.Size), file.Size()-offset))]
 		if local, ok := file.File.(localFile); ok && len(buffer) > 0 && isWhole(local, file.Size()) {
 			result = fuse.ReadResultFd(local.Descriptor(), offset, len(buffer))
