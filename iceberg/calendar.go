@@ -3,14 +3,15 @@ package iceberg
 import (
 	"encoding/binary"
 	"fmt"
+	"sync"
 	"time"
 )
 
 const (
 	epochYear     = 1970
 	secondsPerDay = 86400
-	// The first of March in the year 0, and of January in the year 10000.
-	firstPlainDay, endPlainDay = -719_468, 2_932_897
+	// commonDays reach from 1970 to 2059.
+	commonDays = 1 << 15
 )
 
 func floorDiv(n, divisor int64) (quotient, remainder int64) {
@@ -28,27 +29,31 @@ func civilDate(days int64) (year, month, day int) {
 
 // appendDate follows ISO 8601, which gives a sign to years outside 0 to 9999.
 func appendDate(dst []byte, days int64) []byte {
-	if days < firstPlainDay || days >= endPlainDay {
-		year, month, day := civilDate(days)
-		if year == 0 {
-			return fmt.Appendf(dst, "0000-%02d-%02d", month, day)
-		}
-		return fmt.Appendf(dst, "%+05d-%02d-%02d", year, month, day)
+	if days < 0 || days >= commonDays {
+		return appendAnyDate(dst, days)
 	}
-	// Years that start in March end with their leap day, so centuries, years and
-	// months all follow from divisions.
-	const daysPer400Years, daysPer4Years, daysPer5Months = 146_097, 1461, 153
-	quarters := 4*uint32(days-firstPlainDay) + 3
-	inCentury := quarters%daysPer400Years | 3
-	year := 100*(quarters/daysPer400Years) + inCentury/daysPer4Years
-	fifths := 5*(inCentury%daysPer4Years/4) + 2
-	month, day := fifths/daysPer5Months+3, fifths%daysPer5Months/5+1
-	if month > 12 {
-		year, month = year+1, month-12
+	date := &commonDates()[days]
+	dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(date[:]))
+	return append(dst, date[8], date[9])
+}
+
+// commonDates are spelled once, as looking one up is much quicker.
+var commonDates = sync.OnceValue(func() *[commonDays][len(time.DateOnly)]byte {
+	dates := new([commonDays][len(time.DateOnly)]byte)
+	for day := range dates {
+		appendAnyDate(dates[day][:0], int64(day))
 	}
-	word := eightDigits(year*10_000+month*100+day) | asciiZeros
-	dst = binary.LittleEndian.AppendUint64(dst, word&0xffffffff|'-'<<32|word>>32&0xffff<<40|'-'<<56)
-	return binary.LittleEndian.AppendUint16(dst, uint16(word>>48))
+	return dates
+})
+
+func appendAnyDate(dst []byte, days int64) []byte {
+	year, month, day := civilDate(days)
+	if year < 0 || year > 9999 {
+		dst = fmt.Appendf(dst, "%+05d", year)
+	} else {
+		dst = binary.LittleEndian.AppendUint32(dst, fourDigits[year]|asciiZeros>>32)
+	}
+	return append(dst, '-', '0'+byte(month/10), '0'+byte(month%10), '-', '0'+byte(day/10), '0'+byte(day%10))
 }
 
 func appendClock(dst []byte, micros int64) []byte {
@@ -56,7 +61,7 @@ func appendClock(dst []byte, micros int64) []byte {
 		_, micros = floorDiv(micros, microsPerDay)
 	}
 	seconds, fraction := uint32(uint64(micros)/microsPerSecond), uint32(uint64(micros)%microsPerSecond)
-	word := eightDigits(seconds/3600*10_000+seconds/60%60*100+seconds%60)>>16 | asciiZeros
+	word := uint64(fourDigits[seconds/3600]>>16) | uint64(fourDigits[seconds/60%60*100+seconds%60])<<16 | asciiZeros
 	dst = binary.LittleEndian.AppendUint64(dst, word&0xffff|':'<<16|word>>16&0xffff<<24|':'<<40|word>>32<<48)
 	return appendPadded(append(dst, '.'), fraction, 6)
 }

@@ -13,14 +13,16 @@ const (
 	asciiZeros      = 0x3030303030303030
 )
 
-// eightDigits splits n, which is below eightDigitLimit, into halves, pairs and
-// digits. Each multiplication divides all lanes at once.
+var fourDigits = func() (table [10_000]uint32) {
+	for n := range uint32(len(table)) {
+		table[n] = n/1000 | n/100%10<<8 | n/10%10<<16 | n%10<<24
+	}
+	return table
+}()
+
+// eightDigits takes an n below eightDigitLimit.
 func eightDigits(n uint32) uint64 {
-	halves := uint64(n/10_000) | uint64(n%10_000)<<32
-	hundreds := halves * 10486 >> 20 & 0x7f_0000007f
-	pairs := hundreds | (halves-100*hundreds)<<16
-	tens := pairs * 103 >> 10 & 0x000f_000f_000f_000f
-	return tens | (pairs-10*tens)<<8
+	return uint64(fourDigits[n/10_000]) | uint64(fourDigits[n%10_000])<<32
 }
 
 // appendWord adds a word's first count digits.
