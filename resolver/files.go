@@ -182,17 +182,44 @@ func (f *Files) IsRemote(entry *iceberg.Entry) bool {
 // Blame is Damaged for an entry's file.
 func (f *Files) Blame(entry *iceberg.Entry, err error) error { return f.Damaged(FileOf(entry), err) }
 
-// Damaged names a file whose contents are at fault.
+// Damaged names a file whose contents are at fault, unless err is nil.
 func (f *Files) Damaged(file File, err error) error {
+	if err == nil {
+		return nil
+	}
 	return damaged(file.What, f.Locate(file.Path), err, "restore the file from a backup; bergfs verify shows which snapshots it spoils")
 }
 
-func (f *Files) readAll(ctx context.Context, file File) ([]byte, error) {
-	data, err := f.store.ReadAll(ctx, f.object(file), maxManifestBytes)
-	if err != nil {
-		return nil, unreadable(file.What, err)
+// maxSpareBytes is a manifest at the size where writers start the next.
+const maxSpareBytes = 8 << 20
+
+var spareContents = sync.Pool{New: func() any { return new([]byte) }}
+
+// withContents reads a manifest or a list. The bytes are valid during the call: local
+// ones share buffers, which halves the memory that a large listing goes through.
+func (f *Files) withContents(ctx context.Context, file File, use func(data []byte) error) error {
+	object := f.object(file)
+	if storage.Parse(object.Location).IsLocal() && file.Size > 0 {
+		opened, err := f.store.Open(ctx, object)
+		if err != nil {
+			return unreadable(file.What, err)
+		}
+		defer opened.Close()
+		if size := int(opened.Size()); size <= maxSpareBytes {
+			buffer := spareContents.Get().(*[]byte)
+			defer spareContents.Put(buffer)
+			*buffer = slices.Grow((*buffer)[:0], size)[:size]
+			if _, err := opened.ReadAt(ctx, *buffer, 0); err != nil {
+				return unreadable(file.What, err)
+			}
+			return use(*buffer)
+		}
 	}
-	return data, nil
+	data, err := f.store.ReadAll(ctx, object, maxManifestBytes)
+	if err != nil {
+		return unreadable(file.What, err)
+	}
+	return use(data)
 }
 
 // readMetadata reads a metadata file at its real location. It has no owner, as

@@ -32,13 +32,13 @@ func (v *Version) Manifests(ctx context.Context) ([]iceberg.ManifestFile, error)
 	r := v.Files.resolver
 	manifests, err := cache.Load(ctx, r.options.Memory, v.key(), func(ctx context.Context) (*[]iceberg.ManifestFile, int64, error) {
 		r.listReads.Add(1)
-		data, err := v.Files.readAll(ctx, list)
+		var manifests []iceberg.ManifestFile
+		err := v.Files.withContents(ctx, list, func(data []byte) (err error) {
+			manifests, err = iceberg.ReadManifestList(data, v.Snapshot)
+			return v.Files.Damaged(list, err)
+		})
 		if err != nil {
 			return nil, 0, err
-		}
-		manifests, err := iceberg.ReadManifestList(data, v.Snapshot)
-		if err != nil {
-			return nil, 0, v.Files.Damaged(list, err)
 		}
 		if missing := iceberg.MissingFiles(manifests, v.Snapshot); missing > 0 {
 			r.options.Monitor.Notice("a snapshot's summary counts more files than its manifest list does; going by the manifests",
@@ -81,15 +81,15 @@ func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*icebe
 	r := v.Files.resolver
 	return cache.Load(ctx, r.options.Memory, v.manifestKey(m), func(ctx context.Context) (*iceberg.Manifest, int64, error) {
 		r.manifestReads.Add(1)
-		data, err := v.Files.readAll(ctx, ManifestOf(m))
+		var manifest *iceberg.Manifest
+		err := v.Files.withContents(ctx, ManifestOf(m), func(data []byte) (err error) {
+			decoders <- struct{}{}
+			defer func() { <-decoders }()
+			manifest, err = iceberg.ReadManifest(data, m, v.Definitions)
+			return v.Files.Damaged(ManifestOf(m), err)
+		})
 		if err != nil {
 			return nil, 0, err
-		}
-		decoders <- struct{}{}
-		defer func() { <-decoders }()
-		manifest, err := iceberg.ReadManifest(data, m, v.Definitions)
-		if err != nil {
-			return nil, 0, v.Files.Damaged(ManifestOf(m), err)
 		}
 		return manifest, manifest.Footprint, nil
 	})
@@ -98,19 +98,17 @@ func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*icebe
 // Scan visits all of a manifest's entries, with the statistics of some columns.
 func (v *Version) Scan(ctx context.Context, m *iceberg.ManifestFile, columns func(id int) bool, visit func(*iceberg.Entry, *iceberg.Details) error) error {
 	v.Files.resolver.manifestReads.Add(1)
-	data, err := v.Files.readAll(ctx, ManifestOf(m))
-	if err != nil {
-		return err
-	}
-	var stopped error
-	err = iceberg.ScanManifest(data, m, v.Definitions, columns, func(entry *iceberg.Entry, details *iceberg.Details) error {
-		stopped = visit(entry, details)
-		return stopped
-	})
-	if err != nil && stopped == nil {
+	return v.Files.withContents(ctx, ManifestOf(m), func(data []byte) error {
+		var stopped error
+		err := iceberg.ScanManifest(data, m, v.Definitions, columns, func(entry *iceberg.Entry, details *iceberg.Details) error {
+			stopped = visit(entry, details)
+			return stopped
+		})
+		if stopped != nil {
+			return stopped
+		}
 		return v.Files.Damaged(ManifestOf(m), err)
-	}
-	return err
+	})
 }
 
 func anyManifest(*iceberg.ManifestFile) bool { return true }
