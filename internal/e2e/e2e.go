@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
@@ -67,8 +66,7 @@ func runTests(m *testing.M) (int, error) {
 
 // Root returns a path in the repository.
 func Root(path ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, path...)...)
+	return filepath.Join(append([]string{testserver.RepositoryDir()}, path...)...)
 }
 
 // Need skips a test for want of something that the host lacks. In CI it fails.

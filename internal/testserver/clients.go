@@ -98,8 +98,8 @@ func tool(t testing.TB, name string) string {
 	return path
 }
 
-// repositoryDir is the nearest directory with a go.mod, from the test's package up.
-func repositoryDir() string {
+// RepositoryDir is the nearest directory with a go.mod, from the test's package up.
+func RepositoryDir() string {
 	dir := packageDir
 	for dir != filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {

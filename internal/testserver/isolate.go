@@ -24,7 +24,7 @@ func Isolate() {
 		// These end Google's and Azure's default chains before they probe for one.
 		"GOOGLE_APPLICATION_CREDENTIALS": os.DevNull,
 		"AZURE_TOKEN_CREDENTIALS":        "EnvironmentCredential",
-		"HADOOP_CONF_DIR":                filepath.Join(repositoryDir(), "scripts", "servers", "hdfs"),
+		"HADOOP_CONF_DIR":                filepath.Join(RepositoryDir(), "scripts", "servers", "hdfs"),
 	} {
 		_ = os.Setenv(name, value)
 	}

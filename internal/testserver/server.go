@@ -85,7 +85,7 @@ func (s *Server) RestartAs(t testing.TB, kind Kind) {
 	require.NoError(t, err)
 	defer log.Close()
 
-	script := filepath.Join(repositoryDir(), "scripts", "servers", "start")
+	script := filepath.Join(RepositoryDir(), "scripts", "servers", "start")
 	cmd := exec.Command(script, string(kind), s.Dir, strconv.Itoa(s.port))
 	cmd.Env, cmd.Stdout, cmd.Stderr = environment(s.Dir), log, log
 	require.NoError(t, s.launch(cmd))

@@ -94,3 +94,20 @@ func TestDemoThatCannotMountLeavesNothing(t *testing.T) {
 	assert.Contains(t, demo.printed(), "mkdir -p")
 	assert.Empty(t, e2e.List(t, home))
 }
+
+func TestTheReadmesTranscriptIsWhatTheDemoPrints(t *testing.T) {
+	t.Parallel()
+	demo := demoIn(t, realTempDir(t))
+	script, _ := tourOf(t, demo.awaitOutput("Ctrl-C"))
+	var want string
+	transcript := regexp.MustCompile("(?s)```console\n(.*?)```").FindSubmatch(e2e.Read(t, e2e.Root("README.md")))
+	for _, line := range e2e.Lines(transcript[1]) {
+		if command, ok := strings.CutPrefix(line, "$ "); ok {
+			script += "\n" + command
+		} else {
+			want += line + "\n"
+		}
+	}
+	assert.Equal(t, want, e2e.Shell(t, "", script))
+	assert.Zero(t, demo.signal(syscall.SIGINT))
+}
