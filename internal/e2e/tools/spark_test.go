@@ -11,7 +11,7 @@ import (
 // startSpark starts two executors, each a process of its own, on loopback alone.
 // They write below SPARK_HOME, so that is a directory of links.
 const startSpark = `
-import os, sys
+import os, sys, time
 import pyspark
 from pyspark.sql import SparkSession
 
@@ -25,9 +25,11 @@ os.environ.update(
 spark = SparkSession.builder.master("local-cluster[2,1,1024]").config(map={
     "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false", "spark.master.rest.enabled": "false",
-    "spark.scheduler.minRegisteredResourcesRatio": "1", "spark.scheduler.maxRegisteredResourcesWaitingTime": "240s",
 }).getOrCreate()
 context = spark.sparkContext._jsc.sc()
+deadline = time.monotonic() + 240
+while context.getExecutorIds().size() < 2 and time.monotonic() < deadline:
+    time.sleep(0.1)
 assert not context.isLocal() and context.getExecutorIds().size() == 2
 assert not [jar for jar in os.listdir("home/jars") if "iceberg" in jar]
 `
