@@ -129,7 +129,7 @@ func TestReadsWithoutPassthrough(t *testing.T) {
 	stored, err := filepath.Glob(h.home + "/warehouse/shop/orders/data/*/" + filepath.Base(answer.Snapshots[*answer.Current].Data[0].Path))
 	require.NoError(t, err)
 	require.Len(t, stored, 1)
-	large := make([]byte, 70<<20+123) // so large that its pages are dropped behind the reader
+	large := make([]byte, 70<<20+123)              // so large that its pages are dropped behind the reader
 	_, _ = rand.NewChaCha8([32]byte{}).Read(large) // it cannot fail
 	require.NoError(t, os.WriteFile(stored[0], large, 0o644))
 
