@@ -3,9 +3,7 @@ package nodes
 import (
 	"context"
 	"io"
-	"strings"
 
-	"bergfs/cache"
 	"bergfs/resolver"
 )
 
@@ -18,42 +16,13 @@ type versionsDir struct {
 	raw   bool
 }
 
-// versionsKey knows a list of files by its first element's address: the resolver
-// makes a new list whenever it looks again.
-type versionsKey struct {
-	dir   uint64
-	first *resolver.MetadataFile
-}
-
-// index names the files once, not for each lookup: a streaming table has thousands.
 func (d *versionsDir) index(ctx context.Context) (*resolver.Files, map[string]resolver.MetadataFile, error) {
 	table, err := d.table.tree.Resolver.Table(ctx, d.table.name)
 	if err != nil {
 		return nil, nil, err
 	}
-	files, err := table.MetadataFiles(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	index, err := cache.Load(ctx, d.table.tree.Memory, versionsKey{d.ID, &files[0]}, func(context.Context) (*map[string]resolver.MetadataFile, int64, error) {
-		locations, rename := make([]string, len(files)), unzippedName
-		for i, file := range files {
-			locations[i] = file.Location
-		}
-		if d.raw {
-			rename = nil
-		}
-		index := make(map[string]resolver.MetadataFile, len(files))
-		for i, name := range resolver.FileNames(locations, rename) {
-			index[name] = files[i]
-		}
-		const entryBytes = 400
-		return &index, int64(entryBytes * len(index)), nil
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	return table.Files, *index, nil
+	index, err := table.NamedMetadataFiles(ctx, d.raw)
+	return table.Files, index, err
 }
 
 func (d *versionsDir) List(ctx context.Context) (Listing, error) {
@@ -70,7 +39,7 @@ func (d *versionsDir) List(ctx context.Context) (Listing, error) {
 
 func (d *versionsDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if !d.raw {
-		if name = unzippedName(name); name == rawName {
+		if name = resolver.UnzippedName(name); name == rawName {
 			return &versionsDir{d.child(rawName), d.table, true}, nil
 		}
 	}
@@ -94,14 +63,4 @@ func (d *versionsDir) file(files *resolver.Files, name string, file resolver.Met
 		}
 		return writeIndented(w, text)
 	})
-}
-
-func unzippedName(name string) string {
-	const plain = ".metadata.json"
-	for _, zipped := range []string{".gz" + plain, ".gzip" + plain, plain + ".gz"} {
-		if stem, ok := strings.CutSuffix(name, zipped); ok {
-			return stem + plain
-		}
-	}
-	return name
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"bergfs/iceberg"
@@ -27,9 +28,33 @@ type directoryCatalog interface {
 
 type versionsKey loadKey
 
+// versions is a table's metadata files, named once: a streaming table has thousands.
+type versions struct {
+	files            []MetadataFile
+	stored, unzipped map[string]MetadataFile
+}
+
+// versionBytes is about what a file takes in versions, beyond its location.
+const versionBytes = 500
+
 // MetadataFiles returns the table's metadata file and the earlier ones that still
 // exist, oldest first. One that cannot be examined is included, without Info.
 func (t *Table) MetadataFiles(ctx context.Context) ([]MetadataFile, error) {
+	found, err := t.versions(ctx)
+	return found.files, err
+}
+
+// NamedMetadataFiles returns the same files by their names as stored, or by their
+// UnzippedName. The map must not be modified.
+func (t *Table) NamedMetadataFiles(ctx context.Context, asStored bool) (map[string]MetadataFile, error) {
+	found, err := t.versions(ctx)
+	if asStored {
+		return found.stored, err
+	}
+	return found.unzipped, err
+}
+
+func (t *Table) versions(ctx context.Context) (versions, error) {
 	r := t.resolver
 	key := versionsKey{t.Name.key(), t.Pointer.Location, t.Pointer.Version}
 	// Files vanish rarely, and finding out takes a request for each.
@@ -37,10 +62,10 @@ func (t *Table) MetadataFiles(ctx context.Context) ([]MetadataFile, error) {
 	if storage.Parse(t.Location).IsLocal() {
 		maxAge = r.options.MaxAge
 	}
-	return moving(ctx, r, key, maxAge, func(ctx context.Context, _ []MetadataFile) ([]MetadataFile, int64, error) {
+	return moving(ctx, r, key, maxAge, func(ctx context.Context, _ versions) (versions, int64, error) {
 		locations, err := t.metadataLocations(ctx)
 		if err != nil {
-			return nil, 0, err
+			return versions{}, 0, err
 		}
 		files := make([]MetadataFile, len(locations))
 		err = parallel.Each(ctx, len(files), parallel.Requests, func(ctx context.Context, i int) error {
@@ -51,8 +76,31 @@ func (t *Table) MetadataFiles(ctx context.Context) ([]MetadataFile, error) {
 			return nil
 		})
 		files = slices.DeleteFunc(files, func(file MetadataFile) bool { return file.Location == "" })
-		return files, int64(len(files) * (entryBytes + len(t.Location))), err
+		return versions{files, byName(files, nil), byName(files, UnzippedName)}, int64(len(files) * (versionBytes + len(t.Location))), err
 	})
+}
+
+func byName(files []MetadataFile, rename func(string) string) map[string]MetadataFile {
+	locations := make([]string, len(files))
+	for i, file := range files {
+		locations[i] = file.Location
+	}
+	named := make(map[string]MetadataFile, len(files))
+	for i, name := range FileNames(locations, rename) {
+		named[name] = files[i]
+	}
+	return named
+}
+
+// UnzippedName returns a metadata file's name without any mark of compression.
+func UnzippedName(name string) string {
+	const plain = ".metadata.json"
+	for _, zipped := range []string{".gz" + plain, ".gzip" + plain, plain + ".gz"} {
+		if stem, ok := strings.CutSuffix(name, zipped); ok {
+			return stem + plain
+		}
+	}
+	return name
 }
 
 func (t *Table) metadataLocations(ctx context.Context) ([]string, error) {
