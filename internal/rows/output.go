@@ -34,8 +34,8 @@ func (o Output) Open(ctx context.Context) (storage.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.stored {
-		return j.pieces[0].open(ctx)
+	if first := j.pieces[0]; first.stored {
+		return first.open(ctx)
 	}
 	return &joinedFile{joined: j}, nil
 }
@@ -45,8 +45,6 @@ type joined struct {
 	pieces []piece
 	// ends[i] is the offset after pieces[i].
 	ends []int64
-	// stored marks one of the table's own files, which needs no wrapping.
-	stored bool
 }
 
 func join(pieces ...piece) *joined {

@@ -49,9 +49,9 @@ func (q *query) part(task *iceberg.Task, format Format) Output {
 	header := format.header(q.rowType)
 	return Output{
 		measure: func(ctx context.Context) (*joined, error) {
-			body, stored, err := q.body(ctx, task, format)
-			if stored {
-				return &joined{pieces: []piece{body}, ends: []int64{body.size}, stored: true}, err
+			body, err := q.body(ctx, task, format)
+			if len(header) == 0 {
+				return join(body), err
 			}
 			return join(pieceOf(header), body), err
 		},
@@ -80,43 +80,49 @@ func (q *query) fingerprint(ctx context.Context, entries ...*iceberg.Entry) (str
 }
 
 // body returns a task's rows without a header, so that parts and whole-table files
-// share them. They are cached by which rows are deleted, not by which files say
-// so: a delete that misses the file, or is rewritten, renders nothing again.
-func (q *query) body(ctx context.Context, task *iceberg.Task, format Format) (body piece, stored bool, err error) {
+// share them.
+func (q *query) body(ctx context.Context, task *iceberg.Task, format Format) (piece, error) {
+	n, err := q.noteOnTask(ctx, task, format)
+	if err == nil && n.key == "" {
+		open := func(ctx context.Context) (storage.File, error) { return q.Files.OpenEntry(ctx, task.Data) }
+		return piece{size: n.size, open: open, stored: true}, nil
+	}
+	return q.pieceFrom(n, func(ctx context.Context, w io.Writer) error { return q.writeBody(ctx, w, task, format) }), err
+}
+
+// noteOnTask is remembered by the task's delete files, which spares reading them.
+func (q *query) noteOnTask(ctx context.Context, task *iceberg.Task, format Format) (note, error) {
 	data, err := q.fingerprint(ctx, task.Data)
 	if err != nil {
-		return piece{}, false, err
+		return note{}, err
 	}
 	rendering := digest(format, q.digest, task.DataDigest(), data)
-	without := func(ctx context.Context, deleted *roaring64.Bitmap) (note, error) {
-		key := digest(rendering, positionsDigest(deleted))
-		return q.remember(ctx, key, func(ctx context.Context) (note, error) {
-			if size, unchanged, err := q.needsNoChange(ctx, task.Data, format, deleted); unchanged || err != nil {
-				return note{size: size}, err
-			}
-			return q.store(ctx, key, func(ctx context.Context, w io.Writer) error { return q.writeRows(ctx, w, task.Data, format, deleted) })
-		})
+	if !task.MayHaveDeletes() {
+		return q.noteOnRows(ctx, rendering, task.Data, format, roaring64.New())
 	}
 	own, err := q.fingerprint(ctx, task.Own...)
 	if err != nil {
-		return piece{}, false, err
+		return note{}, err
 	}
-	var n note
-	if !task.MayHaveDeletes() {
-		n, err = without(ctx, roaring64.New())
-	} else {
-		n, err = q.remember(ctx, digest(rendering, task.DeletesDigest(), own), func(ctx context.Context) (note, error) {
-			deleted, err := q.deleted(ctx, task)
-			if err != nil {
-				return note{}, err
-			}
-			return without(ctx, deleted)
-		})
-	}
-	if err == nil && n.key == "" {
-		return piece{n.size, func(ctx context.Context) (storage.File, error) { return q.Files.OpenEntry(ctx, task.Data) }}, true, nil
-	}
-	return q.pieceFrom(n, func(ctx context.Context, w io.Writer) error { return q.writeBody(ctx, w, task, format) }), false, err
+	return q.remember(ctx, digest(rendering, task.DeletesDigest(), own), func(ctx context.Context) (note, error) {
+		deleted, err := q.deleted(ctx, task)
+		if err != nil {
+			return note{}, err
+		}
+		return q.noteOnRows(ctx, rendering, task.Data, format, deleted)
+	})
+}
+
+// noteOnRows is remembered by which rows are deleted, not by which files say so: a
+// delete that misses the file, or is rewritten, renders nothing again.
+func (q *query) noteOnRows(ctx context.Context, rendering string, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) (note, error) {
+	key := digest(rendering, positionsDigest(deleted))
+	return q.remember(ctx, key, func(ctx context.Context) (note, error) {
+		if size, unchanged, err := q.needsNoChange(ctx, data, format, deleted); unchanged || err != nil {
+			return note{size: size}, err
+		}
+		return q.store(ctx, key, func(ctx context.Context, w io.Writer) error { return q.writeRows(ctx, w, data, format, deleted) })
+	})
 }
 
 // needsNoChange reports whether a stored file already is its own Parquet part.

@@ -19,10 +19,13 @@ const renderAttempts = 3
 type piece struct {
 	size int64
 	open func(ctx context.Context) (storage.File, error)
+	// stored marks one of the table's own files. It is a whole part, and is handed
+	// out unwrapped, so that the kernel can read it by itself.
+	stored bool
 }
 
 func pieceOf(data []byte) piece {
-	return piece{int64(len(data)), func(context.Context) (storage.File, error) { return storage.Bytes(data), nil }}
+	return piece{size: int64(len(data)), open: func(context.Context) (storage.File, error) { return storage.Bytes(data), nil }}
 }
 
 // render writes bytes that are the same on every run.
@@ -103,7 +106,7 @@ func (e *Engine) rendering(ctx context.Context, key string, render render) (piec
 
 // pieceFrom renders again when the bytes have been evicted.
 func (e *Engine) pieceFrom(n note, render render) piece {
-	return piece{n.size, func(ctx context.Context) (storage.File, error) {
+	return piece{size: n.size, open: func(ctx context.Context) (storage.File, error) {
 		for range renderAttempts {
 			if entry, err := e.options.Disk.Open("rows " + n.key); err == nil {
 				return storage.FileOf(entry, entry, entry.Size()), nil

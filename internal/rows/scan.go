@@ -112,7 +112,7 @@ func (s *Scan) Whole(format Format) Output {
 			pieces := make([]piece, 1+len(s.tasks))
 			pieces[0] = pieceOf(header)
 			err := parallel.Each(ctx, len(s.tasks), s.ahead(), func(ctx context.Context, i int) (err error) {
-				pieces[1+i], _, err = s.body(ctx, s.tasks[i], format)
+				pieces[1+i], err = s.body(ctx, s.tasks[i], format)
 				return err
 			})
 			return join(pieces...), err
