@@ -74,7 +74,7 @@ func TestSecrets(t *testing.T) {
 }
 
 func TestKnown(t *testing.T) {
-	for _, property := range append(Properties(), "header.X-Tenant", "jdbc.sslmode", "py-io-impl") {
+	for _, property := range append(Properties(), "header.X-Tenant", "jdbc.sslmode", "glue.proxy-uri", "py-io-impl") {
 		assert.True(t, Known(property), property)
 	}
 	for _, property := range []string{"tokn", "header.", "Warehouse", "glue.regoin", ""} {

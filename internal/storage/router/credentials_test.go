@@ -274,7 +274,9 @@ func TestStoresGoWithTheirTables(t *testing.T) {
 }
 
 func TestKnown(t *testing.T) {
-	for _, property := range []string{"s3.endpoint", "client.region", "adls.sas-token.account", "hdfs.user", "py-io-impl"} {
+	for _, property := range []string{
+		"s3.endpoint", "s3.proxy-uri", "s3.requester-pays", "client.region", "adls.sas-token.account", "hdfs.user", "py-io-impl",
+	} {
 		assert.True(t, Known(property), property)
 	}
 	for _, property := range []string{"s3.endpiont", "s3.endpoint.", "adls.sas-tokens", "token", ""} {

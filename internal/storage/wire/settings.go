@@ -29,7 +29,7 @@ type Settings struct {
 
 // All returns every name.
 func (s Settings) All() Names {
-	return slices.Concat(s.Endpoint, s.Secrets, s.Account, s.Identity, s.Options)
+	return slices.Concat(s.Endpoint, s.Secrets, s.Account, s.Identity, s.Personal, s.Options)
 }
 
 // Names are property names. One that ends in a dot stands for all that it begins.
