@@ -23,6 +23,7 @@ const (
 		"to be sure, mount the catalog or the metadata file itself"
 )
 
+// rival is a file that may be the current one.
 type rival struct {
 	metadataFile
 	iceberg.Header
@@ -37,32 +38,38 @@ func (c *Catalog) chooseFromListing(ctx context.Context, dir, whyNoHint string) 
 	} else if len(files) == 0 {
 		return nil, fault.ErrNoEntry
 	}
-	chosen, reason, warnings := files[0], "it has the highest version number", []string{guessWarning}
 	rivals, err := c.readRivals(ctx, dir, chainEnds(files))
 	if err != nil {
 		return nil, err
 	}
+	chosen, reason, warnings := files[0], "it has the highest version number", []string{guessWarning}
 	if len(rivals) > 1 {
-		newest := slices.MaxFunc(rivals, func(a, b rival) int { return cmp.Compare(a.LastUpdatedMs, b.LastUpdatedMs) })
-		own := slices.DeleteFunc(slices.Clone(rivals), func(r rival) bool { return r.UUID != newest.UUID })
-		chosen = slices.MaxFunc(own, func(a, b rival) int {
-			return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.LastUpdatedMs, b.LastUpdatedMs))
-		}).metadataFile
+		winner := lastOfNewestTable(rivals)
+		chosen = winner.metadataFile
 		for _, other := range rivals {
 			switch {
-			case other.UUID != newest.UUID:
+			case other.UUID != winner.UUID:
 				reason = "it has the highest version number of the table that was updated last"
 				warnings = append(warnings, fmt.Sprintf("%s belongs to another table, %s, which was probably dropped", other.name, other.UUID))
-			case other.number == chosen.number && other.name != chosen.name:
+			case other.number == winner.number && other.name != winner.name:
 				warnings = append(warnings, fmt.Sprintf("%s has the same number and is older; one of the two is a failed commit", other.name))
 			}
 		}
 	}
-	return c.point(ctx, storage.Join(dir, chosen.name), whyNoHint+", and "+reason, warnings...)
+	return c.pointTo(ctx, storage.Join(dir, chosen.name), whyNoHint+", and "+reason, warnings...)
+}
+
+// lastOfNewestTable goes by time between tables, and by number within one.
+func lastOfNewestTable(rivals []rival) rival {
+	byTime := func(a, b rival) int { return cmp.Compare(a.LastUpdatedMs, b.LastUpdatedMs) }
+	newest := slices.MaxFunc(rivals, byTime)
+	own := slices.DeleteFunc(slices.Clone(rivals), func(r rival) bool { return r.UUID != newest.UUID })
+	return slices.MaxFunc(own, func(a, b rival) int { return cmp.Or(cmp.Compare(a.number, b.number), byTime(a, b)) })
 }
 
 // chainEnds returns the files that may be some table's last: those whose number
-// more files have than the next number does.
+// more files have than the next number does. Names alone cannot show where one
+// table's numbers end just below another's.
 func chainEnds(files []metadataFile) []metadataFile {
 	counts := map[int64]int{}
 	for _, file := range files {

@@ -33,48 +33,23 @@ type Catalog struct {
 	headers             *lru.Cache[string, iceberg.Header]
 }
 
-// Open finds out what kind of place a location is. It reads no table.
-func Open(ctx context.Context, store storage.Store, location string) (*Catalog, error) {
-	c := &Catalog{store: store, root: location}
-	c.headers, _ = lru.New[string, iceberg.Header](cachedHeaders)
-	if strings.Contains(storage.Base(location), ".json") || storage.Parse(location).IsLocal() {
-		if _, err := store.Stat(ctx, location); err == nil && !strings.Contains(strings.ToLower(storage.Base(location)), ".json") {
-			return nil, fault.Invalid.Errorf("%s is not a metadata file", location).WithRemedy(
-				"give a warehouse directory, a table's directory or a *.metadata.json; for a SQLite catalog write sqlite:%s", location)
-		} else if err == nil {
-			c.file = location
-			return c, nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	children, err := store.List(ctx, location)
-	isBucket := storage.Parse(location).Path == ""
-	switch {
-	case errors.Is(err, fs.ErrNotExist), err == nil && len(children) == 0 && !isBucket && !storage.Parse(location).IsLocal():
-		return nil, fault.NotFound.Errorf("there is nothing at %s", location).
-			WithRemedy("give a warehouse directory, a table's directory or a metadata file")
-	case err != nil:
-		return nil, err
-	case storage.Base(location) == metadataDir && len(metadataFiles(children)) > 0:
-		c.tableMetadata = location
-	case slices.Contains(children, storage.Entry{Name: metadataDir, IsDir: true}):
-		files, err := c.listFiles(ctx, storage.Join(location, metadataDir))
-		if err != nil {
-			return nil, err
-		} else if len(files) > 0 {
-			c.tableMetadata = storage.Join(location, metadataDir)
-		}
-	}
-	return c, nil
+// isMissingDir reads the results of a List. In an object store, a directory
+// exists only while something is in it.
+func isMissingDir(dir string, children []storage.Entry, err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || err == nil && len(children) == 0 && !storage.Parse(dir).IsLocal()
 }
 
 // IsTable reports whether the source is one table, and not a warehouse.
 func (c *Catalog) IsTable() bool { return c.tableMetadata != "" || c.file != "" }
 
+// isChildName reports whether a name can mean only a direct child of a directory.
+func isChildName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")
+}
+
 func (c *Catalog) locate(names ...string) (string, error) {
 	for _, name := range names {
-		if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") {
+		if !isChildName(name) {
 			return "", fault.ErrNoEntry
 		}
 	}
@@ -88,16 +63,15 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 		return nil, err
 	}
 	children, err := c.store.List(ctx, dir)
-	missing := errors.Is(err, fs.ErrNotExist) || err == nil && len(children) == 0 && !storage.Parse(dir).IsLocal()
 	switch {
-	case missing && len(namespace) > 0:
+	case isMissingDir(dir, children, err) && len(namespace) > 0:
 		return nil, fault.ErrNoEntry
 	case err != nil:
 		return nil, err
 	}
 	var entries []catalog.Entry
 	for _, child := range children {
-		if _, err := c.locate(child.Name); child.IsDir && err == nil {
+		if child.IsDir && isChildName(child.Name) {
 			entries = append(entries, catalog.Entry{Name: child.Name, Kind: catalog.Either})
 		}
 	}
@@ -113,7 +87,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 // FindTable implements catalog.Catalog.
 func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string, _ *catalog.Pointer) (*catalog.Pointer, error) {
 	if c.file != "" {
-		return c.point(ctx, c.file, "this file was named as the source")
+		return c.pointTo(ctx, c.file, "this file was named as the source")
 	}
 	dir := c.tableMetadata
 	if dir == "" {
@@ -132,7 +106,7 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 	return pointer, err
 }
 
-func (c *Catalog) point(ctx context.Context, location, reason string, warnings ...string) (*catalog.Pointer, error) {
+func (c *Catalog) pointTo(ctx context.Context, location, reason string, warnings ...string) (*catalog.Pointer, error) {
 	info, err := c.store.Stat(ctx, location)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	hintName     = "version-hint.text"
+	hintName = "version-hint.text"
+	// maxHintBytes holds a metadata file's whole location.
 	maxHintBytes = 4096
 	// maxHintLag is where listing the directory gets cheaper than probing on.
 	maxHintLag = 32
@@ -25,14 +26,15 @@ const (
 // none.
 func (c *Catalog) followHint(ctx context.Context, dir string) (pointer *catalog.Pointer, whyNot string, err error) {
 	stored, err := c.store.ReadAll(ctx, storage.Object{Location: storage.Join(dir, hintName)}, maxHintBytes)
+	isBadHint := (fault.Is(err, fault.Damaged) || fault.Is(err, fault.TooLarge)) && ctx.Err() == nil
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, "there is no " + hintName, nil
-	} else if err != nil && (!fault.Is(err, fault.Damaged) && !fault.Is(err, fault.TooLarge) || ctx.Err() != nil) {
+	} else if err != nil && !isBadHint {
 		return nil, "", err
 	}
-	text, _ := iceberg.PlainText(stored)
+	text, _ := iceberg.PlainText(stored) // a bad hint reads as an empty one
 	hint := storage.Base(string(text))
-	stem := trimSuffix(hint)
+	stem := stemOf(hint)
 	number, err := strconv.ParseInt(strings.TrimPrefix(stem, "v"), 10, 64)
 	numbered := err == nil
 	if numbered {
@@ -60,23 +62,13 @@ func (c *Catalog) followHint(ctx context.Context, dir string) (pointer *catalog.
 	return nil, fmt.Sprintf("%s says %s, but lags far behind", hintName, hint), nil
 }
 
-func trimSuffix(name string) string {
-	stem := name
-	for _, suffix := range suffixes {
-		if cut := strings.TrimSuffix(name, suffix); len(cut) < len(stem) {
-			stem = cut
-		}
-	}
-	return stem
-}
-
 // findStem returns nil if no file has the stem.
 func (c *Catalog) findStem(ctx context.Context, dir, stem string) (*catalog.Pointer, error) {
 	for _, suffix := range suffixes {
 		if stem+suffix == bigQueryStub {
 			continue
 		}
-		if pointer, err := c.point(ctx, storage.Join(dir, stem+suffix), ""); !errors.Is(err, fs.ErrNotExist) {
+		if pointer, err := c.pointTo(ctx, storage.Join(dir, stem+suffix), ""); !errors.Is(err, fs.ErrNotExist) {
 			return pointer, err
 		}
 	}

@@ -66,3 +66,14 @@ func (c *Catalog) listFiles(ctx context.Context, dir string) ([]metadataFile, er
 	}
 	return metadataFiles(entries), err
 }
+
+// stemOf removes the longest suffix that fits.
+func stemOf(name string) string {
+	stem := name
+	for _, suffix := range suffixes {
+		if cut := strings.TrimSuffix(name, suffix); len(cut) < len(stem) {
+			stem = cut
+		}
+	}
+	return stem
+}
