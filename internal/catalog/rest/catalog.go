@@ -2,31 +2,24 @@
 package rest
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"bergfs/internal/catalog"
 	"bergfs/internal/catalog/internal/address"
-	"bergfs/internal/catalog/internal/names"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
 
-const (
-	defaultSeparator = "\x1f"
-	// rememberedTables costs a few kilobytes each. A table that is forgotten
-	// is loaded in full once more.
-	rememberedTables = 16384
-)
+// rememberedTables costs a few kilobytes each. A table that is forgotten is
+// loaded in full once more.
+const rememberedTables = 16384
 
 // Catalog is a REST catalog.
 type Catalog struct {
@@ -48,12 +41,6 @@ type Catalog struct {
 }
 
 var _ catalog.Catalog = (*Catalog)(nil)
-
-type serverConfig struct {
-	Defaults  settings `json:"defaults"`
-	Overrides settings `json:"overrides"`
-	Endpoints []string `json:"endpoints"`
-}
 
 // Open fetches the server's configuration, and tries the result.
 func Open(ctx context.Context, uri string, properties storage.Properties) (*Catalog, error) {
@@ -131,45 +118,6 @@ func advise(err error) error {
 		WithRemedy("check the URL, which ends before /v1, and -p warehouse=… or -p prefix=… if the catalog needs one")
 }
 
-// configure applies the server's settings. It returns the URL that the server
-// asked for, if that was not followed.
-func (c *Catalog) configure(config serverConfig) (elsewhere string, err error) {
-	c.endpoints, c.served = config.Endpoints, storage.Properties{}
-	for key, value := range config.Defaults {
-		if _, set := c.user[key]; !set && key != "uri" {
-			c.served[key] = value
-		}
-	}
-	maps.Copy(c.served, config.Overrides)
-
-	if moved, ok := parseURL(c.served["uri"]); ok {
-		moved.User, moved.RawQuery, moved.Fragment = nil, "", ""
-		if c.client.moveTo(moved) {
-			c.uri = strings.TrimRight(moved.String(), "/")
-			c.configURL = c.uri + c.configURL[strings.LastIndex(c.configURL, "/v1/config"):]
-		} else {
-			elsewhere = moved.String()
-		}
-	}
-	c.client.adopt(c.served)
-
-	c.root = c.uri + "/v1"
-	if prefix := strings.Trim(c.setting("prefix"), "/"); prefix != "" {
-		c.root += "/" + escapePrefix(prefix)
-	}
-	c.separator = cmp.Or(address.Unescape(c.setting("namespace-separator")), defaultSeparator)
-	if text := c.setting("rest-page-size"); text != "" {
-		size, err := strconv.Atoi(text)
-		if err != nil || size < 1 {
-			return "", fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
-		}
-		c.paging = fmt.Sprintf("pageSize=%d&", size)
-	}
-	return elsewhere, nil
-}
-
-func (c *Catalog) setting(key string) string { return cmp.Or(c.served[key], c.user[key]) }
-
 // probe tries the prefix and the credentials, which some servers do not check
 // for their configuration. An account that may not list is still of use.
 func (c *Catalog) probe(ctx context.Context) error {
@@ -182,38 +130,4 @@ func (c *Catalog) probe(ctx context.Context) error {
 		return nil
 	}
 	return err
-}
-
-// escape leaves no "+", which Java's servers would read as a space.
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-
-// escapePrefix keeps slashes and existing escapes, as servers send both.
-func escapePrefix(prefix string) string {
-	_, err := url.PathUnescape(prefix)
-	var escaped strings.Builder
-	for _, c := range []byte(prefix) {
-		if c <= ' ' || c > '~' || strings.IndexByte("\"#<>?[\\]^`{|}", c) >= 0 || c == '%' && err != nil {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		} else {
-			escaped.WriteByte(c)
-		}
-	}
-	return escaped.String()
-}
-
-func (c *Catalog) namespaceURL(namespace []string) string {
-	return c.root + "/namespaces/" + escape(strings.Join(namespace, c.separator))
-}
-
-func (c *Catalog) tableURL(namespace []string, name string) string {
-	return c.namespaceURL(namespace) + "/tables/" + escape(name)
-}
-
-// addressable reports whether a URL can mean these names and no others.
-func (c *Catalog) addressable(namespace []string, table ...string) bool {
-	all := slices.Concat(namespace, table)
-	return names.Sendable(all...) && !slices.Contains(all, ".") && !slices.Contains(all, "..") &&
-		!slices.ContainsFunc(namespace, func(level string) bool {
-			return strings.Contains(level, c.separator) || strings.Contains(level, defaultSeparator)
-		})
 }

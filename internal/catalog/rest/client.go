@@ -27,7 +27,8 @@ const (
 	maxAnswerBytes = 64 << 20
 	// maxErrorBytes has room for a stack trace.
 	maxErrorBytes = 1 << 20
-	maxRedirects  = 5
+	// maxRedirects is more than any gateway needs, and ends a loop.
+	maxRedirects = 5
 	// connectTimeout leaves time to try again.
 	connectTimeout = 10 * time.Second
 	// idleTimeout is under the minute after which load balancers hang up.
@@ -43,8 +44,9 @@ type client struct {
 	headers http.Header
 	login   login
 	signer  *signer
-	// served is a token from the server's configuration, tried before the login.
-	served    issuedToken
+	// servedToken comes from the server's configuration, and is tried before the login.
+	servedToken issuedToken
+	// anonymous is set when the user gave no credential of any kind.
 	anonymous bool
 	secrets   []string
 }
@@ -56,7 +58,8 @@ type request struct {
 	token *issuedToken
 	// isLookup gives up at once on a 500, which may be about the name.
 	isLookup bool
-	limit    int64
+	// limit bounds the answer, and is maxAnswerBytes if 0.
+	limit int64
 }
 
 type response struct {
@@ -126,22 +129,9 @@ func (c *client) adopt(served storage.Properties) {
 			c.headers.Set(name, value)
 		}
 	}
-	c.served.set(served["token"])
+	c.servedToken.set(served["token"])
 	c.secrets = append(c.secrets, secret.Find("", served)...)
 }
-
-func parseURL(text string) (*url.URL, bool) {
-	u, err := url.Parse(text)
-	return u, err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
-}
-
-func originOf(u *url.URL) string {
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port)
-}
-
-// safe spells a URL without its login and query.
-func safe(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
 
 // get decodes an answer into result, unless its status is 304.
 func (c *client) get(ctx context.Context, r request, result any) (*response, error) {
@@ -149,20 +139,20 @@ func (c *client) get(ctx context.Context, r request, result any) (*response, err
 	if !ok || originOf(target) != c.origin {
 		return nil, fault.Invalid.Errorf("the catalog's settings lead to a URL that is not under %s", c.origin)
 	}
-	var final error
+	var notRetried error
 	answer, err := retry.Do(ctx, func() (*response, error) {
 		answer, err := c.authenticated(ctx, target, r)
 		if r.isLookup && hasStatus(err, http.StatusInternalServerError) {
-			final, err = err, nil
+			notRetried, err = err, nil
 		}
 		return answer, err
 	})
-	if err = cmp.Or(err, final); err != nil || answer.status == http.StatusNotModified {
+	if err = cmp.Or(err, notRetried); err != nil || answer.status == http.StatusNotModified {
 		return answer, err
 	}
 	if json.Unmarshal(answer.body, result) != nil {
 		return nil, fault.Damaged.Errorf("%s does not answer as an Iceberg REST catalog does (content type %q)",
-			safe(target), secret.Quote(answer.header.Get("Content-Type")))
+			showURL(target), secret.Quote(answer.header.Get("Content-Type")))
 	}
 	return answer, nil
 }
@@ -170,10 +160,11 @@ func (c *client) get(ctx context.Context, r request, result any) (*response, err
 // authenticated tries the tokens that the server issued, then the user's login,
 // and that once more if it can be renewed.
 func (c *client) authenticated(ctx context.Context, target *url.URL, r request) (*response, error) {
-	for _, issued := range []*issuedToken{r.token, &c.served} {
+	for _, issued := range []*issuedToken{r.token, &c.servedToken} {
 		if token := issued.get(); token != "" {
 			answer, err := c.attempt(ctx, target, r, bearer(token))
-			if !isExpiry(err) && (issued != r.token || !hasStatus(err, http.StatusForbidden)) {
+			isRefused := isExpiry(err) || issued == r.token && hasStatus(err, http.StatusForbidden)
+			if !isRefused {
 				return answer, err
 			}
 			issued.forget(token)

@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	// maxTokenBytes is far more than a server would take back in a header.
 	maxTokenBytes = 1 << 20
 	// longestLife keeps a lifetime within a time.Duration.
 	longestLife = 365 * 24 * time.Hour
@@ -42,7 +43,7 @@ func newOAuth(c *client, base *url.URL, user storage.Properties, firstToken stri
 
 	endpoint := cmp.Or(user.First("auth.oauth2.token_url", "auth.oauth2.token-url", "oauth2-server-uri"), "v1/oauth/tokens")
 	var ok bool
-	if o.url, ok = parseURL(resolve(base.String(), endpoint)); !ok {
+	if o.url, ok = parseURL(resolveEndpoint(base.String(), endpoint)); !ok {
 		return nil, fault.Invalid.Errorf("the token URL cannot be read").WithRemedy("write it as -p oauth2-server-uri=https://host/path")
 	}
 
@@ -66,14 +67,6 @@ func newOAuth(c *client, base *url.URL, user storage.Properties, firstToken stri
 		}
 	}
 	return o, nil
-}
-
-// resolve reads an endpoint that may be relative to the catalog's URL.
-func resolve(uri, endpoint string) string {
-	if strings.Contains(endpoint, "://") {
-		return endpoint
-	}
-	return uri + "/" + strings.TrimPrefix(endpoint, "/")
 }
 
 func (o *oauth) authorization(ctx context.Context, refused string) (string, error) {
@@ -104,7 +97,7 @@ func (o *oauth) fetch(ctx context.Context) (authorization string, expires time.T
 		Lifetime json.Number `json:"expires_in"`
 	}
 	if json.Unmarshal(answer.body, &granted) != nil || granted.Token == "" || !isHeader("Authorization", granted.Token) {
-		return "", expires, fault.Damaged.Errorf("%s sent no access token", safe(o.url)).
+		return "", expires, fault.Damaged.Errorf("%s sent no access token", showURL(o.url)).
 			WithRemedy("name the token endpoint with -p oauth2-server-uri=URL")
 	}
 	if seconds, _ := strconv.ParseFloat(string(cmp.Or(granted.Lifetime, o.lifetime)), 64); seconds > 0 {

@@ -61,7 +61,7 @@ func (r *renewing[T]) get(ctx context.Context, isRefused func(T) bool) (value T,
 	if old != nil && !hasPassed(old.expires) && !isRefused(old.value) {
 		if hasPassed(old.due) && r.turn.TryAcquire(1) {
 			defer r.turn.Release(1)
-			r.renewEarly(ctx, old)
+			r.renewAhead(ctx, old)
 		}
 		return r.current.Load().value, nil
 	}
@@ -79,7 +79,7 @@ func (r *renewing[T]) get(ctx context.Context, isRefused func(T) bool) (value T,
 	return value, err
 }
 
-func (r *renewing[T]) renewEarly(ctx context.Context, old *term[T]) {
+func (r *renewing[T]) renewAhead(ctx context.Context, old *term[T]) {
 	if r.current.Load() != old {
 		return
 	}
@@ -90,5 +90,5 @@ func (r *renewing[T]) renewEarly(ctx context.Context, old *term[T]) {
 		return
 	}
 	// A failure is reported only once the old value has expired.
-	r.current.CompareAndSwap(old, &term[T]{old.value, time.Now().Add(renewalPause), old.expires, true})
+	r.current.CompareAndSwap(old, &term[T]{value: old.value, due: time.Now().Add(renewalPause), expires: old.expires, postponed: true})
 }

@@ -28,7 +28,7 @@ func (c *client) send(ctx context.Context, target *url.URL, header http.Header, 
 	for range maxRedirects {
 		outgoing, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(form))
 		if err != nil {
-			return nil, nil, fault.Invalid.Errorf("%s is not a valid URL", safe(target))
+			return nil, nil, fault.Invalid.Errorf("%s is not a valid URL", showURL(target))
 		}
 		outgoing.Header, outgoing.Host = header.Clone(), cmp.Or(header.Get("Host"), outgoing.Host)
 		if c.signer != nil && origin == c.origin {
@@ -47,10 +47,10 @@ func (c *client) send(ctx context.Context, target *url.URL, header http.Header, 
 		}
 		next, err := target.Parse(location)
 		if err != nil {
-			return nil, nil, fault.Damaged.Errorf("%s redirects to something that is not a URL", safe(target))
+			return nil, nil, fault.Damaged.Errorf("%s redirects to something that is not a URL", showURL(target))
 		}
 		if originOf(next) != origin {
-			return nil, nil, fault.Denied.Errorf("%s redirects to %s", safe(target), secret.Quote(safe(next), sent...)).
+			return nil, nil, fault.Denied.Errorf("%s redirects to %s", showURL(target), secret.Quote(showURL(next), sent...)).
 				WithRemedy("credentials never follow a redirect to another server; if that is the catalog, use its URL")
 		}
 		target = next
@@ -70,7 +70,7 @@ func (c *client) roundTrip(outgoing *http.Request, limit int64) (*response, erro
 	}
 	body, err := io.ReadAll(io.LimitReader(incoming.Body, limit+1))
 	if succeeded && int64(len(body)) > limit {
-		return nil, fault.Damaged.Errorf("the answer from %s is larger than %d MiB", safe(outgoing.URL), limit>>20).
+		return nil, fault.Damaged.Errorf("the answer from %s is larger than %d MiB", showURL(outgoing.URL), limit>>20).
 			WithRemedy("for a table, expire old snapshots")
 	}
 	return &response{incoming.StatusCode, incoming.Header, body}, err

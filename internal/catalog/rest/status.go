@@ -17,8 +17,12 @@ import (
 	"bergfs/internal/fault"
 )
 
-// statusExpired is the protocol's own status for a token that timed out.
-const statusExpired = 419
+const (
+	// statusExpired is the protocol's own status for a token that timed out.
+	statusExpired = 419
+	// retryAfterBits keeps a number of seconds within a time.Duration.
+	retryAfterBits = 24
+)
 
 // statusError is an answer other than success.
 type statusError struct {
@@ -60,11 +64,11 @@ func newStatusError(target *url.URL, answer *response, secrets []string) *status
 	amazon, _, _ := strings.Cut(answer.header.Get("X-Amzn-Errortype"), ":")
 	e := &statusError{status: answer.status, exception: cmp.Or(model.Type, amazon, body.Type)}
 	e.fromCatalog = model.Type != "" || strings.HasPrefix(e.exception, "NoSuch") || e.exception == "EntityNotFoundException"
-	e.text = fmt.Sprintf("%s: HTTP %d %s", safe(target), e.status, cmp.Or(secret.Quote(e.exception, secrets...), http.StatusText(e.status)))
+	e.text = fmt.Sprintf("%s: HTTP %d %s", showURL(target), e.status, cmp.Or(secret.Quote(e.exception, secrets...), http.StatusText(e.status)))
 	if message := cmp.Or(model.Message, body.Description, body.Message); message != "" {
 		e.text += ": " + secret.Quote(message, secrets...)
 	}
-	if seconds, err := strconv.ParseUint(answer.header.Get("Retry-After"), 10, 24); err == nil {
+	if seconds, err := strconv.ParseUint(answer.header.Get("Retry-After"), 10, retryAfterBits); err == nil {
 		e.retryAfter = time.Duration(seconds) * time.Second
 	} else if when, err := http.ParseTime(answer.header.Get("Retry-After")); err == nil {
 		e.retryAfter = time.Until(when)
@@ -115,23 +119,4 @@ func isForbidden(err error) bool {
 func isMiss(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
 	return ok && e.status == http.StatusNotFound && e.fromCatalog && !strings.Contains(e.exception, "Warehouse")
-}
-
-// settings are properties from a server, which may send numbers and booleans.
-type settings map[string]string
-
-func (s *settings) UnmarshalJSON(text []byte) error {
-	var raw map[string]json.RawMessage
-	if err := json.Unmarshal(text, &raw); err != nil {
-		return err
-	}
-	*s = settings{}
-	for key, value := range raw {
-		var plain string
-		if json.Unmarshal(value, &plain) != nil {
-			plain = string(value)
-		}
-		(*s)[key] = plain
-	}
-	return nil
 }

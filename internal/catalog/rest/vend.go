@@ -114,7 +114,7 @@ func (c *Catalog) needsSigner(config storage.Properties, result loadResult) bool
 func (t *table) credentialsEndpoint(config storage.Properties) string {
 	c := t.catalog
 	if named := config.First(refreshKeys...); named != "" {
-		if u, ok := parseURL(resolve(c.uri, named)); ok && originOf(u) == c.client.origin {
+		if u, ok := parseURL(resolveEndpoint(c.uri, named)); ok && originOf(u) == c.client.origin {
 			return u.String()
 		}
 	}
