@@ -26,13 +26,15 @@ type Catalog struct {
 
 var _ catalog.Catalog = (*Catalog)(nil)
 
-// source is a table that mentions namespaces.
-type source struct{ table, namespace string }
+// relation is one of the database's own tables, as opposed to an Iceberg table.
+type relation struct{ name, namespaceColumn string }
 
 var (
-	tables = source{"iceberg_tables", "table_namespace"}
+	tables = relation{"iceberg_tables", "table_namespace"}
 	// Early releases of the JDBC catalog had no table of properties.
-	namespaceProperties = source{"iceberg_namespace_properties", "namespace"}
+	namespaceProperties = relation{"iceberg_namespace_properties", "namespace"}
+	// Either may be the only one that mentions a catalog or a namespace.
+	relations = []relation{tables, namespaceProperties}
 )
 
 // Open connects, and settles which of the database's catalogs is meant.
@@ -42,7 +44,7 @@ func Open(ctx context.Context, uri string, properties storage.Properties) (*Cata
 		return nil, err
 	}
 	c := &Catalog{db: db}
-	if err := c.choose(ctx, properties["catalog-name"]); err != nil {
+	if err := c.chooseName(ctx, properties["catalog-name"]); err != nil {
 		return nil, errors.Join(err, db.close())
 	}
 	return c, nil
@@ -51,10 +53,10 @@ func Open(ctx context.Context, uri string, properties storage.Properties) (*Cata
 // Close ends the connections.
 func (c *Catalog) Close() error { return c.db.close() }
 
-func (c *Catalog) choose(ctx context.Context, wanted string) error {
+func (c *Catalog) chooseName(ctx context.Context, wanted string) error {
 	found := map[string]bool{}
-	for _, from := range []source{tables, namespaceProperties} {
-		query := fmt.Sprintf("SELECT DISTINCT %s AS catalog_name FROM %s", c.db.exact("catalog_name"), from.table)
+	for _, from := range relations {
+		query := fmt.Sprintf("SELECT DISTINCT %s AS catalog_name FROM %s", c.db.exact("catalog_name"), from.name)
 		rows, err := c.read(ctx, from, query)
 		if err != nil {
 			return err
@@ -82,7 +84,7 @@ func (c *Catalog) choose(ctx context.Context, wanted string) error {
 	return nil
 }
 
-func (c *Catalog) read(ctx context.Context, from source, query string, args ...any) ([]row, error) {
+func (c *Catalog) read(ctx context.Context, from relation, query string, args ...any) ([]row, error) {
 	rows, err := c.db.query(ctx, query, args...)
 	switch {
 	case errors.Is(err, errUnstorable), errors.Is(err, errNoTable) && from != tables:
@@ -96,35 +98,35 @@ func (c *Catalog) read(ctx context.Context, from source, query string, args ...a
 
 // readOwn returns this catalog's rows that meet a condition. The database only
 // narrows them down, as its collation may ignore case and trailing spaces.
-func (c *Catalog) readOwn(ctx context.Context, from source, columns, condition string, args ...any) ([]row, error) {
+func (c *Catalog) readOwn(ctx context.Context, from relation, columns, condition string, args ...any) ([]row, error) {
 	if c.name.Load() == nil {
-		if err := c.choose(ctx, ""); err != nil || c.name.Load() == nil {
+		if err := c.chooseName(ctx, ""); err != nil || c.name.Load() == nil {
 			return nil, err
 		}
 	}
 	name := *c.name.Load()
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE catalog_name = ? AND (%s)", columns, from.table, condition)
+	query := fmt.Sprintf("SELECT %s FROM %s WHERE catalog_name = ? AND (%s)", columns, from.name, condition)
 	rows, err := c.read(ctx, from, query, append([]any{name}, args...)...)
 	return slices.DeleteFunc(rows, func(r row) bool { return r.catalog != name }), err
 }
 
-// join spells a namespace as it is stored, if it could be.
-func join(namespace []string) (joined string, ok bool) {
+// storedNamespace spells a namespace as it is stored, if it could be.
+func storedNamespace(namespace []string) (joined string, ok bool) {
 	dotted := slices.ContainsFunc(namespace, func(level string) bool { return strings.Contains(level, ".") })
 	return strings.Join(namespace, "."), !dotted && names.Sendable(namespace...)
 }
 
 var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace
 
-// below returns the children of a namespace that one table mentions, and
+// childrenOf returns the children of a namespace that one relation mentions, and
 // whether it mentions the namespace itself or anything under it.
-func (c *Catalog) below(ctx context.Context, from source, parent string) (children []string, exists bool, err error) {
+func (c *Catalog) childrenOf(ctx context.Context, from relation, parent string) (children []string, exists bool, err error) {
 	prefix := parent + "."
 	if parent == "" {
 		prefix = ""
 	}
-	columns := fmt.Sprintf("DISTINCT %s AS catalog_name, %s AS table_namespace", c.db.exact("catalog_name"), c.db.exact(from.namespace))
-	condition := fmt.Sprintf("%[1]s = ? OR %[1]s LIKE ? ESCAPE '!'", from.namespace)
+	columns := fmt.Sprintf("DISTINCT %s AS catalog_name, %s AS table_namespace", c.db.exact("catalog_name"), c.db.exact(from.namespaceColumn))
+	condition := fmt.Sprintf("%[1]s = ? OR %[1]s LIKE ? ESCAPE '!'", from.namespaceColumn)
 	rows, err := c.readOwn(ctx, from, columns, condition, parent, escapeLike(prefix)+"%")
 	for _, row := range rows {
 		rest, under := strings.CutPrefix(row.namespace, prefix)
@@ -138,14 +140,14 @@ func (c *Catalog) below(ctx context.Context, from source, parent string) (childr
 
 // List returns a namespace's tables and the namespaces that rows imply.
 func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
-	parent, ok := join(namespace)
+	parent, ok := storedNamespace(namespace)
 	if !ok {
 		return nil, fault.ErrNoEntry
 	}
 	var children []string
 	exists := false
-	for _, from := range []source{tables, namespaceProperties} {
-		more, mentioned, err := c.below(ctx, from, parent)
+	for _, from := range relations {
+		more, mentioned, err := c.childrenOf(ctx, from, parent)
 		if err != nil {
 			return nil, err
 		}
@@ -173,15 +175,15 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 
 // FindNamespace accepts a namespace that holds or implies any row.
 func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
-	joined, ok := join(namespace)
+	joined, ok := storedNamespace(namespace)
 	if !ok {
 		return fault.ErrNoEntry
 	}
 	if len(namespace) == 0 {
 		return nil
 	}
-	for _, from := range []source{tables, namespaceProperties} {
-		if _, exists, err := c.below(ctx, from, joined); exists || err != nil {
+	for _, from := range relations {
+		if _, exists, err := c.childrenOf(ctx, from, joined); exists || err != nil {
 			return err
 		}
 	}
@@ -190,7 +192,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 
 // FindTable reads a table's row.
 func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string, previous *catalog.Pointer) (*catalog.Pointer, error) {
-	joined, ok := join(namespace)
+	joined, ok := storedNamespace(namespace)
 	if !ok || !names.Sendable(name) {
 		return nil, fault.ErrNoEntry
 	}

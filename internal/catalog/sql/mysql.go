@@ -17,6 +17,8 @@ import (
 	"bergfs/internal/storage"
 )
 
+var mysqlDialect = dialect{exactFormat: "CAST(CONVERT(%s USING utf8mb4) AS BINARY)", classify: classifyMySQL}
+
 func openMySQL(a address.Address) (database, error) {
 	config, err := mysqlConfig(a)
 	if err != nil {
@@ -26,7 +28,7 @@ func openMySQL(a address.Address) (database, error) {
 	if err != nil {
 		return nil, fault.Invalid.Errorf("%s: %w", a.Safe(), err).WithRemedy("check the URL's parameters")
 	}
-	return newServer(sql.OpenDB(connector), a, dialect{"CAST(CONVERT(%s USING utf8mb4) AS BINARY)", false, classifyMySQL}), nil
+	return newServer(sql.OpenDB(connector), a, mysqlDialect), nil
 }
 
 func mysqlConfig(a address.Address) (*mysql.Config, error) {
@@ -117,9 +119,9 @@ func classifyMySQL(err error) (meaning, bool) {
 		return unstorable, true
 	case 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151: // password, host, expiry, lock, TLS required
 		return badLogin, true
-	case 1044, 1142, 1143:
+	case 1044, 1142, 1143: // denied on the database, a table, a column
 		return noPrivilege, true
-	case 1046, 1049:
+	case 1046, 1049: // none selected, unknown
 		return noDatabase, true
 	case 1040, 1053, 1203, 1205, 1213, 1226, 1317, 1927, 4031: // limits, shutdown, locks, killed
 		return busy, true

@@ -28,12 +28,14 @@ var postgresParameters = map[string]string{
 	"application_name": "application_name", "ApplicationName": "application_name",
 }
 
+var postgresDialect = dialect{exactFormat: `%s::text COLLATE "C"`, numbered: true, classify: classifyPostgres}
+
 func openPostgres(a address.Address) (database, error) {
 	config, err := postgresConfig(a)
 	if err != nil {
 		return nil, err
 	}
-	return newServer(stdlib.OpenDB(*config), a, dialect{`%s::text COLLATE "C"`, true, classifyPostgres}), nil
+	return newServer(stdlib.OpenDB(*config), a, postgresDialect), nil
 }
 
 func postgresConfig(a address.Address) (*pgx.ConnConfig, error) {
@@ -67,26 +69,26 @@ func postgresConfig(a address.Address) (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-// classifyPostgres reads SQLSTATE codes.
+// classifyPostgres reads SQLSTATE codes, whose first two characters are a class.
 func classifyPostgres(err error) (meaning, bool) {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return otherFailure, false
 	}
 	switch e.Code {
-	case "42P01":
+	case "42P01": // undefined table
 		return noTable, true
-	case "22P05", "22021":
+	case "22P05", "22021": // a character that the encoding lacks
 		return unstorable, true
-	case "42501":
+	case "42501": // insufficient privilege
 		return noPrivilege, true
-	case "3D000":
+	case "3D000": // invalid catalog name
 		return noDatabase, true
 	}
 	switch e.Code[:min(2, len(e.Code))] {
-	case "28":
+	case "28": // invalid authorization
 		return badLogin, true
-	case "08", "40", "53", "55", "57":
+	case "08", "40", "53", "55", "57": // connection, rollback, resources, locks, shutdown
 		return busy, true
 	}
 	return otherFailure, true

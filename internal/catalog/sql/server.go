@@ -41,6 +41,7 @@ type dialect struct {
 	classify func(err error) (meaning, bool)
 }
 
+// meaning is what a server's error code says, whatever the product.
 type meaning uint8
 
 const (
@@ -57,7 +58,7 @@ func newServer(db *sql.DB, a address.Address, d dialect) *server {
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
 	db.SetConnMaxIdleTime(maxIdle)
-	return &server{d, db, a.Safe(), append(secret.Find("", a.Query), a.Password)}
+	return &server{dialect: d, db: db, display: a.Safe(), secrets: append(secret.Find("", a.Query), a.Password)}
 }
 
 func (s *server) String() string                { return s.display }
