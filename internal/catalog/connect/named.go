@@ -20,7 +20,7 @@ func resolveNamed(name string, overrides storage.Properties) (Source, error) {
 	properties, found := config.catalogs[strings.ToLower(name)]
 	if !found {
 		if overrides.First("uri", "type") == "" {
-			return Source{}, config.unknown(name)
+			return Source{}, config.noSuchCatalog(name)
 		}
 		properties = storage.Properties{}
 	}
@@ -72,7 +72,7 @@ func kindAndURI(name string, properties storage.Properties) (kind, uri string, e
 	}
 }
 
-func (c config) unknown(name string) error {
+func (c config) noSuchCatalog(name string) error {
 	where := cmp.Or(c.path, configName+" (none in $PYICEBERG_HOME, the home directory or the current one)")
 	err := fault.Invalid.Errorf("no catalog %q in %s or the environment", name, where)
 	if len(c.catalogs) == 0 {

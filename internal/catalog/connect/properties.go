@@ -7,8 +7,8 @@ import (
 	"bergfs/internal/awsconfig"
 )
 
-// read are the properties that some catalog reads.
-var read = slices.Concat([]string{
+// used are the properties that some catalog reads.
+var used = slices.Concat([]string{
 	"type", "uri", "warehouse",
 
 	"prefix", "namespace-separator", "rest-page-size", "scan-planning-mode", "s3.remote-signing-enabled",
@@ -46,11 +46,11 @@ var families = []string{"header.", "jdbc.", "table-default.", "table-override."}
 
 // Known reports whether a property is a catalog's, rather than a mistake.
 func Known(property string) bool {
-	return slices.Contains(read, property) || slices.Contains(ignored, property) ||
+	return slices.Contains(used, property) || slices.Contains(ignored, property) ||
 		slices.ContainsFunc(families, func(prefix string) bool {
 			return len(property) > len(prefix) && strings.HasPrefix(property, prefix)
 		})
 }
 
 // Properties returns the sorted names that catalogs read, to suggest one.
-func Properties() []string { return slices.Sorted(slices.Values(read)) }
+func Properties() []string { return slices.Sorted(slices.Values(used)) }

@@ -18,13 +18,8 @@ import (
 	"bergfs/internal/storage"
 )
 
-const (
-	// maxNameBytes and pageSize are Glue's own limits.
-	maxNameBytes = 255
-	pageSize     = 100
-	// maxPages is ten times what Glue's quota of tables needs.
-	maxPages = 100_000
-)
+// maxNameBytes is Glue's own limit.
+const maxNameBytes = 255
 
 // Catalog is one Glue catalog. Its namespaces have one level.
 type Catalog struct {
@@ -67,15 +62,16 @@ func Open(ctx context.Context, uri string, properties storage.Properties) (*Cata
 // Close does nothing, as connections are shared with the stores.
 func (*Catalog) Close() error { return nil }
 
-func possible(namespace []string, table ...string) bool {
+// canHold reports whether the names are within Glue's rules.
+func canHold(namespace []string, table ...string) bool {
 	all := slices.Concat(namespace, table)
 	return len(namespace) == 1 && names.Sendable(all...) && !slices.ContainsFunc(all, func(name string) bool {
 		return len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl)
 	})
 }
 
-// missIfOdd turns a complaint about a name into a miss.
-func missIfOdd(err error, all ...string) error {
+// missIfAboutName turns a complaint about a name into a miss.
+func missIfAboutName(err error, all ...string) error {
 	if errors.Is(err, errInvalidInput) && (!names.Plain(all...) || names.HasCapitals(all...)) ||
 		errors.Is(err, errForbidden) && names.Probed(all...) {
 		return fault.ErrNoEntry
@@ -98,7 +94,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	if len(namespace) == 0 {
 		return nil
 	}
-	if !possible(namespace) {
+	if !canHold(namespace) {
 		return fault.ErrNoEntry
 	}
 	out, err := call(ctx, c, "GetDatabase", c.client.GetDatabase, &glue.GetDatabaseInput{CatalogId: c.id, Name: &namespace[0]})
@@ -108,7 +104,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	case errors.Is(err, errForbidden) && !names.Probed(namespace...):
 		return nil
 	case err != nil:
-		return missIfOdd(err, namespace...)
+		return missIfAboutName(err, namespace...)
 	case out.Database == nil:
 		return errNotGlue
 	case isAlias(namespace[0], out.Database.Name):
@@ -119,13 +115,13 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 
 // FindTable reads a table's parameters.
 func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string, previous *catalog.Pointer) (*catalog.Pointer, error) {
-	if !possible(namespace, name) {
+	if !canHold(namespace, name) {
 		return nil, fault.ErrNoEntry
 	}
 	out, err := call(ctx, c, "GetTable", c.client.GetTable, &glue.GetTableInput{CatalogId: c.id, DatabaseName: &namespace[0], Name: &name})
 	switch {
 	case err != nil:
-		return nil, missIfOdd(err, namespace[0], name)
+		return nil, missIfAboutName(err, namespace[0], name)
 	case out.Table == nil:
 		return nil, errNotGlue
 	case !isIceberg(out.Table) || isAlias(name, out.Table.Name) || isAlias(namespace[0], out.Table.DatabaseName):
@@ -140,56 +136,4 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 		return previous, nil
 	}
 	return &catalog.Pointer{Location: location, Reason: "AWS Glue names it"}, nil
-}
-
-// List returns the databases, or the Iceberg tables of one.
-func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
-	if len(namespace) == 0 {
-		return collect(func(token *string) (entries []catalog.Entry, next *string, err error) {
-			out, err := call(ctx, c, "GetDatabases", c.client.GetDatabases,
-				&glue.GetDatabasesInput{CatalogId: c.id, MaxResults: aws.Int32(pageSize), NextToken: token})
-			if err != nil {
-				return nil, nil, err
-			}
-			for _, database := range out.DatabaseList {
-				entries = append(entries, catalog.Entry{Name: aws.ToString(database.Name), Kind: catalog.Namespace})
-			}
-			return entries, out.NextToken, nil
-		})
-	}
-	if err := c.FindNamespace(ctx, namespace); err != nil {
-		return nil, err
-	}
-	return collect(func(token *string) (entries []catalog.Entry, next *string, err error) {
-		out, err := call(ctx, c, "GetTables", c.client.GetTables,
-			&glue.GetTablesInput{CatalogId: c.id, DatabaseName: &namespace[0], MaxResults: aws.Int32(pageSize), NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, table := range out.TableList {
-			if isIceberg(&table) {
-				entries = append(entries, catalog.Entry{Name: aws.ToString(table.Name), Kind: catalog.Table})
-			}
-		}
-		return entries, out.NextToken, nil
-	})
-}
-
-func collect(page func(token *string) ([]catalog.Entry, *string, error)) ([]catalog.Entry, error) {
-	var all []catalog.Entry
-	seen := map[string]bool{}
-	for token := (*string)(nil); ; {
-		entries, next, err := page(token)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, entries...); aws.ToString(next) == "" {
-			slices.SortFunc(all, func(a, b catalog.Entry) int { return strings.Compare(a.Name, b.Name) })
-			return slices.Compact(all), nil
-		}
-		if seen[*next] || len(seen) >= maxPages {
-			return nil, fault.Damaged.Errorf("a listing of Glue does not end").WithRemedy("open tables by name")
-		}
-		token, seen[*next] = next, true
-	}
 }

@@ -48,7 +48,7 @@ func (d *decoder) table() (t table) {
 }
 
 func (p *pool) getDatabase(ctx context.Context, database string) (name string, err error) {
-	err = p.call(ctx, call{
+	err = p.call(ctx, methodCall{
 		method: "get_database", args: []field{{1, database}}, missing: 1, returns: thrift.STRUCT,
 		read: func(d *decoder) { d.field(1, thrift.STRING, func() { name = d.text() }) },
 	})
@@ -57,7 +57,7 @@ func (p *pool) getDatabase(ctx context.Context, database string) (name string, e
 
 // getTable uses get_table_req, as Hive 4.0.1 removed get_table.
 func (p *pool) getTable(ctx context.Context, database, name string) (t table, err error) {
-	err = p.call(ctx, call{
+	err = p.call(ctx, methodCall{
 		method: "get_table_req", args: []field{{1, []field{{1, database}, {2, name}, capabilities}}}, missing: 2, returns: thrift.STRUCT,
 		read: func(d *decoder) { d.field(1, thrift.STRUCT, func() { t = d.table() }) },
 	})
@@ -65,7 +65,7 @@ func (p *pool) getTable(ctx context.Context, database, name string) (t table, er
 }
 
 func (p *pool) getIcebergNames(ctx context.Context, database string, names []string) (tables []string, err error) {
-	err = p.call(ctx, call{
+	err = p.call(ctx, methodCall{
 		method: "get_table_objects_by_name_req", args: []field{{1, []field{{1, database}, {2, names}, capabilities}}},
 		missing: 3, returns: thrift.STRUCT,
 		read: func(d *decoder) {
@@ -83,7 +83,7 @@ func (p *pool) getIcebergNames(ctx context.Context, database string, names []str
 }
 
 func (p *pool) getNames(ctx context.Context, method string, args ...field) (names []string, err error) {
-	err = p.call(ctx, call{method: method, args: args, returns: thrift.LIST, read: func(d *decoder) {
+	err = p.call(ctx, methodCall{method: method, args: args, returns: thrift.LIST, read: func(d *decoder) {
 		names = nil
 		d.list(thrift.STRING, func() { names = append(names, d.text()) })
 	}})
@@ -94,10 +94,10 @@ func (p *pool) getNames(ctx context.Context, method string, args ...field) (name
 }
 
 // setUGI tells the metastore whom to act as.
-func setUGI(ugi string) call {
+func setUGI(ugi string) methodCall {
 	user, groups, _ := strings.Cut(ugi, ":")
 	split := strings.FieldsFunc(groups, func(c rune) bool { return c == ',' || c == ':' })
-	return call{
+	return methodCall{
 		method: "set_ugi", args: []field{{1, user}, {2, split}}, returns: thrift.LIST,
 		read: func(d *decoder) { d.skip(thrift.LIST) },
 	}

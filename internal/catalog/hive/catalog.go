@@ -48,15 +48,15 @@ func (c *Catalog) Close() error {
 	return nil
 }
 
-// possible reports whether a metastore, which stores lower case, could hold the
+// canHold reports whether a metastore, which stores lower case, could hold the
 // names. A database's name that starts with "@" or "!" would name a catalog.
-func possible(namespace []string, table ...string) bool {
+func canHold(namespace []string, table ...string) bool {
 	all := slices.Concat(namespace, table)
 	return len(namespace) == 1 && names.Sendable(all...) && !names.HasCapitals(all...) && !strings.ContainsAny(namespace[0][:1], "@!")
 }
 
-// missIfOdd turns an exception over a name that Hive does not allow into a miss.
-func missIfOdd(err error, all ...string) error {
+// missIfAboutName turns an exception over a name that Hive does not allow into a miss.
+func missIfAboutName(err error, all ...string) error {
 	_, isException := errors.AsType[*exception](err)
 	isASCII := !strings.ContainsFunc(strings.Join(all, ""), func(c rune) bool { return c < ' ' || c > '~' })
 	if isException && (!isASCII || names.Probed(all...)) {
@@ -71,7 +71,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	if len(namespace) == 0 {
 		return nil
 	}
-	if !possible(namespace) {
+	if !canHold(namespace) {
 		return fault.ErrNoEntry
 	}
 	name, err := c.pool.getDatabase(ctx, namespace[0])
@@ -81,18 +81,18 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	case err == nil && name != namespace[0]:
 		return fault.ErrNoEntry
 	}
-	return missIfOdd(err, namespace...)
+	return missIfAboutName(err, namespace...)
 }
 
 // FindTable reads a table's parameters.
 func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string, previous *catalog.Pointer) (*catalog.Pointer, error) {
-	if !possible(namespace, name) {
+	if !canHold(namespace, name) {
 		return nil, fault.ErrNoEntry
 	}
 	t, err := c.pool.getTable(ctx, namespace[0], name)
 	switch {
 	case err != nil:
-		return nil, missIfOdd(err, namespace[0], name)
+		return nil, missIfAboutName(err, namespace[0], name)
 	case t.name != name || t.database != namespace[0] || !t.isIceberg():
 		return nil, fault.ErrNoEntry
 	case t.location == "":

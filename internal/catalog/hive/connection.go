@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"regexp"
@@ -19,10 +20,10 @@ import (
 // maxMessageBytes holds the names of a million tables.
 const maxMessageBytes = 64 << 20
 
-var errTooLarge = errors.New("the answer is larger than 64 MiB")
+var errTooLarge = fmt.Errorf("the answer is larger than %d MiB", maxMessageBytes>>20)
 
-// call is one request, and how to read its answer.
-type call struct {
+// methodCall is one request, and how to read its answer.
+type methodCall struct {
 	method string
 	args   []field
 	// missing is the id of the exception that means "no such name", or 0.
@@ -69,15 +70,15 @@ func dial(ctx context.Context, host string) (*connection, error) {
 
 // exchange returns the metastore's verdict, or else why the connection is of no
 // more use.
-func (c *connection) exchange(ctx context.Context, call call) (verdict, broken error) {
+func (c *connection) exchange(ctx context.Context, m methodCall) (verdict, broken error) {
 	defer fault.Recover(&broken)
 	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
 	c.sequence++
 	c.limit.N = maxMessageBytes
 	p := c.protocol
-	broken = cmp.Or(p.WriteMessageBegin(ctx, call.method, thrift.CALL, c.sequence), writeStruct(ctx, p, call.args), p.Flush(ctx))
+	broken = cmp.Or(p.WriteMessageBegin(ctx, m.method, thrift.CALL, c.sequence), writeStruct(ctx, p, m.args), p.Flush(ctx))
 	if broken == nil {
-		verdict, broken = c.readAnswer(ctx, call)
+		verdict, broken = c.readAnswer(ctx, m)
 	}
 	c.lastUsed = time.Now()
 	problem := thrift.UNKNOWN_PROTOCOL_EXCEPTION
@@ -96,10 +97,10 @@ func (c *connection) exchange(ctx context.Context, call call) (verdict, broken e
 	return verdict, broken
 }
 
-func (c *connection) readAnswer(ctx context.Context, call call) (verdict, broken error) {
+func (c *connection) readAnswer(ctx context.Context, m methodCall) (verdict, broken error) {
 	method, kind, sequence, err := c.protocol.ReadMessageBegin(ctx)
 	d := &decoder{ctx, c.protocol, err}
-	d.require(method == call.method && sequence == c.sequence)
+	d.require(method == m.method && sequence == c.sequence)
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -109,7 +110,7 @@ func (c *connection) readAnswer(ctx context.Context, call call) (verdict, broken
 			return nil, err
 		}
 		if failure.TypeId() == thrift.UNKNOWN_METHOD {
-			return fault.Unsupported.Errorf("the server at %s does not know %s", c.host, call.method).
+			return fault.Unsupported.Errorf("the server at %s does not know %s", c.host, m.method).
 				WithRemedy("name a Hive Metastore (usually port 9083) of version 2.3 or later"), nil
 		}
 		return c.failure(failure.Error()), nil
@@ -117,11 +118,11 @@ func (c *connection) readAnswer(ctx context.Context, call call) (verdict, broken
 	answered := false
 	d.fields(func(id int16, wire thrift.TType) bool {
 		switch {
-		case id == 0 && wire == call.returns:
-			call.read(d)
+		case id == 0 && wire == m.returns:
+			m.read(d)
 		case id == 0 || wire != thrift.STRUCT:
 			return false
-		case id == call.missing:
+		case id == m.missing:
 			d.skip(wire)
 			verdict = fault.ErrNoEntry
 		default:

@@ -68,16 +68,16 @@ func (p *pool) dropIdle() {
 	p.idle = nil
 }
 
-func (p *pool) call(ctx context.Context, call call) error {
+func (p *pool) call(ctx context.Context, m methodCall) error {
 	if err := p.slots.Acquire(ctx, 1); err != nil {
 		return fault.Unavailable.Errorf("waiting for the metastore: %w", err)
 	}
 	defer p.slots.Release(1)
-	_, err := retry.Do(ctx, func() (struct{}, error) { return struct{}{}, p.tryEachHost(ctx, call) })
+	_, err := retry.Do(ctx, func() (struct{}, error) { return struct{}{}, p.tryEachHost(ctx, m) })
 	return err
 }
 
-func (p *pool) tryEachHost(ctx context.Context, call call) (err error) {
+func (p *pool) tryEachHost(ctx context.Context, m methodCall) (err error) {
 	p.mu.Lock()
 	first := p.preferred
 	p.mu.Unlock()
@@ -88,7 +88,7 @@ func (p *pool) tryEachHost(ctx context.Context, call call) (err error) {
 			timeout = min(timeout, time.Until(deadline)/time.Duration(len(p.hosts)-i))
 		}
 		index := (first + i) % len(p.hosts)
-		verdict, broken := p.try(ctx, timeout, p.hosts[index], call)
+		verdict, broken := p.try(ctx, timeout, p.hosts[index], m)
 		if broken == nil {
 			return verdict
 		}
@@ -100,7 +100,7 @@ func (p *pool) tryEachHost(ctx context.Context, call call) (err error) {
 	return err
 }
 
-func (p *pool) try(ctx context.Context, timeout time.Duration, host string, call call) (verdict, broken error) {
+func (p *pool) try(ctx context.Context, timeout time.Duration, host string, m methodCall) (verdict, broken error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	c := p.take(host)
@@ -115,7 +115,7 @@ func (p *pool) try(ctx context.Context, timeout time.Duration, host string, call
 			}
 		}
 	}
-	if verdict, broken = c.exchange(ctx, call); broken != nil || !p.put(c) {
+	if verdict, broken = c.exchange(ctx, m); broken != nil || !p.put(c) {
 		_ = c.Close()
 	}
 	return verdict, broken

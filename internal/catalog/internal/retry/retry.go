@@ -28,8 +28,8 @@ const (
 	briefAttempts = 3
 )
 
-// Hint is implemented by errors that know how they should be retried.
-type Hint interface {
+// hinter is implemented by errors that know how they should be retried.
+type hinter interface {
 	error
 	// RetryHint returns the wait that the server asked for, and whether the
 	// fault deserves only a few attempts.
@@ -75,7 +75,7 @@ func ended(ctx context.Context, err error) error {
 }
 
 func hint(err error) (wait time.Duration, brief bool) {
-	if h, ok := errors.AsType[Hint](err); ok {
+	if h, ok := errors.AsType[hinter](err); ok {
 		return h.RetryHint()
 	}
 	dns, isDNS := errors.AsType[*net.DNSError](err)
