@@ -7,17 +7,11 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"net/http"
 	"net/url"
-	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
 	"bergfs/internal/fault"
@@ -28,18 +22,15 @@ import (
 const (
 	// defaultRegion answers for every bucket, if only to name the right region.
 	defaultRegion = "us-east-1"
-	// renewEarly keeps a credential from expiring between signing and arrival.
-	renewEarly = 2 * time.Minute
-	// fetchTimeout bounds a fetch of credentials, which callers share and so
-	// cannot cancel.
-	fetchTimeout = 30 * time.Second
+	// commonPrefix holds the settings that serve every AWS service.
+	commonPrefix = "client"
 )
 
 // Settings lists the properties that Load reads for one prefix.
 func Settings(prefix string) wire.Settings {
 	both := func(suffixes ...string) (names wire.Names) {
 		for _, suffix := range suffixes {
-			names = append(names, prefix+"."+suffix, "client."+suffix)
+			names = append(names, scope{prefix: prefix}.keys(suffix)...)
 		}
 		return names
 	}
@@ -53,14 +44,14 @@ func Settings(prefix string) wire.Settings {
 	}
 }
 
-// Load reads each setting under the first of the prefixes that has it (such as
-// glue.region), then under "client", then from the SDK's standard chain.
+// Load reads each setting under the prefix (such as glue.region), then under
+// "client", then from the SDK's standard chain.
 //
 // BaseEndpoint is PREFIX.endpoint. The region is never empty. The HTTP client
 // follows no redirect, and retries are the SDK's default. Credentials are not
 // fetched until they are used.
-func Load(ctx context.Context, properties storage.Properties, prefixes ...string) (aws.Config, error) {
-	s := scope{properties, append(slices.Clip(prefixes), "client")}
+func Load(ctx context.Context, properties storage.Properties, prefix string) (aws.Config, error) {
+	s := scope{properties, prefix}
 	provider, err := s.explicitCredentials()
 	if err != nil {
 		return aws.Config{}, err
@@ -80,7 +71,7 @@ func Load(ctx context.Context, properties storage.Properties, prefixes ...string
 	}
 	if !aws.IsCredentialsProvider(cfg.Credentials, aws.AnonymousCredentials{}) {
 		// The role comes before the endpoint, which is not STS's.
-		cfg.Credentials = &explained{provider: s.assumeRole(cfg), prefix: s.prefixes[0]}
+		cfg.Credentials = &explainingProvider{provider: s.assumeRole(cfg), prefix: s.prefix}
 	}
 	err = s.setEndpoint(&cfg)
 	return cfg, err
@@ -94,63 +85,17 @@ func unloadable(err error) error {
 	return fault.Invalid.Errorf("cannot load the AWS configuration: %w", err)
 }
 
-func expireEarly(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly }
-
-// scope is properties seen through prefixes.
+// scope is the properties as one service sees them.
 type scope struct {
 	properties storage.Properties
-	prefixes   []string
+	prefix     string
 }
 
-func (s scope) keys(suffix string) (keys []string) {
-	for _, prefix := range s.prefixes {
-		keys = append(keys, prefix+"."+suffix)
-	}
-	return keys
+func (s scope) keys(suffix string) []string {
+	return []string{s.prefix + "." + suffix, commonPrefix + "." + suffix}
 }
 
 func (s scope) get(suffix string) string { return s.properties.First(s.keys(suffix)...) }
-
-// explicitCredentials returns nil for the standard chain. A key, its secret and
-// its token always come from one prefix.
-func (s scope) explicitCredentials() (aws.CredentialsProvider, error) {
-	if anonymous, err := wire.Bool(s.properties, false, s.keys("anonymous")...); anonymous || err != nil {
-		return aws.AnonymousCredentials{}, err
-	}
-	for _, prefix := range s.prefixes {
-		id, secret := s.properties[prefix+".access-key-id"], s.properties[prefix+".secret-access-key"]
-		token := s.properties[prefix+".session-token"]
-		switch {
-		case id != "" && secret != "":
-			return credentials.NewStaticCredentialsProvider(id, secret, token), nil
-		case id != "" || secret != "" || token != "":
-			return nil, fault.Invalid.Errorf("the AWS credentials are incomplete").
-				WithRemedy("set both %[1]s.access-key-id and %[1]s.secret-access-key", prefix)
-		case s.properties[prefix+".profile-name"] != "":
-			return nil, nil
-		}
-	}
-	return nil, nil
-}
-
-func (s scope) assumeRole(cfg aws.Config) aws.CredentialsProvider {
-	role := cmp.Or(s.get("role-arn"), s.get("assume-role.arn"))
-	if role == "" {
-		return cfg.Credentials
-	}
-	if shared, ok := cfg.HTTPClient.(*http.Client); ok {
-		limited := *shared
-		limited.Timeout = fetchTimeout
-		cfg.HTTPClient = &limited
-	}
-	client := sts.NewFromConfig(cfg)
-	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(client, role, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName = cmp.Or(s.get("role-session-name"), s.get("assume-role.session-name"), "bergfs")
-		if id := s.get("assume-role.external-id"); id != "" {
-			o.ExternalID = &id
-		}
-	}), expireEarly)
-}
 
 func (s scope) setEndpoint(cfg *aws.Config) error {
 	for _, key := range s.keys("endpoint") {
@@ -177,7 +122,7 @@ func (s scope) setHTTPClient(cfg *aws.Config) (err error) {
 	}
 	var proxy *url.URL
 	if value := s.get("proxy-uri"); value != "" {
-		if proxy, err = wire.Endpoint(s.prefixes[0]+".proxy-uri", value); err != nil {
+		if proxy, err = wire.Endpoint(s.prefix+".proxy-uri", value); err != nil {
 			return err
 		}
 	}

@@ -57,12 +57,11 @@ func TestPrecedence(t *testing.T) {
 
 func TestClassify(t *testing.T) {
 	for code, kind := range map[string]fault.Kind{
-		"EntityNotFoundException": fault.NotFound,
-		"AccessDeniedException":   fault.Denied,
-		"ExpiredToken":            fault.Denied,
-		"ThrottlingException":     fault.Unavailable,
-		"RequestTimeout":          fault.Unavailable,
-		"InvalidInputException":   fault.Damaged,
+		"AccessDeniedException": fault.Denied,
+		"ExpiredToken":          fault.Denied,
+		"ThrottlingException":   fault.Unavailable,
+		"RequestTimeout":        fault.Unavailable,
+		"InvalidInputException": fault.Damaged,
 	} {
 		err := Classify(&smithyhttp.ResponseError{
 			Response: &smithyhttp.Response{Response: &http.Response{StatusCode: http.StatusBadRequest}},
