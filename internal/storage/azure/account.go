@@ -5,26 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
-
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/storage/wire"
 )
-
-// Settings are the properties that New reads.
-var Settings = wire.Settings{
-	Endpoint: wire.Names{"adls.account-host", "adls.blob-storage-authority", "adls.blob-storage-scheme"},
-	// A connection string is a secret that brings its own endpoint.
-	Secrets: wire.Names{
-		"adls.account-key", "adls.auth.shared-key.account.key", "adls.sas-token", "adls.sas-token.",
-		"adls.connection-string", "adls.connection-string.", "adls.token",
-	},
-	Account:  wire.Names{"adls.account-name", "adls.auth.shared-key.account.name"},
-	Identity: wire.Names{"adls.tenant-id", "adls.client-id", "adls.client-secret", "adls.anon"},
-}
 
 var (
 	accountName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
@@ -58,51 +41,6 @@ func accountOf(host string) string {
 
 // account is where a container is, and the secrets that were given for there.
 type account struct{ name, endpoint, key, sas string }
-
-func (b *backend) connect(p place) (*container.Client, error) {
-	if err := wire.CheckBucket(p.container); err != nil {
-		return nil, err
-	}
-	a, err := b.account(p.host)
-	if err != nil {
-		return nil, err
-	}
-	endpoint, err := wire.Endpoint("the Azure account's endpoint", a.endpoint)
-	if err != nil {
-		return nil, err
-	}
-	anonymous, err := wire.Bool(b.properties, false, "adls.anon")
-	if err != nil {
-		return nil, err
-	}
-	url := endpoint.String() + "/" + p.container
-	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: wire.Client,
-		Retry:     policy.RetryOptions{MaxRetries: -1},
-		// Only a property can make the endpoint plain HTTP; abfs and wasb do not.
-		InsecureAllowCredentialWithHTTP: true,
-	}}
-	switch {
-	case anonymous:
-		return container.NewClientWithNoCredential(url, options)
-	case a.sas != "":
-		return container.NewClientWithNoCredential(url+"?"+strings.TrimPrefix(a.sas, "?"), options)
-	case a.key != "":
-		key, err := container.NewSharedKeyCredential(a.name, a.key)
-		if err != nil {
-			return nil, fault.Invalid.Errorf("the Azure account key is not base64")
-		}
-		return container.NewClientWithSharedKeyCredential(url, key, options)
-	case Settings.Secrets.AnyIn(b.properties) && b.properties.First("adls.token", "adls.client-secret") == "":
-		return nil, fault.Denied.Errorf("no key or SAS token was given for the Azure account %s", a.name).
-			WithRemedy("set -p adls.account-name=%[1]s with its key, or -p adls.sas-token.%[1]s", a.name)
-	}
-	identity, err := b.identity()
-	if err != nil {
-		return nil, err
-	}
-	return container.NewClient(url, identity, options)
-}
 
 // account matches a location's host, which may be "" and is not to be trusted,
 // with the properties.

@@ -9,70 +9,16 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/wire"
 )
-
-// maxClients is more containers than one set of credentials is likely to span.
-const maxClients = 256
-
-type backend struct {
-	properties storage.Properties
-	// named holds the Blob hosts of the locations that the user gave.
-	named map[string]bool
-	// identity is the Entra credential, which is made when first needed.
-	identity func() (azcore.TokenCredential, error)
-	clients  *lru.Cache[place, *container.Client]
-}
-
-// New returns a backend for abfs, abfss, wasb and wasbs locations. Outside
-// Azure's public cloud it contacts only the hosts that the properties or the
-// named locations give.
-func New(properties storage.Properties, named []storage.Location) (storage.Backend, error) {
-	b := &backend{properties: properties, named: map[string]bool{}}
-	for _, location := range named {
-		if p, _ := locate(location); p.host != "" {
-			b.named[p.host] = true
-		}
-	}
-	b.identity = sync.OnceValues(func() (azcore.TokenCredential, error) { return newIdentity(properties) })
-	var err error
-	b.clients, err = lru.New[place, *container.Client](maxClients)
-	return b, err
-}
-
-func (b *backend) container(location string) (client *container.Client, key string, err error) {
-	p, key := locate(storage.Parse(location))
-	client, ok := b.clients.Get(p)
-	if !ok {
-		if client, err = b.connect(p); err != nil {
-			return nil, "", err
-		}
-		b.clients.Add(p, client)
-	}
-	return client, key, nil
-}
-
-func (b *backend) blob(location string) (*blob.Client, error) {
-	client, key, err := b.container(location)
-	if err != nil {
-		return nil, err
-	}
-	// No blob has these names, which the SDK would resolve as a path.
-	if wire.IsDirKey(key) || key == "." || key == ".." {
-		return nil, wire.ErrMissing
-	}
-	return client.NewBlobClient(key), nil
-}
 
 func (b *backend) Stat(ctx context.Context, location string) (info storage.Info, err error) {
 	defer wire.Locate(&err, location)
@@ -110,7 +56,7 @@ func (b *backend) Get(ctx context.Context, location string, offset, length int64
 		wanted.Count = blob.CountToEnd
 	}
 	out, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: wanted})
-	if refusal, ok := errors.AsType[*azcore.ResponseError](err); ok && refusal.StatusCode == http.StatusRequestedRangeNotSatisfiable {
+	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok && answer.StatusCode == http.StatusRequestedRangeNotSatisfiable {
 		return span.Empty(stat(ctx, client))
 	}
 	switch {
@@ -189,8 +135,8 @@ func value[T any](pointer *T) T { return *cmp.Or(pointer, new(T)) }
 var errNotAzure error = fault.Damaged.Errorf("the server's answer is not Blob Storage's").WithRemedy("check the account's endpoint")
 
 func classify(err error) error {
-	if refusal, ok := errors.AsType[*azcore.ResponseError](err); ok {
-		return wire.Status(refusal.StatusCode, refusal.ErrorCode)
+	if answer, ok := errors.AsType[*azcore.ResponseError](err); ok {
+		return wire.Status(answer.StatusCode, answer.ErrorCode)
 	}
 	return wire.Failure(err)
 }

@@ -3,7 +3,6 @@ package azure
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -30,7 +29,7 @@ func newIdentity(p storage.Properties) (azcore.TokenCredential, error) {
 		if err != nil || client == "" {
 			return nil, fault.Invalid.Errorf("adls.client-secret needs a valid adls.tenant-id and adls.client-id")
 		}
-		return &explained{credential: credential}, nil
+		return &explainingCredential{credential: credential}, nil
 	}
 	if client != "" {
 		credential, err := azidentity.NewManagedIdentityCredential(
@@ -38,14 +37,14 @@ func newIdentity(p storage.Properties) (azcore.TokenCredential, error) {
 		if err != nil {
 			return nil, fault.Invalid.Errorf("adls.client-id names no managed identity here").WithRemedy("add adls.client-secret")
 		}
-		return &explained{credential: credential}, nil
+		return &explainingCredential{credential: credential}, nil
 	}
 	credential, err := azidentity.NewDefaultAzureCredential(
 		&azidentity.DefaultAzureCredentialOptions{ClientOptions: options, TenantID: tenant})
 	if err != nil {
 		return nil, errNoCredentials
 	}
-	return &explained{credential: credential, isChain: true}, nil
+	return &explainingCredential{credential: credential, isChain: true}, nil
 }
 
 var errNoCredentials error = fault.Denied.Errorf("no usable Azure credentials were found").
@@ -58,14 +57,14 @@ func (t fixedToken) GetToken(context.Context, policy.TokenRequestOptions) (azcor
 	return azcore.AccessToken{Token: string(t), ExpiresOn: time.Now().Add(time.Hour)}, nil
 }
 
-// explained classifies a credential's failures, whose own texts run to pages.
-type explained struct {
+// explainingCredential classifies a credential's failures, whose own texts run to pages.
+type explainingCredential struct {
 	credential azcore.TokenCredential
 	isChain    bool
 	hasWorked  atomic.Bool
 }
 
-func (e *explained) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
+func (e *explainingCredential) GetToken(ctx context.Context, options policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	token, err := e.credential.GetToken(ctx, options)
 	if err == nil {
 		e.hasWorked.Store(true)
@@ -75,11 +74,7 @@ func (e *explained) GetToken(ctx context.Context, options policy.TokenRequestOpt
 		return token, wire.Failure(ctx.Err())
 	}
 	if failure, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && failure.RawResponse != nil {
-		kind, status := fault.Denied, failure.RawResponse.StatusCode
-		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-			kind = fault.Unavailable
-		}
-		return token, kind.Errorf("cannot get an Azure token (%s)", wire.Describe(status, "")).
+		return token, wire.NoToken("an Azure", failure.RawResponse.StatusCode, "").
 			WithRemedy("check the tenant, the client and its secret")
 	}
 	if e.isChain && !e.hasWorked.Load() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -28,8 +27,8 @@ const (
 // tokenFunc returns a current access token.
 type tokenFunc func(context.Context) (string, error)
 
-// tokens returns nil for anonymous reads.
-func tokens(properties storage.Properties) (tokenFunc, error) {
+// newTokenFunc returns nil for anonymous reads.
+func newTokenFunc(properties storage.Properties) (tokenFunc, error) {
 	if anonymous, err := wire.Bool(properties, false, "gcs.no-auth"); anonymous || err != nil {
 		return nil, err
 	}
@@ -106,10 +105,6 @@ func tokenFailure(err error) error {
 	if !ok {
 		return fault.Unavailable.Errorf("cannot get a Google token: its server is out of reach, or the key is damaged")
 	}
-	kind, status := fault.Denied, answer.Response.StatusCode
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
-		kind = fault.Unavailable
-	}
-	return kind.Errorf("cannot get a Google token (%s)", wire.Describe(status, answer.ErrorCode)).
+	return wire.NoToken("a Google", answer.Response.StatusCode, answer.ErrorCode).
 		WithRemedy("check that the account's key or login is current")
 }

@@ -19,23 +19,23 @@ import (
 
 func (b *backend) Stat(ctx context.Context, location string) (info storage.Info, err error) {
 	defer wire.Locate(&err, location)
-	s, name, err := b.begin(ctx, location)
+	l, name, err := b.begin(ctx, location)
 	if err != nil {
 		return info, err
 	}
-	defer s.end()
-	return call(ctx, s, func(client *hdfs.Client) (storage.Info, error) { return describe(client.Stat(name)) })
+	defer l.end()
+	return call(ctx, l, func(client *hdfs.Client) (storage.Info, error) { return describe(client.Stat(name)) })
 }
 
 // List gives a directory in one page, as the library cannot resume a listing.
 func (b *backend) List(ctx context.Context, dir, _ string) (entries []storage.Entry, next string, err error) {
 	defer wire.Locate(&err, dir)
-	s, name, err := b.begin(ctx, dir)
+	l, name, err := b.begin(ctx, dir)
 	if err != nil {
 		return nil, "", err
 	}
-	defer s.end()
-	children, err := call(ctx, s, func(client *hdfs.Client) ([]fs.FileInfo, error) {
+	defer l.end()
+	children, err := call(ctx, l, func(client *hdfs.Client) ([]fs.FileInfo, error) {
 		file, err := client.Open(name)
 		if err != nil {
 			return nil, err
@@ -53,22 +53,22 @@ func (b *backend) List(ctx context.Context, dir, _ string) (entries []storage.En
 
 func (b *backend) Get(ctx context.Context, location string, offset, length int64) (_ io.ReadCloser, _ storage.Info, err error) {
 	defer wire.Locate(&err, location)
-	s, name, err := b.begin(ctx, location)
+	l, name, err := b.begin(ctx, location)
 	if err != nil {
 		return nil, storage.Info{}, err
 	}
-	file, err := call(ctx, s, func(client *hdfs.Client) (*hdfs.FileReader, error) { return open(client, name, offset) })
+	file, err := call(ctx, l, func(client *hdfs.Client) (*hdfs.FileReader, error) { return open(client, name, offset) })
 	if err != nil {
-		s.end()
+		l.end()
 		return nil, storage.Info{}, err
 	}
 	info, _ := describe(file.Stat(), nil)
 	length = wire.Span{Offset: offset, Length: length}.Within(info.Size)
 	if length == 0 {
-		s.end()
+		l.end()
 		return http.NoBody, info, nil
 	}
-	return wire.Exactly(location, &body{ctx: ctx, session: s, file: file}, 0, length), info, nil
+	return wire.Exactly(location, &body{ctx: ctx, lease: l, file: file}, 0, length), info, nil
 }
 
 func open(client *hdfs.Client, name string, offset int64) (*hdfs.FileReader, error) {
@@ -112,39 +112,39 @@ func describe(file fs.FileInfo, err error) (storage.Info, error) {
 	return storage.Info{Size: file.Size(), ModTime: file.ModTime(), Version: version}, nil
 }
 
-// begin takes a session that ends with ctx, and gives the location's path.
+// begin leases a session until ctx ends, and gives the location's path.
 func (b *backend) begin(ctx context.Context, location string) (*lease, string, error) {
-	l := storage.Parse(location)
-	c, err := b.cluster(l.Authority)
+	parsed := storage.Parse(location)
+	c, err := b.cluster(parsed.Authority)
 	if err != nil {
 		return nil, "", err
 	}
 	// Unlike an object key, a path is normalized, as Hadoop's own client does.
-	return c.lease(ctx), path.Clean("/" + l.Path), nil
+	return c.lease(ctx), path.Clean("/" + parsed.Path), nil
 }
 
-// body holds a session until it is closed. Close may interrupt Read.
+// body holds its lease until it is closed. Close may interrupt Read.
 type body struct {
-	ctx     context.Context
-	session *lease
-	file    *hdfs.FileReader
+	ctx   context.Context
+	lease *lease
+	file  *hdfs.FileReader
 }
 
 func (b *body) Read(p []byte) (n int, err error) {
 	defer fault.Recover(&err)
-	b.session.reading.Lock()
-	defer b.session.reading.Unlock()
-	if b.session.isOver.Load() {
+	b.lease.reading.Lock()
+	defer b.lease.reading.Unlock()
+	if b.lease.isOver.Load() {
 		return 0, fs.ErrClosed
 	}
 	n, err = b.file.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.session.classify(b.ctx, err)
+		err = b.lease.classify(b.ctx, err)
 	}
 	return n, err
 }
 
 func (b *body) Close() error {
-	b.session.end()
+	b.lease.end()
 	return nil
 }

@@ -78,6 +78,16 @@ func Refusal(detail string) *fault.Error {
 		WithRemedy("check that the credentials are current and may read this")
 }
 
+// NoToken is the error for an identity service that answered, but gave no token.
+// The provider comes with its article, as in "an Azure".
+func NoToken(provider string, status int, code string) *fault.Error {
+	kind := fault.Denied
+	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+		kind = fault.Unavailable
+	}
+	return kind.Errorf("cannot get %s token (%s)", provider, Describe(status, code))
+}
+
 // Failure classifies an error that left a request without a whole answer. It
 // keeps only causes known to be free of secrets: most errors quote the URL.
 func Failure(err error) error {
@@ -107,23 +117,3 @@ func Failure(err error) error {
 }
 
 var errCut error = fault.Unavailable.Errorf("the connection ended early")
-
-// Await runs a call that knows no context, and stops waiting when ctx ends.
-func Await[T any](ctx context.Context, call func() (T, error)) (T, error) {
-	var (
-		value, none T
-		err         error
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer fault.Recover(&err)
-		value, err = call()
-	}()
-	select {
-	case <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, Failure(ctx.Err())
-	}
-}

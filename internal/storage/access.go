@@ -1,0 +1,37 @@
+package storage
+
+import (
+	"context"
+	"time"
+)
+
+// Properties are settings under Iceberg's own names, such as s3.endpoint.
+type Properties map[string]string
+
+// First returns the value of the first of the keys that is set.
+func (p Properties) First(keys ...string) string {
+	for _, key := range keys {
+		if value := p[key]; value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// Access is what a catalog says about reaching one table's files.
+type Access struct {
+	// Properties are the catalog's storage settings, without credentials.
+	Properties Properties
+	// Vend, if not nil, returns the table's credentials. It is cheap, and renews
+	// them by itself before they expire, or at once if renew is set.
+	Vend func(ctx context.Context, renew bool) ([]Grant, error)
+}
+
+// Grant is a credential for the locations under a prefix. The longest matching
+// prefix wins; the empty prefix matches everything.
+type Grant struct {
+	Prefix     string
+	Properties Properties
+	// Expires is zero when the catalog did not say.
+	Expires time.Time
+}
