@@ -75,18 +75,29 @@ func (b *Buffer) Add(ctx context.Context, key []byte, count int32) error {
 		}
 		b.used = len(key) + itemBytes
 	}
-	for b.filling < len(b.chunks) && cap(b.chunks[b.filling])-len(b.chunks[b.filling]) < len(key) {
+	index := b.chunkFor(len(key))
+	var head [8]byte
+	copy(head[:], key)
+	chunk := &b.chunks[index]
+	b.items = append(b.items, item{binary.BigEndian.Uint64(head[:]), uint32(index), uint32(len(*chunk)), uint32(len(key)), count})
+	*chunk = append(*chunk, key...)
+	return nil
+}
+
+// chunkFor returns the index of a chunk with room for size bytes.
+func (b *Buffer) chunkFor(size int) int {
+	// A huge key gets a chunk of its own. Searching would pass over every empty one.
+	if size > chunkBytes {
+		b.chunks = append(b.chunks, make([]byte, 0, size))
+		return len(b.chunks) - 1
+	}
+	for b.filling < len(b.chunks) && cap(b.chunks[b.filling])-len(b.chunks[b.filling]) < size {
 		b.filling++
 	}
 	if b.filling == len(b.chunks) {
-		b.chunks = append(b.chunks, make([]byte, 0, max(len(key), chunkBytes)))
+		b.chunks = append(b.chunks, make([]byte, 0, chunkBytes))
 	}
-	var head [8]byte
-	copy(head[:], key)
-	chunk := &b.chunks[b.filling]
-	b.items = append(b.items, item{binary.BigEndian.Uint64(head[:]), uint32(b.filling), uint32(len(*chunk)), uint32(len(key)), count})
-	*chunk = append(*chunk, key...)
-	return nil
+	return b.filling
 }
 
 func (b *Buffer) key(it item) []byte { return b.chunks[it.chunk][it.offset : it.offset+it.length] }

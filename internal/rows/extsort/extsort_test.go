@@ -119,6 +119,26 @@ func TestSorterAgreesWithAMap(t *testing.T) {
 	}
 }
 
+func TestHugeKeysKeepABufferNearItsLimit(t *testing.T) {
+	const limit, spills = 8 * chunkBytes, 20
+	var d disk
+	sorter := New(d.newSpill)
+	defer sorter.Close()
+	buffer, huge, ordinary := sorter.NewBuffer(limit), make([]byte, chunkBytes+1), make([]byte, 1000)
+	for i := 0; len(d.spills) < spills; i++ {
+		key := ordinary
+		if i%500 == 0 {
+			key = huge
+		}
+		require.NoError(t, buffer.Add(t.Context(), key, 1))
+	}
+	held := 0
+	for _, chunk := range buffer.chunks {
+		held += cap(chunk)
+	}
+	assert.LessOrEqual(t, held, 2*limit)
+}
+
 func TestRunsMergeOverSeveralLevels(t *testing.T) {
 	var d disk
 	sorter, want, random := New(d.newSpill), map[string]int64{}, rand.New(rand.NewPCG(3, 4))
