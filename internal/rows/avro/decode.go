@@ -161,16 +161,13 @@ func appendFloat(v *column.Vector, f float64) {
 }
 
 func (r *reader) time(stored *avro.Type, nanos bool, fail func(string, any)) decodeFunc {
-	wanted := int64(nanosPerMicro)
+	wanted := int64(column.NanosPerMicro)
 	if nanos {
 		wanted = 1
 	}
 	factor := unitNanos(stored) / wanted
 	if factor == 0 {
-		return func(v *column.Vector) {
-			n := r.Long()
-			appendInt(v, n/nanosPerMicro+(n%nanosPerMicro)>>63) // rounded down
-		}
+		return func(v *column.Vector) { appendInt(v, column.FloorMicros(r.Long())) }
 	}
 	least, greatest := math.MinInt64/factor, math.MaxInt64/factor
 	return func(v *column.Vector) {

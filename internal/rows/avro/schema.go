@@ -2,12 +2,12 @@ package avro
 
 import (
 	"strings"
+	"time"
 
 	"bergfs/iceberg"
 	"bergfs/internal/avro"
+	"bergfs/internal/rows/column"
 )
-
-const uuidLength, maxPrecision = 16, 38
 
 // node is a stored field.
 type node struct {
@@ -74,44 +74,30 @@ func primitiveType(t *avro.Type) iceberg.Type {
 		return iceberg.Type{Kind: iceberg.Unrecognized, Detail: "an Avro union of several types"}
 	case t.Logical == "decimal" && (t.Kind == avro.Bytes || t.Kind == avro.Fixed):
 		decimal := iceberg.Type{Kind: iceberg.Decimal, Precision: t.Precision, Scale: t.Scale}
-		if t.Precision < 1 || t.Scale < 0 || max(t.Precision, t.Scale) > maxPrecision {
+		if t.Precision < 1 || t.Scale < 0 || max(t.Precision, t.Scale) > column.MaxPrecision {
 			return iceberg.Type{Kind: iceberg.Unrecognized, Detail: decimal.String()}
 		}
 		return decimal
-	case t.Logical == "uuid" && (t.Kind == avro.String || t.Size == uuidLength):
+	case t.Logical == "uuid" && (t.Kind == avro.String || t.Size == column.UUIDBytes):
 		return iceberg.Type{Kind: iceberg.UUID}
 	case t.Logical == "date" && t.Kind == avro.Int:
 		return iceberg.Type{Kind: iceberg.Date}
 	case t.Logical == "time-millis" && t.Kind == avro.Int, t.Logical == "time-micros" && t.Kind == avro.Long:
 		return iceberg.Type{Kind: iceberg.Time}
 	case strings.Contains(t.Logical, "timestamp-") && t.Kind == avro.Long && unitNanos(t) > 0:
-		return iceberg.Type{Kind: timestampKind(t)}
+		adjust := t.Attribute("adjust-to-utc")
+		return iceberg.Type{Kind: column.TimestampKind(adjust == true || adjust == "true", unitNanos(t) == 1)}
 	}
 	return iceberg.Type{Kind: plainKinds[t.Kind], Length: t.Size}
 }
-
-func timestampKind(t *avro.Type) iceberg.Kind {
-	adjust := t.Attribute("adjust-to-utc")
-	switch zone, nanos := adjust == true || adjust == "true", unitNanos(t) == 1; {
-	case zone && nanos:
-		return iceberg.TimestampTzNs
-	case nanos:
-		return iceberg.TimestampNs
-	case zone:
-		return iceberg.TimestampTz
-	}
-	return iceberg.Timestamp
-}
-
-const nanosPerMicro, nanosPerMilli = 1000, 1_000_000
 
 // unitNanos returns the length of a time's or a timestamp's unit, or 0.
 func unitNanos(t *avro.Type) int64 {
 	switch strings.TrimPrefix(t.Logical, "local-") {
 	case "time-millis", "timestamp-millis":
-		return nanosPerMilli
+		return int64(time.Millisecond)
 	case "time-micros", "timestamp-micros":
-		return nanosPerMicro
+		return int64(time.Microsecond)
 	case "timestamp-nanos":
 		return 1
 	}

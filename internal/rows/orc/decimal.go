@@ -84,7 +84,7 @@ func rescale(n iceberg.Int128, exponent int64) (iceberg.Int128, bool) {
 		high, low := bits.Mul64(uint64(small), factor)
 		return iceberg.Int128{High: int64(high) + n.High*int64(factor), Low: low}, true
 	}
-	if exponent < -maxPrecision || exponent > maxPrecision {
+	if exponent < -column.MaxPrecision || exponent > column.MaxPrecision {
 		return n, n == iceberg.Int128{}
 	}
 	wide, rest := n.Big(), new(big.Int)

@@ -6,13 +6,14 @@ import (
 	"strconv"
 
 	"bergfs/iceberg"
+	"bergfs/internal/rows/column"
 )
 
 const (
 	// maxDepth bounds recursion over types. Real schemas stay under 20.
 	maxDepth = 200
 	// Hive 0.11 gave decimals no precision. Later versions read them as this.
-	maxPrecision, legacyScale = 38, 18
+	legacyPrecision, legacyScale = 38, 18
 )
 
 type kind uint64
@@ -152,9 +153,9 @@ func icebergType(k kind, stored message, attributes map[string]string) iceberg.T
 
 func decimalType(precision, scale uint64) iceberg.Type {
 	if precision == 0 {
-		precision, scale = maxPrecision, legacyScale
+		precision, scale = legacyPrecision, legacyScale
 	}
-	if max(precision, scale) > maxPrecision {
+	if max(precision, scale) > column.MaxPrecision {
 		return iceberg.Type{Kind: iceberg.Unrecognized, Detail: fmt.Sprintf("decimal(%d, %d)", precision, scale)}
 	}
 	return iceberg.Type{Kind: iceberg.Decimal, Precision: int(precision), Scale: int(scale)}

@@ -9,6 +9,7 @@ import (
 	_ "time/tzdata" // a file's zone must not depend on the host having a database
 
 	"bergfs/internal/fault"
+	"bergfs/internal/rows/column"
 )
 
 const (
@@ -16,7 +17,6 @@ const (
 	microsPerSecond = 1_000_000
 	nanosPerSecond  = 1_000_000_000
 	nanosPerMilli   = 1_000_000
-	nanosPerMicro   = 1000
 
 	// gregorianStart is 1582-10-15, in days.
 	gregorianStart = -141427
@@ -50,7 +50,7 @@ func (r *reader) newTimestamps(n *node, nanos bool) (*timestamps, error) {
 	}
 	// Writers round milliseconds towards zero. Trino rounds microseconds, but not in instants.
 	if n.kind == kindTimestamp && (r.file.writer == trinoWriter || r.file.writer == prestoWriter) {
-		t.lateFrom = nanosPerMicro
+		t.lateFrom = column.NanosPerMicro
 	}
 	location := time.UTC
 	if n.kind == kindTimestamp {
@@ -98,7 +98,7 @@ func (t *timestamps) read(dst []int64) error {
 		if t.nanos {
 			dst[i], ok = inUnits(seconds, nanos, nanosPerSecond)
 		} else {
-			dst[i], ok = inUnits(seconds, nanos/nanosPerMicro, microsPerSecond)
+			dst[i], ok = inUnits(seconds, nanos/column.NanosPerMicro, microsPerSecond)
 		}
 		if !ok {
 			return fmt.Errorf("the timestamp %s is out of its type's range", time.Unix(seconds, nanos).UTC().Format(time.RFC3339))

@@ -40,7 +40,7 @@ func pickedFields(fields []iceberg.Field, picks []column.Pick) (picked []iceberg
 	for _, pick := range picks {
 		field := fields[pick.Index]
 		if field.Type.Fields = pickedFields(field.Type.Fields, pick.Children); field.Type.Kind.IsTimestamp() {
-			field.Type.Kind = timestampKind(field.Type.Kind.HasZone(), pick.Nanos)
+			field.Type.Kind = column.TimestampKind(field.Type.Kind.HasZone(), pick.Nanos)
 		}
 		picked = append(picked, field)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"bergfs/iceberg"
+	"bergfs/internal/rows/column"
 )
 
 // strangeType is an annotation with no Iceberg counterpart.
@@ -127,8 +128,6 @@ type primitive struct {
 }
 
 const (
-	maxPrecision = 38
-	uuidWidth    = 16
 	int96Width   = 12
 	float16Width = 2
 )
@@ -180,7 +179,7 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 	case *format.BsonType:
 		t.Kind, ok = iceberg.Binary, isBinary
 	case *format.UUIDType:
-		t.Kind, ok = iceberg.UUID, isFixed && p.width == uuidWidth
+		t.Kind, ok = iceberg.UUID, isFixed && p.width == column.UUIDBytes
 	case *format.Float16Type:
 		t.Kind, ok = iceberg.Float, isFixed && p.width == float16Width
 	case *format.DateType:
@@ -191,12 +190,12 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 		}
 	case *format.DecimalType:
 		t = iceberg.Type{Kind: iceberg.Decimal, Precision: int(a.Precision), Scale: int(a.Scale)}
-		ok = (isInteger || isBinary || isFixed) && t.Precision > 0 && t.Scale >= 0 && max(t.Precision, t.Scale) <= maxPrecision
+		ok = (isInteger || isBinary || isFixed) && t.Precision > 0 && t.Scale >= 0 && max(t.Precision, t.Scale) <= column.MaxPrecision
 	case *format.TimeType:
 		t.Kind, ok, p.unit = iceberg.Time, isInteger, a.Unit.Value.Duration()
 	case *format.TimestampType:
 		p.unit = a.Unit.Value.Duration()
-		t.Kind, ok = timestampKind(a.IsAdjustedToUTC, p.unit == time.Nanosecond), p.physical == format.Int64
+		t.Kind, ok = column.TimestampKind(a.IsAdjustedToUTC, p.unit == time.Nanosecond), p.physical == format.Int64
 	case *format.GeometryType:
 		t, ok = iceberg.Type{Kind: iceberg.Geometry, Detail: a.CRS}, isBinary
 	case *format.GeographyType:
@@ -213,16 +212,4 @@ func crsOrDefault(crs string) string {
 		return format.GeographyDefaultCRS
 	}
 	return crs
-}
-
-func timestampKind(hasZone, hasNanos bool) iceberg.Kind {
-	switch {
-	case hasZone && hasNanos:
-		return iceberg.TimestampTzNs
-	case hasZone:
-		return iceberg.TimestampTz
-	case hasNanos:
-		return iceberg.TimestampNs
-	}
-	return iceberg.Timestamp
 }

@@ -103,7 +103,7 @@ func (c *converter) rescale(times []int64) error {
 	case c.unit == 0 || c.unit == c.wanted:
 	case c.unit < c.wanted:
 		for i, n := range times {
-			times[i] = floorMicros(n)
+			times[i] = column.FloorMicros(n)
 		}
 	default:
 		factor := int64(c.unit / c.wanted)
@@ -118,11 +118,6 @@ func (c *converter) rescale(times []int64) error {
 	return nil
 }
 
-func floorMicros(nanos int64) int64 {
-	const perMicro = int64(time.Microsecond)
-	return nanos/perMicro + (nanos%perMicro)>>63
-}
-
 // convertInt96 never goes through nanoseconds unless they are wanted, as they
 // overflow after 2262 and the year 9999 is common.
 func (c *converter) convertInt96(dst []int64, data []byte) error {
@@ -132,7 +127,7 @@ func (c *converter) convertInt96(dst []int64, data []byte) error {
 		clock := int64(binary.LittleEndian.Uint64(data[i*int96Width:]))
 		days := int64(int32(binary.LittleEndian.Uint32(data[i*int96Width+8:]))) - unixJulianDay
 		if c.wanted != time.Nanosecond {
-			clock = floorMicros(clock)
+			clock = column.FloorMicros(clock)
 		}
 		if days < 0 { // the earliest day starts out of range, and ends within it
 			days, clock = days+1, clock-perDay

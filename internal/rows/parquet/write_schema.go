@@ -11,6 +11,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/rows/column"
 )
 
 // The most digits that Iceberg stores as an int32, and as an int64.
@@ -150,7 +151,7 @@ func elementOf(field *iceberg.Field) (e element, ok bool) {
 		e.Converted = thrift.New(deprecated.UTF8)
 	case iceberg.UUID:
 		leaf(format.FixedLenByteArray, &format.UUIDType{})
-		e.Length = thrift.New[int32](uuidWidth)
+		e.Length = thrift.New[int32](column.UUIDBytes)
 	case iceberg.Fixed:
 		leaf(format.FixedLenByteArray, nil)
 		e.Length = thrift.New(int32(t.Length))

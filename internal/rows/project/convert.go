@@ -11,8 +11,6 @@ import (
 	"bergfs/internal/rows/variant"
 )
 
-const uuidLength = 16
-
 // conversion checks or rewrites values on their way to the wanted type. The zero
 // conversion shares them as they are.
 type conversion struct {
@@ -70,7 +68,7 @@ func sharesValues(from, to iceberg.Kind) bool {
 func fixedLength(t *iceberg.Type) int {
 	switch t.Kind {
 	case iceberg.UUID:
-		return uuidLength
+		return column.UUIDBytes
 	case iceberg.Fixed:
 		return t.Length
 	}

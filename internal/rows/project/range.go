@@ -7,8 +7,6 @@ import (
 	"bergfs/internal/rows/column"
 )
 
-const nanosPerMicro = 1000
-
 type rangeFunc func(file column.File, group int) iceberg.Range
 
 // Range returns what is known about a wanted primitive in one group of the file,
@@ -39,7 +37,7 @@ func (p *Projection) noteFilled(field *iceberg.Field, filler *column.Vector, eve
 func storedRange(stored *iceberg.Type, n *node, indexes []int) rangeFunc {
 	return func(file column.File, group int) iceberg.Range {
 		r := file.Range(group, indexes)
-		r.Lower, r.Upper = n.convertBound(stored.Kind, r.Lower, 0), n.convertBound(stored.Kind, r.Upper, nanosPerMicro-1)
+		r.Lower, r.Upper = n.convertBound(stored.Kind, r.Lower, 0), n.convertBound(stored.Kind, r.Upper, column.NanosPerMicro-1)
 		return r
 	}
 }
@@ -56,14 +54,10 @@ func (n *node) convertBound(from iceberg.Kind, bound iceberg.Value, extraNanos i
 	case n.convert.decimal != nil:
 		bound.Decimal, ok = n.convert.decimal(bound.Decimal)
 	case to.HasNanos() && !from.HasNanos():
-		ok = bound.Int > math.MinInt64/nanosPerMicro && bound.Int < math.MaxInt64/nanosPerMicro
-		bound.Int = bound.Int*nanosPerMicro + extraNanos
+		ok = bound.Int > math.MinInt64/column.NanosPerMicro && bound.Int < math.MaxInt64/column.NanosPerMicro
+		bound.Int = bound.Int*column.NanosPerMicro + extraNanos
 	case from.HasNanos() && !to.HasNanos():
-		micros := bound.Int / nanosPerMicro
-		if bound.Int%nanosPerMicro < 0 {
-			micros--
-		}
-		bound.Int = micros
+		bound.Int = column.FloorMicros(bound.Int)
 	}
 	if !ok {
 		return iceberg.Value{}
