@@ -67,3 +67,17 @@ func fill[T any](s []T, value T) {
 		copy(s[done:], s[:done])
 	}
 }
+
+// maxReaderMemory bounds the pages and dictionaries of all of a reader's columns.
+// It is far above what real files need: it stops one whose every column is a bomb.
+const maxReaderMemory = 2 << 30
+
+// budget counts the memory that a reader's pages and dictionaries take.
+type budget struct{ spent int64 }
+
+func (b *budget) spend(size int) error {
+	if b.spent += int64(max(size, 0)); b.spent > maxReaderMemory {
+		return tooLarge("a page of every column", maxReaderMemory)
+	}
+	return nil
+}

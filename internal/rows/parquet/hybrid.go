@@ -4,17 +4,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 
 	"github.com/parquet-go/bitpack"
-	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/format"
 )
 
 // packedGroup is the number of values that are bit-packed together.
 const packedGroup = 8
-
-var errLevel = errors.New("a page has a level that its column cannot have")
 
 // hybrid streams the mix of repeated and bit-packed runs that holds levels,
 // dictionary indexes and booleans.
@@ -131,40 +126,4 @@ func unpackBytes(dst, src []byte, width int) {
 			dst[i], word = byte(word&mask), word>>width
 		}
 	}
-}
-
-// cutSized splits off a run of bytes that starts with its length.
-func cutSized(data []byte) (sized, rest []byte, err error) {
-	if len(data) < lengthWidth || int(binary.LittleEndian.Uint32(data)) > len(data)-lengthWidth {
-		return nil, nil, errPageShort
-	}
-	end := lengthWidth + int(binary.LittleEndian.Uint32(data))
-	return data[lengthWidth:end], data[end:], nil
-}
-
-// cutLevels splits count levels off a page of version 1, in the hybrid encoding.
-func cutLevels(page []byte, encoding format.Encoding, count int, highest uint8) (levels, rest []byte, err error) {
-	switch {
-	case highest == 0:
-		return nil, page, nil
-	case encoding == format.RLE:
-		return cutSized(page)
-	case encoding != format.BitPacked:
-		return nil, nil, unsupportedEncoding(encoding, "levels")
-	}
-	// The encoding that came before the hybrid one packs from the high bit down.
-	width := bits.Len8(highest)
-	size := (count*width + 7) / 8
-	if size > len(page) {
-		return nil, nil, errPageShort
-	}
-	if count > maxPageSize {
-		return nil, nil, tooLarge("a page", maxPageSize)
-	}
-	values := make([]uint8, count)
-	for bit := range count * width {
-		values[bit/width] = values[bit/width]<<1 | page[bit/8]>>(7-bit%8)&1
-	}
-	levels, err = (&rle.Encoding{BitWidth: width}).EncodeLevels(nil, values)
-	return append(padded(len(levels))[:0], levels...), page[size:], err
 }

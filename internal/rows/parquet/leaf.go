@@ -37,6 +37,8 @@ type leafReader struct {
 	lastDef uint8
 }
 
+func (l *leafReader) explain(err error) error { return fmt.Errorf("column %q: %w", l.path, err) }
+
 // affordable returns about how many rows fit in size bytes, and at least one.
 func (l *leafReader) affordable(size int) (int, error) {
 	if more, err := l.more(); err != nil || !more {
@@ -115,24 +117,6 @@ func (l *leafReader) consume(n int, reps []uint8, size *int) error {
 	l.target.appendRows(defs, reps)
 	if v.Len-rows > present {
 		spread(v, l.kind.Layout(), v.Nulls[rows:], present)
-	}
-	return nil
-}
-
-func (l *leafReader) checkLevels(defs, reps []uint8) error {
-	if l.maxDef&(l.maxDef+1) != 0 { // else the levels' width rules it out
-		for _, def := range defs {
-			if def > l.maxDef {
-				return errLevel
-			}
-		}
-	}
-	for i, rep := range reps {
-		// An item can be added only to a list that has one.
-		if rep > l.maxRep || min(defs[i], l.lastDef) < l.itemDefs[rep] {
-			return errLevel
-		}
-		l.lastDef = defs[i]
 	}
 	return nil
 }

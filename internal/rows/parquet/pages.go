@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"io"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -19,81 +18,10 @@ const (
 	maxHeaderSize = 16 << 20
 )
 
-var errPageShort = errors.New("a page ends early")
-
-// pageHeader joins the fields of PageHeader and of the header for each page type.
-type pageHeader struct {
-	kind               format.PageType
-	size, inflatedSize int
-	checksum           thrift.Null[int32]
-	// count includes nulls and empty lists.
-	count    int
-	encoding format.Encoding
-	// Version 1 compresses its levels with its values.
-	defEncoding, repEncoding format.Encoding
-	// Version 2 puts them first, as they are.
-	defSize, repSize int
-	uncompressed     bool
-}
-
-func parsePageHeader(c *compact) pageHeader {
-	h := pageHeader{kind: -1, count: -1}
-	for id := range c.fields() {
-		switch id {
-		case 1:
-			h.kind = format.PageType(c.int32())
-		case 2:
-			h.inflatedSize = int(c.int32())
-		case 3:
-			h.size = int(c.int32())
-		case 4:
-			h.checksum = thrift.New(c.int32())
-		case 5, 7:
-			h.parseVersion1(c, id == 5)
-		case 6:
-			h.count = 0 // an index page
-		case 8:
-			h.parseVersion2(c)
-		}
-	}
-	if h.kind < 0 || min(h.count, h.defSize, h.repSize) < 0 || h.defSize+h.repSize > min(h.size, h.inflatedSize) {
-		c.fail(errors.New("its sizes are impossible"))
-	}
-	return h
-}
-
-// parseVersion1 also reads a dictionary page's header, which starts the same way.
-func (h *pageHeader) parseVersion1(c *compact, hasLevels bool) {
-	for id := range c.fields() {
-		switch {
-		case id == 1:
-			h.count = int(c.int32())
-		case id == 2:
-			h.encoding = format.Encoding(c.int32())
-		case id == 3 && hasLevels:
-			h.defEncoding = format.Encoding(c.int32())
-		case id == 4 && hasLevels:
-			h.repEncoding = format.Encoding(c.int32())
-		}
-	}
-}
-
-func (h *pageHeader) parseVersion2(c *compact) {
-	for id := range c.fields() {
-		switch id {
-		case 1:
-			h.count = int(c.int32())
-		case 4:
-			h.encoding = format.Encoding(c.int32())
-		case 5:
-			h.defSize = int(c.int32())
-		case 6:
-			h.repSize = int(c.int32())
-		case 7:
-			h.uncompressed = !c.bool()
-		}
-	}
-}
+var (
+	errPageShort  = errors.New("a page ends early")
+	errPageHeader = errors.New("a page header is damaged")
+)
 
 // pages walks through a column chunk.
 type pages struct {
@@ -140,8 +68,6 @@ func (p *pages) need(size int) error {
 	p.pending, p.next = data, p.next+int64(len(unread))
 	return nil
 }
-
-var errPageHeader = errors.New("a page header is damaged")
 
 func (p *pages) readHeader() (pageHeader, error) {
 	for {
@@ -198,18 +124,4 @@ func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
 func (p *pages) close() {
 	p.input.release()
 	p.inflated.release()
-}
-
-// maxReaderMemory bounds the pages and dictionaries of all of a reader's columns.
-// It is far above what real files need: it stops one whose every column is a bomb.
-const maxReaderMemory = 2 << 30
-
-// budget counts the memory that a reader's pages and dictionaries take.
-type budget struct{ spent int64 }
-
-func (b *budget) spend(size int) error {
-	if b.spent += int64(max(size, 0)); b.spent > maxReaderMemory {
-		return tooLarge("a page of every column", maxReaderMemory)
-	}
-	return nil
 }

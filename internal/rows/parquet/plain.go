@@ -19,14 +19,11 @@ const (
 	lengthWidth = 4
 	// shortValue is the size up to which one fixed copy beats a call to memmove.
 	shortValue = 32
-	// unixJulianDay is 1970-01-01 as INT96 counts days.
-	unixJulianDay = 2440588
 )
 
 var (
-	errTimestampRange = fault.Unsupported.Errorf("a timestamp is outside the range of its column's type")
-	errUnsignedRange  = fault.Unsupported.Errorf("an unsigned number is outside the range of a long")
-	errDecimalSize    = errors.New("a decimal is empty or wider than 128 bits")
+	errUnsignedRange = fault.Unsupported.Errorf("an unsigned number is outside the range of a long")
+	errDecimalSize   = errors.New("a decimal is empty or wider than 128 bits")
 )
 
 // converter turns plain values into the slots of a vector. It leaves the vector's
@@ -96,48 +93,6 @@ func (c *converter) convertInts(dst []int64, data []byte) error {
 		}
 	}
 	return c.rescale(dst)
-}
-
-func (c *converter) rescale(times []int64) error {
-	switch {
-	case c.unit == 0 || c.unit == c.wanted:
-	case c.unit < c.wanted:
-		for i, n := range times {
-			times[i] = column.FloorMicros(n)
-		}
-	default:
-		factor := int64(c.unit / c.wanted)
-		limit := math.MaxInt64 / factor
-		for i, n := range times {
-			if n > limit || n < -limit {
-				return errTimestampRange
-			}
-			times[i] = n * factor
-		}
-	}
-	return nil
-}
-
-// convertInt96 never goes through nanoseconds unless they are wanted, as they
-// overflow after 2262 and the year 9999 is common.
-func (c *converter) convertInt96(dst []int64, data []byte) error {
-	perDay := int64(24 * time.Hour / c.wanted)
-	maxDays := math.MaxInt64 / perDay
-	for i := range dst {
-		clock := int64(binary.LittleEndian.Uint64(data[i*int96Width:]))
-		days := int64(int32(binary.LittleEndian.Uint32(data[i*int96Width+8:]))) - unixJulianDay
-		if c.wanted != time.Nanosecond {
-			clock = column.FloorMicros(clock)
-		}
-		if days < 0 { // the earliest day starts out of range, and ends within it
-			days, clock = days+1, clock-perDay
-		}
-		midnight := days * perDay
-		if dst[i] = midnight + clock; days > maxDays || days < -maxDays || (dst[i] < midnight) != (clock < 0) {
-			return errTimestampRange
-		}
-	}
-	return nil
 }
 
 func (c *converter) convertFloats(dst []float64, data []byte) {
@@ -215,6 +170,15 @@ func convertSizedDecimals(dst []iceberg.Int128, data []byte) (rest []byte, err e
 		}
 	}
 	return data, nil
+}
+
+// cutSized splits off a run of bytes that starts with its length.
+func cutSized(data []byte) (sized, rest []byte, err error) {
+	if len(data) < lengthWidth || int(binary.LittleEndian.Uint32(data)) > len(data)-lengthWidth {
+		return nil, nil, errPageShort
+	}
+	end := lengthWidth + int(binary.LittleEndian.Uint32(data))
+	return data[lengthWidth:end], data[end:], nil
 }
 
 func appendByteArrays(v *column.Vector, data []byte, n int) (rest []byte, err error) {

@@ -3,7 +3,6 @@ package parquet
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -146,8 +145,6 @@ func (r *reader) readNeighbours(chunks []*pages) error {
 	}
 	return nil
 }
-
-func (l *leafReader) explain(err error) error { return fmt.Errorf("column %q: %w", l.path, err) }
 
 func (r *reader) Next(batch *column.Vector) error {
 	if r.err == nil {
