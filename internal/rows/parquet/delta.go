@@ -197,7 +197,8 @@ func (d *deltaBytes) appendPlain(dst []byte, n int) ([]byte, error) {
 			return nil, err
 		}
 		value := d.data[:length]
-		if d.data = d.data[length:]; d.prefixes != nil {
+		d.data = d.data[length:]
+		if d.prefixes != nil {
 			shared, err := d.prefixes.length(len(d.previous))
 			if err != nil {
 				return nil, err

@@ -40,7 +40,8 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 	}
 	v := dictionaries.Get().(*column.Vector)
 	v.Reset()
-	if d.dictionary = v; d.kind.Layout() == iceberg.BytesLayout {
+	d.dictionary = v
+	if d.kind.Layout() == iceberg.BytesLayout {
 		v.Data = slices.Grow(v.Data, len(page)+padding)
 	}
 	if err := d.append(v, h.count); err != nil {

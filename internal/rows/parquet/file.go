@@ -51,7 +51,8 @@ func Open(r io.ReaderAt, size int64) (_ column.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.footer, err = parseFooter(encoded); f.encrypted || errors.Is(err, errEncrypted) {
+	f.footer, err = parseFooter(encoded)
+	if f.encrypted || errors.Is(err, errEncrypted) {
 		return nil, errEncrypted
 	}
 	if err == nil {
@@ -70,7 +71,7 @@ func (f *file) readFooter(size int64) ([]byte, error) {
 	if size < int64(len(magic)+trailerSize) {
 		return nil, fmt.Errorf("%d bytes are too few for a Parquet file", size)
 	}
-	if size > maxReadSize {
+	if size > maxReadSize { // a smaller file is read whole
 		f.tailStart = size - tailSize
 	}
 	f.tail = padded(int(size - f.tailStart))

@@ -14,6 +14,9 @@ import (
 // maxElements bounds a schema's memory. The widest real tables have some 50,000.
 const maxElements = 1 << 19
 
+// typeDefinedOrder is a member of the ColumnOrder union.
+const typeDefinedOrder = 1
+
 // footer is the part of FileMetaData that bergfs uses.
 type footer struct {
 	schema     []element
@@ -49,9 +52,11 @@ type rowGroup struct {
 type chunk struct {
 	start, size  int64
 	inflatedSize int64
-	values       int64
-	codec        format.CompressionCodec
-	streamSplit  bool
+	// entries counts values, nulls and empty lists.
+	entries int64
+	codec   format.CompressionCodec
+	// streamSplit is set if any page is in BYTE_STREAM_SPLIT.
+	streamSplit bool
 	statistics
 }
 
@@ -86,7 +91,7 @@ func parseFooter(data []byte) (footer, error) {
 			f.createdBy = string(c.bytes())
 		case 7:
 			for range c.items() {
-				f.typeOrdered = append(f.typeOrdered, parseUnion(c) == 1)
+				f.typeOrdered = append(f.typeOrdered, parseUnion(c) == typeDefinedOrder)
 			}
 		case 8:
 			f.encrypted = true
@@ -190,7 +195,7 @@ func parseColumnMetadata(c *compact) chunk {
 		case 4:
 			k.codec = format.CompressionCodec(c.int32())
 		case 5:
-			k.values = c.int64()
+			k.entries = c.int64()
 		case 6:
 			k.inflatedSize = c.int64()
 		case 7:

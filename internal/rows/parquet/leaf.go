@@ -32,8 +32,9 @@ type leafReader struct {
 	defs, reps hybrid[uint8]
 	values     values
 	// left counts the entries still in the page, and seen those of all pages so far.
-	left    int
-	seen    int64
+	left int
+	seen int64
+	// lastDef belongs to the entry before the next one, inside lists.
 	lastDef uint8
 }
 
@@ -41,15 +42,15 @@ func (l *leafReader) explain(err error) error { return fmt.Errorf("column %q: %w
 
 // affordable returns about how many rows fit in size bytes, and at least one.
 func (l *leafReader) affordable(size int) (int, error) {
-	if more, err := l.more(); err != nil || !more {
+	if more, err := l.hasEntries(); err != nil || !more {
 		return 1, err
 	}
-	entries := max(1, min(l.left, size/(slotSize+l.values.length)))
+	entries := max(1, min(l.left, size/(slotSize+l.values.valueSize)))
 	if l.maxRep == 0 {
 		return entries, nil
 	}
 	reps, err := l.reps.peek(min(entries, column.BatchRows))
-	return max(1, bytes.Count(reps, []byte{0})-1), err
+	return max(1, bytes.Count(reps, []byte{0})-1), err // the last row to start may not end
 }
 
 // read appends rows, which affordable allowed, and adds their memory to size.
@@ -60,16 +61,21 @@ func (l *leafReader) read(rows int, size *int) error {
 		}
 		return l.consume(rows, nil, size)
 	}
-	// A row ends only where the next one starts, which may be on another page.
+	return l.readRepeated(rows, size)
+}
+
+// readRepeated reads a column under a list. A row ends only where the next one starts,
+// at a repetition level of 0, which may be on another page.
+func (l *leafReader) readRepeated(rows int, size *int) error {
 	for *size <= maxRowSize {
-		more, err := l.more()
+		more, err := l.hasEntries()
 		if err == nil && !more && rows > 0 {
 			err = errFewerRows
 		}
 		if err != nil || !more {
 			return err
 		}
-		reps, err := l.reps.peek(min(l.left, column.BatchRows, 1+column.BatchBytes/(slotSize+l.values.length)))
+		reps, err := l.reps.peek(min(l.left, column.BatchRows, 1+column.BatchBytes/(slotSize+l.values.valueSize)))
 		if err != nil {
 			return err
 		}
@@ -123,18 +129,18 @@ func (l *leafReader) consume(n int, reps []uint8, size *int) error {
 
 // finish checks that the chunk ends with the group's last row.
 func (l *leafReader) finish() error {
-	more, err := l.more()
+	more, err := l.hasEntries()
 	if more {
 		return errMoreRows
 	}
 	return err
 }
 
-// more moves on to a page that has entries, if the current one has none left.
-func (l *leafReader) more() (bool, error) {
+// hasEntries moves on to a page that has entries, if the current one has none left.
+func (l *leafReader) hasEntries() (bool, error) {
 	for l.left == 0 && l.pages.remaining() > 0 {
 		h, err := l.pages.readHeader()
-		if errors.Is(err, errPageHeader) && l.seen == l.pages.values {
+		if errors.Is(err, errPageHeader) && l.seen == l.pages.entries {
 			break // a chunk's size may take in more than its pages
 		}
 		if err == nil {

@@ -7,16 +7,19 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// strangeType is an annotation with no Iceberg counterpart.
-type strangeType string
+// unrecognizedType is an annotation with no Iceberg counterpart.
+type unrecognizedType string
 
-func (strangeType) FieldID() int16   { return 0 }
-func (s strangeType) String() string { return string(s) }
+func (unrecognizedType) FieldID() int16   { return 0 }
+func (s unrecognizedType) String() string { return string(s) }
 
 var (
 	millis = format.TimeUnit{Value: &format.MilliSeconds{}}
 	micros = format.TimeUnit{Value: &format.MicroSeconds{}}
 	nanos  = format.TimeUnit{Value: &format.NanoSeconds{}}
+
+	// timeUnits are the members of the TimeUnit union, by id.
+	timeUnits = map[int]format.TimeUnit{1: millis, 2: micros, 3: nanos}
 
 	// plainTypes are the members of the LogicalType union whose fields do not matter.
 	plainTypes = map[int]format.LogicalTypeValue{
@@ -46,8 +49,18 @@ var (
 		deprecated.Int64:           &format.IntType{BitWidth: 64, IsSigned: true},
 		deprecated.Json:            &format.JsonType{},
 		deprecated.Bson:            &format.BsonType{},
-		deprecated.Interval:        strangeType("INTERVAL"),
+		deprecated.Interval:        unrecognizedType("INTERVAL"),
 	}
+)
+
+// The ids of the LogicalType union's other members.
+const (
+	decimalMember   = 5
+	timeMember      = 7
+	timestampMember = 8
+	integerMember   = 10
+	geometryMember  = 17
+	geographyMember = 18
 )
 
 // parseLogicalType reads a member of the LogicalType union. None has more than two
@@ -72,24 +85,24 @@ func parseLogicalType(c *compact, member int) format.LogicalTypeValue {
 		case c.wire == wireBinary:
 			crs = string(c.bytes())
 		case c.wire == wireStruct:
-			unit = map[int]format.TimeUnit{1: millis, 2: micros, 3: nanos}[parseUnion(c)]
+			unit = timeUnits[parseUnion(c)]
 		}
 	}
 	switch {
-	case member == 5:
+	case member == decimalMember:
 		return &format.DecimalType{Scale: numbers[0], Precision: numbers[1]}
-	case member == 7 && unit.Value != nil:
+	case member == timeMember && unit.Value != nil:
 		return &format.TimeType{IsAdjustedToUTC: flag, Unit: unit}
-	case member == 8 && unit.Value != nil:
+	case member == timestampMember && unit.Value != nil:
 		return &format.TimestampType{IsAdjustedToUTC: flag, Unit: unit}
-	case member == 10:
+	case member == integerMember:
 		return &format.IntType{BitWidth: int8(numbers[0]), IsSigned: flag}
-	case member == 17:
+	case member == geometryMember:
 		return &format.GeometryType{CRS: crs}
-	case member == 18:
+	case member == geographyMember:
 		return &format.GeographyType{CRS: crs, Algorithm: format.EdgeInterpolationAlgorithm(numbers[1])}
 	}
-	return strangeType(fmt.Sprintf("logical type %d", member))
+	return unrecognizedType(fmt.Sprintf("logical type %d", member))
 }
 
 // annotation returns the logical type, or the one that the converted type stands for.
@@ -103,7 +116,7 @@ func (e *element) annotation() format.LogicalTypeValue {
 	if t, ok := convertedTypes[e.Converted.V]; ok {
 		return t
 	}
-	return strangeType(fmt.Sprintf("converted type %d", e.Converted.V))
+	return unrecognizedType(fmt.Sprintf("converted type %d", e.Converted.V))
 }
 
 func annotated[T format.LogicalTypeValue](e *element) bool {

@@ -10,6 +10,9 @@ import (
 	"bergfs/internal/rows/column"
 )
 
+// maxDecimalWidth is that of the widest decimal that a Writer stores.
+const maxDecimalWidth = 16
+
 // meaningfulProperties change how some reader sees the columns.
 var meaningfulProperties = []string{"pandas", "geo", "org.apache.spark.legacyDateTime"}
 
@@ -60,7 +63,7 @@ func (n *node) isPortable() bool {
 	case kind == iceberg.Struct:
 		return n.hasPortableMembers()
 	case kind == iceberg.Decimal: // readers go by precision and scale alone
-		return s.Type.V != format.ByteArray && s.Length.V <= 16
+		return s.Type.V != format.ByteArray && s.Length.V <= maxDecimalWidth
 	case kind == iceberg.Time || kind.IsTimestamp(): // and disagree about the zone of a converted type
 		return s.Type == want.Type && reflect.DeepEqual(s.Logical, want.Logical)
 	}

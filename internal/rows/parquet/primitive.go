@@ -40,7 +40,8 @@ var physicalTypes = map[format.Type]primitive{
 // primitiveOf finds the Iceberg type nearest to a leaf's.
 func primitiveOf(e *element) (primitive, iceberg.Type) {
 	p, ok := physicalTypes[e.Type.V]
-	if p.physical = e.Type.V; p.kind == iceberg.Fixed {
+	p.physical = e.Type.V
+	if p.kind == iceberg.Fixed {
 		p.width, ok = int(e.Length.V), e.Length.V > 0
 	}
 	var t iceberg.Type
@@ -63,7 +64,8 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 	isBinary, isFixed := p.physical == format.ByteArray, p.physical == format.FixedLenByteArray
 	switch a := annotation.(type) {
 	case nil:
-		if t.Kind, ok = p.kind, true; isFixed {
+		t.Kind, ok = p.kind, true
+		if isFixed {
 			t.Length = p.width
 		}
 	case *format.NullType:
@@ -79,7 +81,8 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 	case *format.DateType:
 		t.Kind, ok = iceberg.Date, p.physical == format.Int32
 	case *format.IntType:
-		if t.Kind, ok, p.unsigned = p.kind, isInteger, !a.IsSigned; p.unsigned && a.BitWidth >= 32 {
+		t.Kind, ok, p.unsigned = p.kind, isInteger, !a.IsSigned
+		if p.unsigned && a.BitWidth >= 32 { // it may not fit in an int
 			t.Kind = iceberg.Long
 		}
 	case *format.DecimalType:

@@ -25,19 +25,20 @@ var errClosed = errors.New("the Parquet reader is closed")
 
 // reader reads one row group.
 type reader struct {
-	file   *file
-	group  *rowGroup
-	root   *picked
-	leaves []*leafReader
-	left   int64
-	memory budget
+	file     *file
+	group    *rowGroup
+	root     *picked
+	leaves   []*leafReader
+	rowsLeft int64
+	memory   budget
+	// shared each hold several small chunks.
 	shared []buffer
 	err    error
 }
 
 func (f *file) Read(group int, picks []column.Pick) (_ column.Reader, err error) {
 	defer fault.Recover(&err)
-	r := &reader{file: f, group: &f.groups[group], left: f.groups[group].rows}
+	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows}
 	if r.root, err = r.pick(f.root, column.Pick{Children: picks}); err == nil {
 		err = r.locateChunks()
 	}
@@ -59,7 +60,7 @@ func (r *reader) pick(n *node, pick column.Pick) (*picked, error) {
 		leaf := r.addLeaf(n.stored.firstColumn)
 		leaf.target, leaf.values.converter = p, newConverter(leaf.primitive, pick.Nanos)
 		return p, nil
-	case n.stored.firstColumn == n.stored.endColumn && r.left > 0:
+	case n.stored.firstColumn == n.stored.endColumn && r.rowsLeft > 0:
 		return nil, errors.New("the Parquet file has rows but no columns")
 	case n.stored.firstColumn == n.stored.endColumn:
 		return p, nil
@@ -102,8 +103,8 @@ func (r *reader) locateChunks() error {
 	var small []*pages
 	for _, leaf := range r.leaves {
 		p := &leaf.pages
-		if r.left == 0 { // the offsets of an empty group are often wrong
-			if p.values != 0 {
+		if r.rowsLeft == 0 { // the offsets of an empty group are often wrong
+			if p.entries != 0 {
 				return leaf.explain(errMoreRows)
 			}
 			continue
@@ -158,12 +159,12 @@ func (r *reader) Next(batch *column.Vector) error {
 func (r *reader) fill(batch *column.Vector) (err error) {
 	defer fault.Recover(&err)
 	batch.Reset()
-	if r.left == 0 {
+	if r.rowsLeft == 0 {
 		return io.EOF
 	}
 	r.root.bind(batch)
-	for size := 0; r.left > 0 && batch.Len < column.BatchRows && size < column.BatchBytes; {
-		rows := int(min(r.left, int64(column.BatchRows-batch.Len)))
+	for size := 0; r.rowsLeft > 0 && batch.Len < column.BatchRows && size < column.BatchBytes; {
+		rows := int(min(r.rowsLeft, int64(column.BatchRows-batch.Len)))
 		for _, leaf := range r.leaves {
 			affordable, err := leaf.affordable(column.BatchBytes / len(r.leaves))
 			if err != nil {
@@ -171,10 +172,10 @@ func (r *reader) fill(batch *column.Vector) (err error) {
 			}
 			rows = min(rows, affordable)
 		}
-		r.left -= int64(rows)
+		r.rowsLeft -= int64(rows)
 		for _, leaf := range r.leaves {
 			err := leaf.read(rows, &size)
-			if err == nil && r.left == 0 {
+			if err == nil && r.rowsLeft == 0 {
 				err = leaf.finish()
 			}
 			if err != nil {

@@ -53,7 +53,8 @@ func (p *picked) appendRows(defs, reps []uint8) {
 			v.Nulls, anyNull = append(v.Nulls, defs[i] < at.def), anyNull || defs[i] < at.def
 		}
 	}
-	if v.Len = len(v.Nulls); !hadNulls && !anyNull {
+	v.Len = len(v.Nulls)
+	if !hadNulls && !anyNull {
 		v.Nulls = v.Nulls[:0]
 	}
 	if p.hasItems() {
@@ -77,7 +78,8 @@ func (p *picked) appendOffsets(defs, reps []uint8) {
 }
 
 func appendNonNulls(v *column.Vector, n int) {
-	if v.Len += n; len(v.Nulls) > 0 {
+	v.Len += n
+	if len(v.Nulls) > 0 {
 		clear(extend(&v.Nulls, n))
 	}
 }

@@ -25,9 +25,9 @@ type values struct {
 
 	dictionary   *column.Vector
 	longestEntry int
-	// length is about the most bytes that a value of this page adds to a batch,
+	// valueSize is about the most bytes that a value of this page adds to a batch,
 	// beyond what the page itself takes.
-	length int
+	valueSize int
 }
 
 func unsupportedEncoding(encoding format.Encoding, what string) error {
@@ -37,7 +37,7 @@ func unsupportedEncoding(encoding format.Encoding, what string) error {
 
 // reset starts on a page of count entries. The page must be padded.
 func (d *values) reset(encoding format.Encoding, page []byte, count int) (err error) {
-	d.isIndexed, d.transcoder, d.plain, d.length = false, nil, page, len(page)/max(count, 1)
+	d.isIndexed, d.transcoder, d.plain, d.valueSize = false, nil, page, len(page)/max(count, 1)
 	isBytes := d.physical == format.ByteArray || d.physical == format.FixedLenByteArray
 	switch {
 	case len(page) == 0: // all are null, or append will say that it is short
@@ -45,7 +45,7 @@ func (d *values) reset(encoding format.Encoding, page []byte, count int) (err er
 		if page[0] > maxIndexWidth {
 			return errIndex
 		}
-		d.isIndexed, d.length = true, d.longestEntry
+		d.isIndexed, d.valueSize = true, d.longestEntry
 		d.indexes.reset(page[1:], int(page[0]))
 	case d.physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
 		d.transcoder, err = newBooleans(page, encoding)
@@ -63,7 +63,7 @@ func (d *values) reset(encoding format.Encoding, page []byte, count int) (err er
 		if err != nil {
 			return err
 		}
-		d.transcoder, d.length = arrays, d.length+arrays.longestPrefix(count)
+		d.transcoder, d.valueSize = arrays, d.valueSize+arrays.longestPrefix(count)
 	default:
 		return unsupportedEncoding(encoding, d.physical.String())
 	}

@@ -38,14 +38,15 @@ type Writer struct {
 	leaves  []*leafWriter
 	footer  fileMetadata
 	// page and group count the rows that have not yet been sealed in one.
-	page, group load
+	page, group tally
 	weights     []int
 	entries     []entry
 	sealer      sealer
 	err         error
 }
 
-type load struct{ rows, weight int }
+// tally counts rows, and their weight: about their uncompressed size.
+type tally struct{ rows, weight int }
 
 // fileMetadata is format.FileMetaData with the schema's elements replaced.
 type fileMetadata struct {
@@ -143,7 +144,7 @@ func (w *Writer) endPage(isLast bool) error {
 		}
 		size += leaf.metadata.TotalCompressedSize
 	}
-	w.group, w.page = load{w.group.rows + w.page.rows, w.group.weight + w.page.weight}, load{}
+	w.group, w.page = tally{w.group.rows + w.page.rows, w.group.weight + w.page.weight}, tally{}
 	if w.group.rows > 0 && (isLast || size >= groupSize || w.group.weight >= groupWeight || w.group.rows >= groupRows) {
 		return w.endGroup()
 	}
@@ -161,14 +162,15 @@ func (w *Writer) endGroup() error {
 		group.TotalByteSize += metadata.TotalUncompressedSize
 		group.TotalCompressedSize += metadata.TotalCompressedSize
 	}
-	w.footer.Groups, w.footer.Rows, w.group = append(w.footer.Groups, group), w.footer.Rows+group.NumRows, load{}
+	w.footer.Groups, w.footer.Rows, w.group = append(w.footer.Groups, group), w.footer.Rows+group.NumRows, tally{}
 	return nil
 }
 
 // Close completes the file. It does not close the io.Writer.
 func (w *Writer) Close() error {
 	err := w.err
-	if w.err = errWriterClosed; err != nil {
+	w.err = errWriterClosed
+	if err != nil {
 		return err
 	}
 	if err := w.endPage(true); err != nil {

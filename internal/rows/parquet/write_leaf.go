@@ -40,7 +40,8 @@ func (l *leafWriter) write(v *column.Vector, entries []entry) error {
 	defs, reps := extend(&l.defs, len(entries)), extend(&l.reps, len(entries))
 	present := entries[:0] // the caller is done with them
 	for i, e := range entries {
-		if defs[i], reps[i] = e.def, e.rep; e.row != noRow {
+		defs[i], reps[i] = e.def, e.rep
+		if e.row != noRow {
 			present = append(present, e)
 		}
 	}
@@ -110,7 +111,8 @@ func (l *leafWriter) writeDecimals(decimals []iceberg.Int128, entries []entry) b
 	lower, upper := decimals[entries[0].row], decimals[entries[0].row]
 	for _, e := range entries {
 		n := decimals[e.row]
-		if l.plain = l.appendDecimal(l.plain, n); n.Compare(lower) < 0 {
+		l.plain = l.appendDecimal(l.plain, n)
+		if n.Compare(lower) < 0 {
 			lower = n
 		} else if n.Compare(upper) > 0 {
 			upper = n

@@ -38,9 +38,10 @@ func (f *fieldWriter) write(v *column.Vector, entries []entry) error {
 		switch {
 		case e.row == noRow:
 		case f.kind == iceberg.Unknown || v.IsNull(e.row):
-			if e.row = noRow; !f.isOptional {
+			if !f.isOptional {
 				return fmt.Errorf("column %q is required, but holds a null", f.name())
 			}
+			e.row = noRow
 		case hasItems:
 			own = f.appendItems(own, v.Offsets[e.row], v.Offsets[e.row+1], e.rep)
 			continue
@@ -49,7 +50,8 @@ func (f *fieldWriter) write(v *column.Vector, entries []entry) error {
 		}
 		own = append(own, e)
 	}
-	if *scratch = own; f.leaf != nil {
+	*scratch = own
+	if f.leaf != nil {
 		return f.leaf.write(v, own)
 	}
 	children := v.Children
