@@ -27,6 +27,7 @@ const (
 )
 
 const (
+	// defaultChunkBytes is what Java assumes of a file that gives no block size.
 	defaultChunkBytes = 256 << 10
 	// maxChunkBytes is what the 23 bits of a chunk's header can count.
 	maxChunkBytes = 1 << 23

@@ -23,8 +23,10 @@ const (
 	// maxFooterBytes leaves room for the statistics of thousands of columns.
 	maxFooterBytes = 64 << 20
 
+	// The footer's ids of the writers that have quirks.
 	javaWriter, prestoWriter, trinoWriter = 0, 2, 4
 
+	// julianCalendar is JULIAN_GREGORIAN in the footer.
 	julianCalendar = 1
 
 	rewriteRemedy = "rewrite the file with an engine"
@@ -43,7 +45,8 @@ type file struct {
 	// labelled is set when an Iceberg writer gave the columns ids.
 	labelled bool
 	// julian is set when dates before October 1582 count in the Julian calendar.
-	julian     bool
+	julian bool
+	// statistics are read when they are first wanted.
 	statistics func() [][]message
 }
 

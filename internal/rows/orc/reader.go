@@ -45,6 +45,7 @@ func (b *budget) spend(bytes int64) error {
 	return nil
 }
 
+// reader reads one stripe.
 type reader struct {
 	file     *file
 	group    int
@@ -56,10 +57,10 @@ type reader struct {
 	streams   []*stream
 	root      *columnReader
 
-	batch, dictionaries budget
-	rowsLeft            int64
-	step                int
-	err                 error
+	batchMemory, dictionaryMemory budget
+	rowsLeft                      int64
+	step                          int
+	err                           error
 }
 
 func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
@@ -119,16 +120,16 @@ func (r *reader) Next(batch *column.Vector) error {
 	if r.rowsLeft == 0 {
 		return io.EOF
 	}
-	r.batch = budget{}
-	for r.err == nil && r.rowsLeft > 0 && batch.Len < column.BatchRows && r.batch.used < column.BatchBytes {
+	r.batchMemory = budget{}
+	for r.err == nil && r.rowsLeft > 0 && batch.Len < column.BatchRows && r.batchMemory.used < column.BatchBytes {
 		rows := int(min(int64(min(r.step, column.BatchRows-batch.Len)), r.rowsLeft))
-		before := r.batch.used
+		before := r.batchMemory.used
 		if err := r.root.read(batch, rows, nil); err != nil {
 			r.err = fmt.Errorf("ORC stripe %d: %w", r.group, err)
 			break
 		}
 		r.rowsLeft -= int64(rows)
-		rowBytes := int(r.batch.used-before)/rows + 1
+		rowBytes := int(r.batchMemory.used-before)/rows + 1
 		r.step = min(4*r.step, maxStepRows, column.BatchBytes/rowBytes+1)
 	}
 	return r.err

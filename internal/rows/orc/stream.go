@@ -1,7 +1,6 @@
 package orc
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,13 +8,6 @@ import (
 )
 
 const (
-	// stripeBytes is shared out among a reader's streams as read-ahead windows.
-	stripeBytes = 16 << 20
-	// Below the least window, requests cost more than bytes; past the greatest,
-	// they no longer matter.
-	minWindowBytes, maxWindowBytes = 64 << 10, 4 << 20
-	// maxGapBytes between two streams are cheaper to read than to skip.
-	maxGapBytes = 128 << 10
 	// plainStepBytes of an uncompressed stream are taken at a time, to stay in cache.
 	plainStepBytes = 32 << 10
 
@@ -84,7 +76,7 @@ func (s *stream) fill(n int) error {
 		if err != nil {
 			return err
 		}
-		if cap(s.plain) != cap(s.plainBuffer) {
+		if cap(s.plain) != cap(s.plainBuffer) { // move what is left to the front
 			s.plain = append(s.plainBuffer[:0], s.plain...)
 		}
 		s.plain = append(slices.Grow(s.plain, len(chunk)+wordBytes), chunk...)
@@ -127,41 +119,4 @@ func (s *stream) takeStored(n int) ([]byte, error) {
 	data := s.stored[:n]
 	s.stored = s.stored[n:]
 	return data, nil
-}
-
-// prefetch sizes the streams' windows, and reads the streams that fit in theirs,
-// neighbours in one request.
-func (f *file) prefetch(streams []*stream) error {
-	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.unread.length, b.unread.length) })
-	var whole []*stream
-	budget := stripeBytes
-	for i, s := range streams { // what a short stream leaves of its share goes to the longer ones
-		s.window = min(max(budget/(len(streams)-i), minWindowBytes), maxWindowBytes)
-		budget -= int(min(s.unread.length, int64(s.window)))
-		if s.unread.length <= int64(s.window) {
-			whole = append(whole, s)
-		}
-	}
-	slices.SortFunc(whole, func(a, b *stream) int { return cmp.Compare(a.unread.offset, b.unread.offset) })
-	spare := int64(max(budget, 0))
-	for len(whole) > 0 {
-		count := 1
-		for ; count < len(whole); count++ {
-			gap := whole[count].unread.offset - whole[count-1].unread.end()
-			if gap > min(maxGapBytes, spare) {
-				break
-			}
-			spare -= gap
-		}
-		start := whole[0].unread.offset
-		data := make([]byte, whole[count-1].unread.end()-start)
-		if err := f.readAt(data, start); err != nil {
-			return err
-		}
-		for _, s := range whole[:count] {
-			s.stored, s.unread = data[s.unread.offset-start:s.unread.end()-start], span{}
-		}
-		whole = whole[count:]
-	}
-	return nil
 }

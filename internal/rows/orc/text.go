@@ -14,13 +14,13 @@ func (r *reader) newText(n *node) valueReader {
 	if encoding := r.encodings[n.index]; encoding.number(encodingKind)&dictionaryEncoded != 0 {
 		d := &dictionary{
 			size:    int(uint32(encoding.number(encodingDictionarySize))),
-			load:    directText(lengths, r.open(n, dictionaryStream), &r.dictionaries),
+			load:    directText(lengths, r.open(n, dictionaryStream), &r.dictionaryMemory),
 			indexes: r.integers(n, dataStream, false),
 			reader:  r,
 		}
 		values = d.values
 	} else {
-		values = directText(lengths, r.open(n, dataStream), &r.batch)
+		values = directText(lengths, r.open(n, dataStream), &r.batchMemory)
 	}
 	if n.kind == kindChar {
 		return unpadded(values)
@@ -53,7 +53,7 @@ type dictionary struct {
 }
 
 func (d *dictionary) loadEntries() error {
-	if err := d.reader.dictionaries.spend(int64(d.size) * slotBytes); err != nil {
+	if err := d.reader.dictionaryMemory.spend(int64(d.size) * slotBytes); err != nil {
 		return err
 	}
 	d.entries.Reset()
@@ -83,7 +83,7 @@ func (d *dictionary) values(v *column.Vector, s slots) error {
 		}
 		total += int64(d.entries.Offsets[index+1] - d.entries.Offsets[index])
 	}
-	if err := d.reader.batch.spend(total); err != nil {
+	if err := d.reader.batchMemory.spend(total); err != nil {
 		return err
 	}
 	indexes, data, offsets := d.buffer, v.Data, v.Offsets
