@@ -154,7 +154,7 @@ func (a *assembler) appendObject(s *shreds, row int) error {
 
 // appendUnshreddedFields starts an object, so the fields keep their offsets.
 func (a *assembler) appendUnshreddedFields(object []byte) error {
-	if object[0]&3 != basicObject {
+	if basicType(object) != basicObject {
 		return errConflict
 	}
 	c, err := parseContainer(object)
@@ -170,15 +170,15 @@ func (a *assembler) appendUnshreddedFields(object []byte) error {
 // members from first.
 func (a *assembler) closeContainer(basic, start, first int) {
 	members, size := a.members[first:], len(a.value)-start
-	header, countWidth, idWidth, largeBit := widthOf(size)-1, 1, 0, 0x04
+	flags, countWidth, idWidth, largeBit := widthOf(size)-1, 1, 0, largeArray
 	if basic == basicObject {
-		idWidth, largeBit = widthOf(a.names.count+len(a.names.added)), 0x10
-		header |= (idWidth - 1) << 2
+		idWidth, largeBit = widthOf(a.names.count+len(a.names.added)), largeObject
+		flags |= (idWidth - 1) << 2
 	}
 	if len(members) > math.MaxUint8 {
-		header, countWidth = header|largeBit, 4
+		flags, countWidth = flags|largeBit, 4
 	}
-	head := appendNumber(append(a.head[:0], byte(header<<2|basic)), len(members), countWidth)
+	head := appendNumber(append(a.head[:0], byte(flags<<2|basic)), len(members), countWidth)
 	for _, m := range members {
 		head = appendNumber(head, m.id, idWidth)
 	}
@@ -187,45 +187,4 @@ func (a *assembler) closeContainer(basic, start, first int) {
 	}
 	a.head = appendNumber(head, size, widthOf(size))
 	a.value, a.members = slices.Insert(a.value, start, a.head...), a.members[:first]
-}
-
-// integerTypes maps the kinds that are stored as one plain integer.
-var integerTypes = [...]byte{
-	iceberg.Int: typeInt32, iceberg.Long: typeInt64, iceberg.Date: typeDate, iceberg.Time: typeTime,
-	iceberg.Timestamp: typeTimestamp, iceberg.TimestampTz: typeTimestampTz,
-	iceberg.TimestampNs: typeTimestampNs, iceberg.TimestampTzNs: typeTimestampTzNs,
-}
-
-func appendPrimitive(dst []byte, v *column.Vector, row int) []byte {
-	switch kind := v.Type.Kind; kind {
-	case iceberg.Unknown:
-		return append(dst, typeNull)
-	case iceberg.Boolean:
-		return append(dst, byte(typeFalse-v.Ints[row])<<2)
-	case iceberg.Float:
-		return appendNumber(append(dst, typeFloat<<2), uint64(math.Float32bits(float32(v.Floats[row]))), 4)
-	case iceberg.Double:
-		return appendNumber(append(dst, typeDouble<<2), math.Float64bits(v.Floats[row]), 8)
-	case iceberg.Decimal:
-		return appendDecimal(dst, v.Type, v.Decimals[row])
-	case iceberg.UUID:
-		return append(append(dst, typeUUID<<2), v.Bytes(row)...)
-	case iceberg.String:
-		return append(appendNumber(append(dst, typeString<<2), len(v.Bytes(row)), 4), v.Bytes(row)...)
-	case iceberg.Binary:
-		return append(appendNumber(append(dst, typeBinary<<2), len(v.Bytes(row)), 4), v.Bytes(row)...)
-	default:
-		id := integerTypes[kind]
-		return appendNumber(append(dst, id<<2), v.Ints[row], primitives[id].size)
-	}
-}
-
-func appendDecimal(dst []byte, t *iceberg.Type, unscaled iceberg.Int128) []byte {
-	switch n, small := unscaled.Int64(); {
-	case small && t.Precision <= 9 && n == int64(int32(n)):
-		return appendNumber(append(dst, typeDecimal4<<2, byte(t.Scale)), n, 4)
-	case small && t.Precision <= 18:
-		return appendNumber(append(dst, typeDecimal8<<2, byte(t.Scale)), n, 8)
-	}
-	return appendNumber(appendNumber(append(dst, typeDecimal16<<2, byte(t.Scale)), unscaled.Low, 8), unscaled.High, 8)
 }

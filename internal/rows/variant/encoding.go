@@ -7,8 +7,11 @@
 package variant
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"math/bits"
+	"slices"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -22,7 +25,17 @@ const (
 	basicArray
 )
 
-// The other six bits, for a primitive.
+func basicType(value []byte) int { return int(value[0] & 3) }
+
+// header returns the other six bits: a primitive's type, a short string's length, or a
+// container's widths. Those are, from the low bits up and each less one, 2 bits for the
+// bytes of an offset and, in an object, 2 for those of an id.
+func header(value []byte) int { return int(value[0] >> 2) }
+
+// The bit after the widths is set in a container whose count takes 4 bytes, not 1.
+const largeArray, largeObject = 0x04, 0x10
+
+// The types of primitives.
 const (
 	typeNull = iota
 	typeTrue
@@ -170,9 +183,9 @@ type container struct {
 }
 
 func parseContainer(value []byte) (container, error) {
-	header := int(value[0] >> 2)
-	isObject, countWidth := value[0]&3 == basicObject, 1
-	if isObject && header&0x10 != 0 || !isObject && header&0x04 != 0 {
+	flags := header(value)
+	isObject, countWidth := basicType(value) == basicObject, 1
+	if isObject && flags&largeObject != 0 || !isObject && flags&largeArray != 0 {
 		countWidth = 4
 	}
 	head, rest, ok := cutNumbers(value[1:], 1, countWidth)
@@ -181,11 +194,11 @@ func parseContainer(value []byte) (container, error) {
 	}
 	c := container{count: head.at(0)}
 	if isObject {
-		if c.ids, rest, ok = cutNumbers(rest, c.count, header>>2&3+1); !ok {
+		if c.ids, rest, ok = cutNumbers(rest, c.count, ((flags>>2)&3)+1); !ok {
 			return container{}, errValue
 		}
 	}
-	if c.offsets, rest, ok = cutNumbers(rest, c.count+1, header&3+1); !ok || c.offsets.at(c.count) > len(rest) {
+	if c.offsets, rest, ok = cutNumbers(rest, c.count+1, (flags&3)+1); !ok || c.offsets.at(c.count) > len(rest) {
 		return container{}, errValue
 	}
 	c.values, c.headSize = rest[:c.offsets.at(c.count)], len(value)-len(rest)
@@ -212,4 +225,14 @@ func (c container) appendFields(dst []member, names dictionary) ([]member, error
 		dst = append(dst, field)
 	}
 	return dst, nil
+}
+
+func sortFields(fields []member) error {
+	slices.SortFunc(fields, func(a, b member) int { return bytes.Compare(a.name, b.name) })
+	for i := 1; i < len(fields); i++ {
+		if bytes.Equal(fields[i-1].name, fields[i].name) {
+			return fmt.Errorf("a variant's object has the field %.100q twice", string(fields[i].name))
+		}
+	}
+	return nil
 }

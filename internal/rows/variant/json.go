@@ -1,10 +1,7 @@
 package variant
 
 import (
-	"bytes"
-	"fmt"
 	"math"
-	"slices"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -53,19 +50,19 @@ func (s *speller) value(value []byte, depth int) error {
 		return fault.TooLarge.Errorf("a variant is longer than %d MiB as JSON", maxText>>20).
 			WithRemedy("read the table's parquet/ directory")
 	}
-	switch value[0] & 3 {
+	switch basicType(value) {
 	case basicPrimitive:
-		return s.primitive(int(value[0]>>2), value[1:])
+		return s.primitive(header(value), value[1:])
 	case basicShortString:
 		s.unread--
-		return s.sized(iceberg.String, value[1:], int(value[0]>>2))
+		return s.sized(iceberg.String, value[1:], header(value))
 	}
 	c, err := parseContainer(value)
 	if err != nil {
 		return err
 	}
 	s.unread -= c.headSize
-	if value[0]&3 == basicObject {
+	if basicType(value) == basicObject {
 		return s.object(c, depth)
 	}
 	return s.array(c, depth)
@@ -106,16 +103,6 @@ func (s *speller) object(c container, depth int) error {
 		}
 	}
 	s.text = append(s.text, '}')
-	return nil
-}
-
-func sortFields(fields []member) error {
-	slices.SortFunc(fields, func(a, b member) int { return bytes.Compare(a.name, b.name) })
-	for i := 1; i < len(fields); i++ {
-		if bytes.Equal(fields[i-1].name, fields[i].name) {
-			return fmt.Errorf("a variant's object has the field %.100q twice", string(fields[i].name))
-		}
-	}
 	return nil
 }
 

@@ -46,6 +46,7 @@ func (n *nameIndex) id(name []byte) int {
 	return id
 }
 
+// appendTo appends the metadata, encoded anew if names were added.
 func (n *nameIndex) appendTo(dst []byte) []byte {
 	if len(n.added) == 0 {
 		return append(dst, n.encoded[:n.size]...)
