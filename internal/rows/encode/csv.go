@@ -11,7 +11,10 @@ import (
 func CSVHeader(fields []iceberg.Field) []byte {
 	var line []byte
 	for i, field := range fields {
-		line = appendField(append(line, ","[:min(i, 1)]...), []byte(field.Name))
+		if i > 0 {
+			line = append(line, ',')
+		}
+		line = appendField(line, []byte(field.Name))
 	}
 	return append(line, '\n')
 }
@@ -51,7 +54,8 @@ func styleOf(v *column.Vector) style {
 	case kind != iceberg.String:
 		return others
 	}
-	// Five vectorized passes over the batch beat one look at each byte.
+	// Five vectorized passes over the batch beat one look at each byte. The backslash
+	// stands for endOfCopy.
 	for _, special := range []byte(",\"\n\r\\") {
 		if bytes.IndexByte(v.Data, special) >= 0 {
 			return anyStrings
@@ -93,7 +97,7 @@ func (c *csvLines) Append(dst []byte, batch *column.Vector, rows []int32) ([]byt
 			}
 			dst = append(dst, ',')
 		}
-		dst = append(dst[:len(dst)-min(len(batch.Children), 1)], '\n')
+		dst = append(dst[:len(dst)-min(len(batch.Children), 1)], '\n') // over the last comma, if there is one
 	}
 	return dst, c.err
 }

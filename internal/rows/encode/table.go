@@ -45,14 +45,19 @@ func (t *Table) Add(batch *column.Vector, rows []int32) error {
 	for _, row := range rows {
 		cells := make([]string, len(t.fields))
 		for i, v := range batch.Children {
-			if cells[i] = "NULL"; !v.IsNull(int(row)) {
-				text := t.text(nil, v, int(row))
-				cells[i] = widths.Truncate(plaintext.Escape(string(text[:min(len(text), maxCellBytes)])), maxCellWidth, "…")
-			}
+			cells[i] = t.cell(v, int(row))
 		}
 		t.rows = append(t.rows, cells)
 	}
 	return t.err
+}
+
+func (t *Table) cell(v *column.Vector, row int) string {
+	if v.IsNull(row) {
+		return "NULL"
+	}
+	text := t.text(nil, v, row)
+	return widths.Truncate(plaintext.Escape(string(text[:min(len(text), maxCellBytes)])), maxCellWidth, "…")
 }
 
 // Write draws the table, with numbers to the right.
@@ -68,7 +73,7 @@ func (t *Table) Write(w io.Writer) error {
 	for _, cells := range append([][]string{t.rows[0], rule}, t.rows[1:]...) {
 		padded := make([]string, len(cells))
 		for i, cell := range cells {
-			if kind := t.fields[i].Type.Kind; kind >= iceberg.Int && kind <= iceberg.Decimal {
+			if isNumber(t.fields[i].Type.Kind) {
 				padded[i] = widths.FillLeft(cell, sizes[i])
 			} else {
 				padded[i] = widths.FillRight(cell, sizes[i])

@@ -5,6 +5,7 @@ package rowkey
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -40,6 +41,8 @@ func (e *Encoder) Append(dst []byte, v *column.Vector, row int) []byte {
 	case iceberg.IntLayout:
 		return appendInt(dst, v.Ints[row])
 	case iceberg.FloatLayout:
+		// Floats sort as their bits do, with all of a negative one's flipped, and
+		// only the sign of any other.
 		n := iceberg.FloatBits(v.Floats[row])
 		return binary.BigEndian.AppendUint64(append(dst, present), n^(uint64(int64(n)>>63)|signBit))
 	case iceberg.DecimalLayout:
@@ -51,7 +54,7 @@ func (e *Encoder) Append(dst []byte, v *column.Vector, row int) []byte {
 		if kind == iceberg.Variant { // it has many encodings of one value
 			var err error
 			if e.scratch, err = encode.Variant(e.scratch[:0], v, row); err != nil {
-				e.Err = err
+				e.Err = cmp.Or(e.Err, err)
 			}
 			data = e.scratch
 		}
@@ -79,19 +82,22 @@ func (e *Encoder) appendItems(dst []byte, v *column.Vector, row int) []byte {
 			ends = append(ends, len(dst)-start)
 		}
 	}
-	if len(ends) < 2 {
-		return dst
+	if len(ends) > 1 {
+		sortEntries(dst[start:], ends)
 	}
-	unsorted, entries, from := bytes.Clone(dst[start:]), make([][]byte, len(ends)), 0
+	return dst
+}
+
+// sortEntries sorts, in place, a map's entries, which end at the given offsets.
+func sortEntries(data []byte, ends []int) {
+	unsorted, entries, from := bytes.Clone(data), make([][]byte, len(ends)), 0
 	for i, to := range ends {
 		entries[i], from = unsorted[from:to], to
 	}
 	slices.SortFunc(entries, bytes.Compare)
-	dst = dst[:start]
 	for _, entry := range entries {
-		dst = append(dst, entry...)
+		data = data[copy(data, entry):]
 	}
-	return dst
 }
 
 func appendInt(dst []byte, n int64) []byte {

@@ -1,8 +1,7 @@
-// Package encode writes column batches as CSV, JSON Lines, a workbook or an
-// aligned table. Values are spelled the same in all of them.
 package encode
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -11,38 +10,25 @@ import (
 	"bergfs/internal/rows/variant"
 )
 
-// Lines turns rows into lines of text. Each worker needs its own.
-type Lines interface {
-	// Append adds the selected rows of a struct vector.
-	Append(dst []byte, batch *column.Vector, rows []int32) ([]byte, error)
-}
-
 // SpelledVariant is the Detail of a variant type whose vectors hold JSON text.
 const SpelledVariant = "json"
 
 // speller spells single values. It keeps its first error.
 type speller struct {
-	// keys holds "name": for each field of a struct type.
+	// keys holds "name": for each field of a struct type, after a comma but for the first.
 	keys map[*iceberg.Type][]string
 	err  error
-}
-
-// JSONLines returns an encoder that writes an object a row.
-func JSONLines() Lines { return new(speller) }
-
-func (s *speller) Append(dst []byte, batch *column.Vector, rows []int32) ([]byte, error) {
-	keys := s.keysOf(batch.Type)
-	for _, row := range rows {
-		dst = append(s.object(dst, batch, keys, int(row)), '\n')
-	}
-	return dst, s.err
 }
 
 func (s *speller) keysOf(t *iceberg.Type) []string {
 	keys, ok := s.keys[t]
 	if !ok {
 		for i, field := range t.Fields {
-			keys = append(keys, ","[:min(i, 1)]+string(iceberg.AppendJSONString(nil, field.Name))+":")
+			key := string(iceberg.AppendJSONString(nil, field.Name)) + ":"
+			if i > 0 {
+				key = "," + key
+			}
+			keys = append(keys, key)
 		}
 		if s.keys == nil {
 			s.keys = map[*iceberg.Type][]string{}
@@ -87,7 +73,7 @@ func (s *speller) text(dst []byte, v *column.Vector, row int) []byte {
 	case kind == iceberg.Variant:
 		spelled, err := Variant(dst, v, row)
 		if err != nil {
-			s.err = err
+			s.err = cmp.Or(s.err, err)
 			return dst
 		}
 		return spelled
@@ -141,3 +127,5 @@ func (s *speller) key(dst []byte, keys *column.Vector, item int) []byte {
 	}
 	return iceberg.AppendJSONString(dst[:start], string(dst[start:]))
 }
+
+func isNumber(kind iceberg.Kind) bool { return kind >= iceberg.Int && kind <= iceberg.Decimal }
