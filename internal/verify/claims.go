@@ -45,6 +45,12 @@ type claim struct {
 // claims holds each statement once, however many snapshots and manifests make it.
 type claims map[statement]*claim
 
+// inventory holds a table's claims by level: lists name manifests, and manifests name
+// most of the others.
+type inventory struct{ lists, manifests, others claims }
+
+func newInventory() inventory { return inventory{claims{}, claims{}, claims{}} }
+
 // add notes that some snapshots rely on each of the claims. Files with one history
 // end up with one set, and a run of snapshots takes a few bytes in it.
 func (set claims) add(snapshots *roaring.Bitmap, found ...*claim) {

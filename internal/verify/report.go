@@ -1,12 +1,8 @@
 package verify
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,26 +157,4 @@ func merge(problems []Problem) (merged []Problem) {
 // OK reports whether every table was checked, and is whole.
 func (reports Reports) OK() bool {
 	return !slices.ContainsFunc(reports, func(r *Report) bool { return r.Status != sound })
-}
-
-// WriteJSON writes a line for each table. Problems are encoded one at a time, as
-// together they can name every snapshot once for every file.
-func (reports Reports) WriteJSON(output io.Writer) error {
-	w := bufio.NewWriter(output)
-	for _, r := range reports {
-		head, err := json.Marshal(r)
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(w, `%s,"problems":[`, bytes.TrimSuffix(head, []byte("}")))
-		for i, p := range r.Problems {
-			text, err := json.Marshal(p)
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(w, "%s%s", strings.Repeat(",", min(i, 1)), text)
-		}
-		fmt.Fprintln(w, "]}")
-	}
-	return w.Flush()
 }

@@ -17,10 +17,6 @@ import (
 	"bergfs/resolver"
 )
 
-// maxFetchedBytes bounds the manifests that are read ahead. Decoded, they take a few
-// times as much.
-const maxFetchedBytes = 32 << 20
-
 // check is the work on one table.
 type check struct {
 	Options
@@ -59,30 +55,26 @@ func (c *check) run(ctx context.Context, name resolver.Name) (err error) {
 	}
 	c.report.describe(c.table)
 
-	lists, manifests, others := claims{}, claims{}, claims{}
-	if err := c.readMetadata(ctx, lists, manifests, others); err != nil {
+	named := newInventory()
+	if err := c.readMetadata(ctx, named); err != nil {
 		return err
 	}
-	if err := c.expand(ctx, lists, manifests); err != nil {
+	if err := c.expand(ctx, named.lists, named.manifests); err != nil {
 		return err
 	}
-	if err := c.expand(ctx, manifests, others); err != nil {
+	if err := c.expand(ctx, named.manifests, named.others); err != nil {
 		return err
 	}
-	files := others.files()
-	err = parallel.Each(ctx, expect(ctx, files), parallel.Requests, func(ctx context.Context, i int) error {
+	files := named.others.files()
+	progress.From(ctx).Expect(int64(len(files)))
+	err = parallel.Each(ctx, len(files), parallel.Requests, func(ctx context.Context, i int) error {
 		defer progress.From(ctx).Add(1)
 		return c.inspect(ctx, files[i])
 	})
 	if err == nil {
-		c.findOrphans(ctx, lists, manifests, others)
+		c.findOrphans(ctx, named)
 	}
 	return err
-}
-
-func expect[T any](ctx context.Context, work []T) int {
-	progress.From(ctx).Expect(int64(len(work)))
-	return len(work)
 }
 
 func (c *check) metadataClaim(snapshots *roaring.Bitmap) file {
@@ -94,13 +86,13 @@ func (c *check) newClaim(kind, recorded string, size int64) *claim {
 }
 
 // readMetadata collects the files that the metadata file itself names.
-func (c *check) readMetadata(ctx context.Context, lists, manifests, others claims) error {
+func (c *check) readMetadata(ctx context.Context, named inventory) error {
 	t := c.table
 	all, only := roaring.New(), map[int64]*roaring.Bitmap{}
 	all.AddRange(0, uint64(len(t.Snapshots)))
 	for i, snapshot := range t.Snapshots {
 		only[snapshot.ID] = roaring.BitmapOf(uint32(i))
-		if err := c.addSnapshot(ctx, snapshot, only[snapshot.ID], lists, manifests); err != nil {
+		if err := c.addSnapshot(ctx, snapshot, only[snapshot.ID], named); err != nil {
 			c.blind = true
 			c.note(c.metadataClaim(only[snapshot.ID]), c.problemOf(err))
 		}
@@ -113,46 +105,28 @@ func (c *check) readMetadata(ctx context.Context, lists, manifests, others claim
 	for _, statistics := range t.StatisticsFiles {
 		// Some writers delete an expired snapshot's statistics, and go on listing them.
 		if snapshot := only[statistics.SnapshotID]; snapshot != nil {
-			others.add(snapshot, c.newClaim(statisticsFile, statistics.Path, statistics.Size))
+			named.others.add(snapshot, c.newClaim(statisticsFile, statistics.Path, statistics.Size))
 		}
 	}
-	others.add(all, c.metadataClaim(all)...)
+	named.others.add(all, c.metadataClaim(all)...)
 	if c.Evidence == nil {
 		return nil
 	}
 	versions, err := t.MetadataFiles(ctx)
 	for _, version := range versions {
-		others.add(roaring.New(), &claim{statement: statement{location: version.Location}, kind: metadataFile})
+		named.others.add(roaring.New(), &claim{statement: statement{location: version.Location}, kind: metadataFile})
 	}
 	return err
 }
 
-func (c *check) addSnapshot(ctx context.Context, snapshot *iceberg.Snapshot, set *roaring.Bitmap, lists, manifests claims) error {
+func (c *check) addSnapshot(ctx context.Context, snapshot *iceberg.Snapshot, set *roaring.Bitmap, named inventory) error {
 	if snapshot.ManifestList != "" && snapshot.KeyID == "" {
 		list := c.newClaim(manifestList, snapshot.ManifestList, 0)
 		list.snapshot = snapshot
-		lists.add(set, list)
+		named.lists.add(set, list)
 		return nil
 	}
 	inline, err := c.table.Version(snapshot).Manifests(ctx) // with no list to read, it reads nothing
-	manifests.add(set, c.manifestClaims(inline)...)
+	named.manifests.add(set, c.manifestClaims(inline)...)
 	return err
-}
-
-// expand checks manifest lists or manifests, and collects the files that they name.
-func (c *check) expand(ctx context.Context, parents, children claims) error {
-	files, largest := parents.files(), int64(1)
-	for s := range parents {
-		largest = max(largest, s.size)
-	}
-	// In the order of their commits, the sets of snapshots grow as runs.
-	slices.SortStableFunc(files, func(a, b file) int { return cmp.Compare(a[0].snapshots.Minimum(), b[0].snapshots.Minimum()) })
-	ahead := int(min(parallel.Requests, 2+maxFetchedBytes/largest))
-	return parallel.InOrder(ctx, expect(ctx, files), ahead,
-		func(ctx context.Context, i int) ([]*claim, error) { return c.readIndex(ctx, files[i]) },
-		func(ctx context.Context, i int, found []*claim) error {
-			children.add(files[i].snapshots(), found...)
-			progress.From(ctx).Add(1)
-			return nil
-		})
 }

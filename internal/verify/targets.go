@@ -34,9 +34,11 @@ func findTargets(ctx context.Context, options Options, names []string) ([]target
 	}
 	var targets []target
 	if len(names) == 0 {
-		if targets = tablesIn(ctx, r, nil); len(targets) == 0 {
+		targets = tablesIn(ctx, r, nil)
+		if len(targets) == 0 {
 			return nil, fault.NotFound.Errorf("the source holds no table").WithRemedy("%s", fault.Remedy(errNoTables))
-		} else if targets[0].name == nil {
+		}
+		if targets[0].name == nil { // the source itself could not be listed
 			return nil, targets[0].err
 		}
 	}
@@ -59,7 +61,8 @@ func tablesNamed(ctx context.Context, r *resolver.Resolver, typed string) []targ
 	found := tablesAt(ctx, r, name, catalog.Either)
 	if len(found) == 0 {
 		return []target{{name, errNoTables}}
-	} else if errors.Is(found[0].err, fault.ErrNoEntry) && slices.Equal(found[0].name, name) {
+	}
+	if errors.Is(found[0].err, fault.ErrNoEntry) && slices.Equal(found[0].name, name) {
 		found[0].err = fault.NotFound.Errorf("there is no such table or namespace").
 			WithRemedy("bergfs ls shows the names; if one holds a dot, join them with slashes")
 	}
