@@ -14,6 +14,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/rows/project/projecttest"
 	"bergfs/internal/testserver"
 )
 
@@ -63,7 +64,7 @@ for row in spell_rows(readers[sys.argv[2]](sys.argv[3]).drop_columns(sys.argv[4:
 				i := slices.IndexFunc(schema.Fields, func(f iceberg.Field) bool { return f.Name == name })
 				schema.Fields, batch.Children = slices.Delete(slices.Clone(schema.Fields), i, i+1), slices.Delete(batch.Children, i, i+1)
 			}
-			requireSameRows(t, canonical(t, spellRows(batch)), canonical(t, slices.Collect(strings.Lines(printed))))
+			requireSameRows(t, projecttest.Canonical(t, spellRows(batch)), projecttest.Canonical(t, slices.Collect(strings.Lines(printed))))
 		})
 	}
 }

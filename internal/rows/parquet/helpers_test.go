@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/rows/project/projecttest"
 	"bergfs/internal/rows/variant"
 )
 
@@ -128,42 +128,6 @@ func appendJSON(dst []byte, v *column.Vector, row int) []byte {
 	return append(append(append(dst, '{'), bytes.Join(parts, []byte(","))...), '}')
 }
 
-// canonical sorts keys and respells fractions, and keeps all 64 bits of integers.
-func canonical[Text ~string | ~[]byte](t testing.TB, rows []Text) []string {
-	var respell func(any) any
-	respell = func(value any) any {
-		switch value := value.(type) {
-		case map[string]any:
-			for key := range value {
-				value[key] = respell(value[key])
-			}
-		case []any:
-			for i := range value {
-				value[i] = respell(value[i])
-			}
-		case json.Number:
-			if f, err := value.Float64(); err == nil && strings.ContainsAny(string(value), ".eE") {
-				return json.Number(strconv.FormatFloat(f, 'e', -1, 64))
-			}
-		}
-		return value
-	}
-	texts, known := make([]string, len(rows)), map[string]string{}
-	for i, row := range rows {
-		if texts[i] = known[string(row)]; texts[i] != "" {
-			continue
-		}
-		decoder := json.NewDecoder(strings.NewReader(string(row)))
-		decoder.UseNumber()
-		var value any
-		require.NoError(t, decoder.Decode(&value), string(row))
-		text, err := json.Marshal(respell(value))
-		require.NoError(t, err)
-		texts[i], known[string(row)] = string(text), string(text)
-	}
-	return texts
-}
-
 // answer returns the rows that an engine read from a fixture.
 func answer(t testing.TB, name string) []string {
 	stem, _, _ := strings.Cut(strings.TrimSuffix(name, ".parquet"), "-")
@@ -171,7 +135,7 @@ func answer(t testing.TB, name string) []string {
 	require.NoError(t, err)
 	text, err := io.ReadAll(reader)
 	require.NoError(t, err)
-	return canonical(t, slices.Collect(bytes.Lines(text)))
+	return projecttest.Canonical(t, slices.Collect(bytes.Lines(text)))
 }
 
 func requireSameRows(t testing.TB, want, got []string) {

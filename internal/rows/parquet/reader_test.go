@@ -19,6 +19,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/rows/project/projecttest"
 )
 
 const corpus = "../../../testdata/corpus"
@@ -32,7 +33,7 @@ var answeredFixtures = []string{
 func TestFixtures(t *testing.T) {
 	for _, name := range answeredFixtures {
 		t.Run(name, func(t *testing.T) {
-			requireSameRows(t, answer(t, name), canonical(t, readAll(t, fixture(t, name))))
+			requireSameRows(t, answer(t, name), projecttest.Canonical(t, readAll(t, fixture(t, name))))
 		})
 	}
 }
@@ -86,7 +87,7 @@ func TestCorpus(t *testing.T) {
 				rows = append(rows, read...)
 			}
 			if isDirect {
-				requireSameRows(t, slices.Sorted(slices.Values(canonical(t, snapshot.Rows))), slices.Sorted(slices.Values(canonical(t, rows))))
+				requireSameRows(t, slices.Sorted(slices.Values(projecttest.Canonical(t, snapshot.Rows))), slices.Sorted(slices.Values(projecttest.Canonical(t, rows))))
 				compared++
 			}
 		}

@@ -163,16 +163,19 @@ func appendValue(dst []byte, v *column.Vector, row int) []byte {
 }
 
 // Canonical respells JSON rows with sorted keys and one form of each float.
-func Canonical[Row ~string | ~[]byte](t *testing.T, rows []Row) []string {
-	respelled := make([]string, len(rows))
+func Canonical[Row ~string | ~[]byte](t testing.TB, rows []Row) []string {
+	respelled, known := make([]string, len(rows)), map[string]string{}
 	for i, row := range rows {
+		if respelled[i] = known[string(row)]; respelled[i] != "" { // fixtures repeat their rows
+			continue
+		}
 		decoder := json.NewDecoder(strings.NewReader(string(row)))
 		decoder.UseNumber()
 		var value any
-		require.NoError(t, decoder.Decode(&value))
+		require.NoError(t, decoder.Decode(&value), string(row))
 		text, err := json.Marshal(respell(value))
 		require.NoError(t, err)
-		respelled[i] = string(text)
+		respelled[i], known[string(row)] = string(text), string(text)
 	}
 	return respelled
 }
