@@ -183,7 +183,3 @@ func TestDamageNeverGivesFewerRows(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkRead(b *testing.B) {
-	projecttest.Benchmark(b, fixture(b, "arrow_v2"))
-}
