@@ -36,10 +36,10 @@ func isMetadataFile(location string) bool {
 	return strings.Contains(storage.Base(location), ".metadata.json")
 }
 
-// isBookkeeping reports what no metadata names, and is yet no orphan: a directory's
-// marker, the version hint and Hadoop's checksums.
+// isBookkeeping reports what no metadata names, and is yet no orphan: the version hint
+// and Hadoop's checksums.
 func isBookkeeping(entry storage.Entry) bool {
-	return entry.Name == "" || entry.Name == "version-hint.text" || strings.HasSuffix(entry.Name, ".crc") && !entry.IsDir
+	return entry.Name == "version-hint.text" || strings.HasSuffix(entry.Name, ".crc") && !entry.IsDir
 }
 
 // findOrphans fails nothing: a table is whole without a listing.
