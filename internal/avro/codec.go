@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/inflate"
 )
 
 type codec func(stored []byte, buffers *Buffers) ([]byte, error)
@@ -25,7 +26,7 @@ func findCodec(name string) (codec, error) {
 	case "", "null":
 		return func(stored []byte, _ *Buffers) ([]byte, error) { return stored, nil }, nil
 	case "deflate":
-		return inflate, nil
+		return undeflate, nil
 	case "snappy":
 		return unsnappy, nil
 	case "zstandard", "zstd":
@@ -40,19 +41,16 @@ func findCodec(name string) (codec, error) {
 
 // decompressors are kept between blocks, as PyIceberg writes a block for each entry.
 type decompressors struct {
-	input bytes.Reader
-	flate io.ReadCloser
-	zstd  *zstd.Decoder
+	deflate inflate.Decoder
+	input   bytes.Reader
+	zstd    *zstd.Decoder
 }
 
-func inflate(stored []byte, b *Buffers) ([]byte, error) {
-	return b.fill(func() (io.Reader, error) {
-		if b.input.Reset(stored); b.flate == nil {
-			b.flate = flate.NewReader(&b.input)
-			return b.flate, nil
-		}
-		return b.flate, b.flate.(flate.Resetter).Reset(&b.input, nil)
-	})
+func undeflate(stored []byte, b *Buffers) (_ []byte, err error) {
+	if b.plain, err = b.deflate.Inflate(b.plain, stored, usualBlockBytes); !errors.Is(err, inflate.ErrTooLong) {
+		return b.plain, err
+	}
+	return b.fill(func() (io.Reader, error) { return flate.NewReader(bytes.NewReader(stored)), nil })
 }
 
 // maxZstdWindow is enough for compression levels up to 20; the default is 3 or less.

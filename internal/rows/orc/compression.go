@@ -1,19 +1,17 @@
 package orc
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/inflate"
 )
 
 const (
@@ -61,8 +59,7 @@ func newCompression(codec, chunkBytes uint64) (compression, error) {
 type inflater struct {
 	compression
 	plain   []byte
-	input   bytes.Reader
-	deflate io.ReadCloser
+	deflate inflate.Decoder
 }
 
 var spareInflaters = sync.Pool{New: func() any { return new(inflater) }}
@@ -73,10 +70,7 @@ func newInflater(c compression) *inflater {
 	return in
 }
 
-func (in *inflater) release() {
-	in.input.Reset(nil)
-	spareInflaters.Put(in)
-}
+func (in *inflater) release() { spareInflaters.Put(in) }
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
@@ -106,16 +100,8 @@ func (in *inflater) inflate(chunk []byte) ([]byte, error) {
 }
 
 // inflateZlib reads raw deflate: despite the codec's name, there is no wrapper.
-func (in *inflater) inflateZlib(chunk []byte) ([]byte, error) {
-	in.input.Reset(chunk)
-	if in.deflate == nil {
-		in.deflate = flate.NewReader(&in.input)
-	} else if err := in.deflate.(flate.Resetter).Reset(&in.input, nil); err != nil {
-		return nil, err
-	}
-	plain := bytes.NewBuffer(in.plain)
-	size, err := plain.ReadFrom(io.LimitReader(in.deflate, int64(in.chunkBytes)+1))
-	if in.plain = plain.Bytes(); size > int64(in.chunkBytes) {
+func (in *inflater) inflateZlib(chunk []byte) (_ []byte, err error) {
+	if in.plain, err = in.deflate.Inflate(in.plain, chunk, in.chunkBytes); errors.Is(err, inflate.ErrTooLong) {
 		return nil, errChunkTooLarge
 	}
 	return in.plain, err
