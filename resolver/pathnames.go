@@ -78,17 +78,26 @@ func IsPartitionName(name string) bool { return strings.Contains(name, "=") }
 // "=", so that it cannot be taken for a partition.
 func FileName(recorded string) string {
 	name := storage.Base(recorded)
-	unsafe := func(c rune) bool { return c == '=' || c < ' ' || c == 0x7f }
 	switch {
 	case name == "" || name == "." || name == "..":
 		return uniqueFileName(name, recorded)
-	case strings.ContainsFunc(name, unsafe):
+	case hasUnsafeByte(name):
 		name = Escape(name, func(i int) bool { return name[i] == '=' })
 	}
 	if len(name) > maxName {
 		return uniqueFileName(name, recorded)
 	}
 	return name
+}
+
+// hasUnsafeByte goes by bytes, not runes, as it runs for each file of a listing.
+func hasUnsafeByte(name string) bool {
+	for _, c := range []byte(name) {
+		if c == '=' || c < ' ' || c == 0x7f {
+			return true
+		}
+	}
+	return false
 }
 
 // maxExtension keeps a name with one early dot from being all extension.
