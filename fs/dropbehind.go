@@ -11,33 +11,27 @@ const (
 
 // dropBehind is how far a handle has told the kernel to let go of what was read.
 //
-// A large file's bytes are in the page cache already, under the local file or the
-// disk cache's. A second copy under the mount would double the memory that a long
-// read takes, and filling fresh pages costs more than the rest of the read.
+// A large local or rendered file is in the page cache already, as itself or in the
+// disk cache. A second copy under the mount would double the memory that one long
+// read takes, so it is kept only for a file that is opened again.
 type dropBehind struct {
 	upTo atomic.Int64
 	busy atomic.Bool
 }
 
-// noteRead drops pages behind a reader that goes through a large file in order and
-// alone. Those who jump about, or read together, do use them again.
+// noteRead drops pages behind a reader that goes through a large file in order. One
+// who jumps about does use them again, and a remote file may have no other copy.
 func (fs *filesystem) noteRead(file *openFile, offset int64) {
 	from, to := file.dropped.upTo.Load(), offset-dropLag
-	switch {
-	case file.Size() < largeFile:
+	switch _, isRemote := file.File.(remoteFile); {
+	case file.Size() < largeFile || isRemote:
 	case offset < from-dropLag || to > from+largeFile:
 		file.dropped.upTo.Store(offset)
-	case to-from >= dropStep && file.inode.isOpenOnce() && file.dropped.busy.CompareAndSwap(false, true):
+	case to-from >= dropStep && file.inode.everOpened.Load() == 1 && file.dropped.busy.CompareAndSwap(false, true):
 		file.dropped.upTo.Store(to)
 		go func() { // the kernel may need other requests answered first
 			defer file.dropped.busy.Store(false)
 			fs.server.InodeNotify(file.inode.number, from, to-from)
 		}()
 	}
-}
-
-func (in *inode) isOpenOnce() bool {
-	in.opening.Lock()
-	defer in.opening.Unlock()
-	return in.opens == 1
 }

@@ -24,6 +24,9 @@ type openFile struct {
 // localFile is a file that the kernel can read by itself.
 type localFile interface{ Descriptor() uintptr }
 
+// remoteFile learns its version only once it is open.
+type remoteFile interface{ Version() string }
+
 func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if input.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
 		return fuse.EROFS
@@ -54,9 +57,9 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 var errReplaced error = fault.Stale.Errorf("the file was replaced")
 
 // admits reports whether a file has the contents that the kernel may have cached
-// for the inode. A remote file's version is known only once it is open.
+// for the inode.
 func (in *inode) admits(file storage.File) bool {
-	versioned, ok := file.(interface{ Version() string })
+	versioned, ok := file.(remoteFile)
 	if !ok {
 		return true
 	}
@@ -75,6 +78,7 @@ func (fs *filesystem) attach(in *inode, file storage.File) (backing int32) {
 		in.backing = fs.passthrough.register(fs.server, local.Descriptor())
 	}
 	in.opens++
+	in.everOpened.Add(1)
 	return in.backing
 }
 

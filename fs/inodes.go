@@ -32,6 +32,8 @@ type inode struct {
 	opens   int32
 	// backing is the passthrough file of all current opens, or 0.
 	backing int32
+	// everOpened counts past opens too.
+	everOpened atomic.Int64
 }
 
 // state is the result of an inode's latest lookup.
