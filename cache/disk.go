@@ -43,6 +43,7 @@ type Disk struct {
 	hits, misses, evictions atomic.Int64
 
 	mu       sync.Mutex // taken before the ledger's flock
+	ledger   ledgerFile
 	victims  []diskFile // the next files to evict, in order
 	surveyed bool
 	closed   bool
@@ -110,6 +111,7 @@ func (d *Disk) Stats() DiskStats {
 func (d *Disk) Close() error {
 	d.mu.Lock()
 	d.closed = true
+	d.ledger.close()
 	d.mu.Unlock()
 	d.surveyor.Wait()
 	return nil
@@ -143,6 +145,15 @@ func (d *Disk) checkPrivate() error {
 
 func ownedByUser(info fs.FileInfo) bool {
 	return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+}
+
+// openPlain is os.OpenFile without the five calls that try the file with the poller.
+func openPlain(path string, flags int) (*os.File, error) {
+	fd, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o600)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
 }
 
 // isAt reports whether path still names the open file.

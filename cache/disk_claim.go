@@ -101,10 +101,10 @@ func (c *claim) mark(l *ledger) error {
 
 func createLocked(path string) (*os.File, error) {
 	const flags = os.O_RDWR | os.O_CREATE | os.O_EXCL
-	file, err := os.OpenFile(path, flags, 0o600)
+	file, err := openPlain(path, flags)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-			file, err = os.OpenFile(path, flags, 0o600)
+			file, err = openPlain(path, flags)
 		}
 	}
 	if err != nil {

@@ -193,9 +193,8 @@ func TestDiskGivesUpOnAStuckLock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := diskAt(t, t.TempDir(), mebibyte)
 		putValue(t, d, "key", 10)
-		stuck, err := d.lockLedger(time.Now())
+		_, err := diskAt(t, filepath.Dir(d.dir), mebibyte).lockLedger(time.Now())
 		require.NoError(t, err)
-		defer stuck.Close()
 		require.ErrorContains(t, d.Put("other", nil), "locked")
 		requireValue(t, d, "key", 10)
 	})

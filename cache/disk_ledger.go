@@ -74,7 +74,6 @@ func readLedger(file *os.File) (l ledger, sound bool) {
 }
 
 // update runs change while no other goroutine or process can alter the cache.
-// It keeps nothing open between calls, so a wiped directory is simply made again.
 func (d *Disk) update(change func(*ledger) error) error {
 	deadline := time.Now().Add(ledgerPatience)
 	d.mu.Lock()
@@ -86,7 +85,7 @@ func (d *Disk) update(change func(*ledger) error) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = tryFlock(file, syscall.LOCK_UN) }()
 
 	l, sound := readLedger(file)
 	if !sound {
@@ -116,7 +115,6 @@ func (d *Disk) lockLedger(deadline time.Time) (*os.File, error) {
 		if err = tryFlock(file, syscall.LOCK_EX); err == nil {
 			return file, nil
 		}
-		_ = file.Close()
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, os.NewSyscallError("flock", err)
 		}
@@ -129,8 +127,38 @@ func (d *Disk) lockLedger(deadline time.Time) (*os.File, error) {
 
 func (d *Disk) ledgerPath() string { return d.dir + "/ledger" }
 
-// openLedger makes the cache's directory if need be.
+// ledgerFile stays open between updates, which come several to an entry.
+type ledgerFile struct {
+	*os.File
+	info fs.FileInfo
+}
+
+func (f *ledgerFile) close() {
+	if f.File != nil {
+		_ = f.Close()
+	}
+	*f = ledgerFile{}
+}
+
+// openLedger notices a directory that was wiped or replaced since the last update.
 func (d *Disk) openLedger() (*os.File, error) {
+	if d.checkPrivate() == nil {
+		if named, err := os.Lstat(d.ledgerPath()); err == nil && os.SameFile(named, d.ledger.info) {
+			return d.ledger.File, nil
+		}
+	}
+	d.ledger.close()
+	file, err := d.createLedger()
+	if err != nil {
+		return nil, err
+	}
+	d.ledger.File = file
+	d.ledger.info, err = file.Stat()
+	return file, err
+}
+
+// createLedger makes the cache's directory and its ledger, unless they are there.
+func (d *Disk) createLedger() (*os.File, error) {
 	if d.checkPrivate() == nil {
 		if file, err := os.OpenFile(d.ledgerPath(), os.O_RDWR, 0); !errors.Is(err, fs.ErrNotExist) {
 			return file, err
