@@ -31,6 +31,10 @@ func (k *kind) merge(user, catalog storage.Properties, grant *storage.Grant, ven
 		catalog = overlay(catalog, grant.Properties)
 	}
 	s.Options.Copy(merged, catalog)
+	maps.DeleteFunc(merged, func(key, _ string) bool {
+		_, setting, _ := strings.Cut(key, ".")
+		return user["client."+setting] != "" // which a catalog's s3.region would override
+	})
 	s.Options.Copy(merged, user)
 	s.Personal.Copy(merged, user)
 

@@ -67,6 +67,21 @@ func TestWhoseCredentialsGoWhere(t *testing.T) {
 	}
 }
 
+func TestTheUsersSettingsWinInAnySpelling(t *testing.T) {
+	m := newMock(t, serveObject)
+	request := func(user storage.Properties) *http.Request {
+		catalog := storage.Properties{"s3.endpoint": m.URL, "s3.region": "us-west-2", "s3.remote-signing-enabled": "true"}
+		_, err := newRouter(t, Options{Properties: user}).Store(&storage.Access{Properties: catalog}).Stat(t.Context(), "s3://bucket/key")
+		require.NoError(t, err)
+		return m.seen()[0]
+	}
+	for _, key := range []string{"s3.region", "client.region"} {
+		_, region := signer(request(overlay(s3Keys("user"), storage.Properties{key: "eu-north-1"})))
+		assert.Equal(t, "eu-north-1", region, key)
+	}
+	assert.Empty(t, request(storage.Properties{"s3.anonymous": "true"}).Header.Get("Authorization"))
+}
+
 func TestLongestPrefixWins(t *testing.T) {
 	m := newMock(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>")
