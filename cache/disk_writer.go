@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"sync"
 )
 
 // Writer streams one entry into the cache. Nobody sees it before Commit.
@@ -19,6 +20,8 @@ type Writer struct {
 	err    error
 }
 
+var spareBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, chunkSize) }}
+
 // Create starts an entry of unknown length. The caller ends it with Commit or
 // Abort. Of two writers of one key, the last to commit wins.
 func (d *Disk) Create(key string) (*Writer, error) {
@@ -26,7 +29,9 @@ func (d *Disk) Create(key string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.out = bufio.NewWriterSize(w.claim, chunkSize)
+	buffer := spareBuffers.Get().(*bufio.Writer)
+	buffer.Reset(w.claim)
+	w.out = buffer
 	return w, nil
 }
 
@@ -90,6 +95,8 @@ func (w *Writer) finish() error {
 		if err := buffer.Flush(); err != nil {
 			return err
 		}
+		buffer.Reset(nil)
+		spareBuffers.Put(buffer)
 	}
 	return w.claim.publish(w.digest.fileName())
 }

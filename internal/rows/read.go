@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -130,7 +131,7 @@ func (c *cursor) choose(b *batch) (err error) {
 	if b.rows, err = b.projected.Apply(); err != nil {
 		return err
 	}
-	b.selected = b.selected[:0]
+	b.selected = slices.Grow(b.selected[:0], b.rows.Len)
 	next, end := int32(0), int32(b.rows.Len)
 	keepUpTo := func(row int32) {
 		for ; next < row && !c.only; next++ {

@@ -89,8 +89,10 @@ func gather[T any](dst, dictionary []T, indexes []uint32) error {
 }
 
 func gatherBytes(v, dictionary *column.Vector, indexes []uint32) error {
-	ends, dst := extend(&v.Offsets, len(indexes)), v.Data
 	offsets, src := dictionary.Offsets, dictionary.Data
+	// A guess at the room spares a small file most of its allocations.
+	usual := min(len(src)/max(dictionary.Len, 1)+1, shortValue)
+	ends, dst := extend(&v.Offsets, len(indexes)), slices.Grow(v.Data, usual*len(indexes)+shortValue)
 	for i, index := range indexes {
 		if int(index)+1 >= len(offsets) {
 			return errIndex

@@ -39,7 +39,7 @@ func planConversion(stored, want *iceberg.Type, path string) (conversion, error)
 		}
 	case from == iceberg.Date && to.IsTimestamp() && !to.HasZone():
 		return conversion{integer: func(days int64) (int64, bool) { return iceberg.DateToTimestamp(days, to) }}, nil
-	case from == iceberg.Long && to == iceberg.Int: // unsigned columns, and diffs that look back past a promotion
+	case from == iceberg.Long && to == iceberg.Int: // an unsigned 32-bit column is read as a long
 		return conversion{integer: func(n int64) (int64, bool) { return n, n == int64(int32(n)) }}, nil
 	case from == to || sharesValues(from, to):
 		return conversion{}, nil
