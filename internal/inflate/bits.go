@@ -22,19 +22,25 @@ func (r *bitReader) words() (data []byte, at int) {
 	return r.tail[:], 0
 }
 
-// peek returns at least the next 16 bits.
-func (r *bitReader) peek() uint64 {
-	if r.count < 16 {
-		data, at := r.words()
-		r.bits |= binary.LittleEndian.Uint64(data[at:]) << r.count
-		r.at, r.count = r.at+int(63-r.count)>>3, r.count|56
-	}
-	return r.bits
+// refill makes bits hold at least 56.
+func (r *bitReader) refill() {
+	data, at := r.words()
+	r.bits |= binary.LittleEndian.Uint64(data[at:]) << (r.count & 63)
+	r.at, r.count = r.at+int(63-r.count)>>3, r.count|56
 }
 
+// take reads at most 16 bits.
 func (r *bitReader) take(count uint) int {
-	value := r.peek() & (1<<count - 1)
-	r.bits, r.count = r.bits>>count, r.count-count
+	if r.count < 16 {
+		r.refill()
+	}
+	return r.takeHeld(count)
+}
+
+// takeHeld reads bits that a refill has brought.
+func (r *bitReader) takeHeld(count uint) int {
+	value := r.bits & (1<<(count&63) - 1)
+	r.bits, r.count = r.bits>>(count&63), r.count-count
 	return int(value)
 }
 

@@ -37,18 +37,23 @@ func (d *Decoder) readCodes() bool {
 func (d *Decoder) readLengths(code *table, lengths []uint8) bool {
 	const repeatLast, fewZeros, manyZeros = 16, 17, 18
 	for at := 0; at < len(lengths); {
-		e := code.find(d.input.peek())
-		d.input.take(e.totalBits())
-		length, count := uint8(e.value()), 1
+		if d.input.count < 16 {
+			d.input.refill()
+		}
+		e := code[d.input.bits&rootMask]
+		d.input.takeHeld(e.totalBits())
+		length, count := uint8(e.value()), 0
 		switch {
 		case e&isInvalid != 0, length == repeatLast && at == 0:
 			return false
+		case length < repeatLast:
+			lengths[at], at = length, at+1
 		case length == repeatLast:
-			length, count = lengths[at-1], 3+d.input.take(2)
+			length, count = lengths[at-1], 3+d.input.takeHeld(2)
 		case length == fewZeros:
-			length, count = 0, 3+d.input.take(3)
+			length, count = 0, 3+d.input.takeHeld(3)
 		case length == manyZeros:
-			length, count = 0, 11+d.input.take(7)
+			length, count = 0, 11+d.input.takeHeld(7)
 		}
 		if at+count > len(lengths) {
 			return false

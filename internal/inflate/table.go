@@ -78,23 +78,27 @@ func (t *table) find(input uint64) entry {
 // make a complete code. As in zlib, one code of one bit will do, or none.
 func (t *table) build(lengths []uint8, alphabet []entry) bool {
 	var counts, next [maxCodeBits + 2]int
-	for _, length := range lengths {
-		counts[length]++
+	// A short block leaves out many symbols, in no order that a branch could predict.
+	var unsorted, sorted [maxLiterals + 2]entry
+	used := 0
+	for symbol, length := range lengths {
+		unsorted[used] = alphabet[symbol].coded(length)
+		used += int(length+15) >> 4
+	}
+	for _, e := range unsorted[:used] {
+		counts[e.codeBits()]++
 	}
 	unused := 1
 	for length := 1; length <= maxCodeBits; length++ {
 		unused = 2*unused - counts[length]
 		next[length+1] = next[length] + counts[length]
 	}
-	if used := len(lengths) - counts[0]; unused != 0 && (used > 1 || used != counts[1]) {
+	if unused != 0 && (used > 1 || used != counts[1]) {
 		return false
 	}
-	var sorted [maxLiterals + 2]entry
-	for symbol, length := range lengths {
-		if length > 0 {
-			sorted[next[length]] = alphabet[symbol].coded(length)
-			next[length]++
-		}
+	for _, e := range unsorted[:used] {
+		sorted[next[e.codeBits()]] = e
+		next[e.codeBits()]++
 	}
 	t.fill(sorted[:], &counts)
 	return true
