@@ -23,8 +23,8 @@ type dropBehind struct {
 // who jumps about does use them again, and a remote file may have no other copy.
 func (fs *filesystem) noteRead(file *openFile, offset int64) {
 	from, to := file.dropped.upTo.Load(), offset-dropLag
-	switch _, isRemote := file.File.(remoteFile); {
-	case file.Size() < largeFile || isRemote:
+	switch {
+	case file.Size() < largeFile || file.isRemote():
 	case offset < from-dropLag || to > from+largeFile:
 		file.dropped.upTo.Store(offset)
 	case to-from >= dropStep && file.inode.everOpened.Load() == 1 && file.dropped.busy.CompareAndSwap(false, true):

@@ -24,8 +24,14 @@ type openFile struct {
 // localFile is a file that the kernel can read by itself.
 type localFile interface{ Descriptor() uintptr }
 
-// remoteFile learns its version only once it is open.
-type remoteFile interface{ Version() string }
+// storedFile is one of a table's own, local or remote, and not a rendered one.
+type storedFile interface{ Version() string }
+
+func (f *openFile) isRemote() bool {
+	_, isStored := f.File.(storedFile)
+	_, isLocal := f.File.(localFile)
+	return isStored && !isLocal
+}
 
 func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	if input.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
@@ -57,9 +63,9 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 var errReplaced error = fault.Stale.Errorf("the file was replaced")
 
 // admits reports whether a file has the contents that the kernel may have cached
-// for the inode.
+// for the inode. A remote file's version is known only once it is open.
 func (in *inode) admits(file storage.File) bool {
-	versioned, ok := file.(remoteFile)
+	versioned, ok := file.(storedFile)
 	if !ok {
 		return true
 	}
