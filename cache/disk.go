@@ -42,12 +42,12 @@ type Disk struct {
 
 	hits, misses, evictions atomic.Int64
 
-	mu       sync.Mutex // taken before the ledger's flock
-	ledger   ledgerFile
-	victims  []diskFile // the next files to evict, in order
-	surveyed bool
-	closed   bool
-	surveyor sync.WaitGroup
+	mu         sync.Mutex // taken before the ledger's flock
+	ledgerFile ledgerFile
+	victims    []diskFile // the next files to evict, in order
+	surveyed   bool
+	closed     bool
+	surveyor   sync.WaitGroup
 }
 
 // DiskStats describes a disk cache. Used covers every process that shares the
@@ -84,7 +84,6 @@ func (d *Disk) Put(key string, value []byte) error {
 		return err
 	}
 	defer w.Abort()
-	w.out = w.claim // a buffer would only add a copy
 	if _, err := w.Write(value); err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (d *Disk) Stats() DiskStats {
 func (d *Disk) Close() error {
 	d.mu.Lock()
 	d.closed = true
-	d.ledger.close()
+	d.ledgerFile.close()
 	d.mu.Unlock()
 	d.surveyor.Wait()
 	return nil
@@ -150,7 +149,9 @@ func ownedByUser(info fs.FileInfo) bool {
 // openPlain is os.OpenFile without the five calls that try the file with the poller.
 func openPlain(path string, flags int) (*os.File, error) {
 	fd, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o600)
-	if err != nil {
+	if errors.Is(err, syscall.EINTR) {
+		return openPlain(path, flags)
+	} else if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return os.NewFile(uintptr(fd), path), nil

@@ -77,9 +77,10 @@ func (c *claim) grow(length int64) error {
 					return err
 				}
 			}
-			// Room that is free anyway saves coming back for every write.
+			// Room that is free anyway saves coming back for every write. Most of it is
+			// left for other writers.
 			spare := max(min(c.written, maxClaimStep, (target-l.used())/4), 0)
-			return c.resize(l, diskCost(length)-direntCost+spare/diskBlock*diskBlock)
+			return c.resize(l, wholeBlocks(length)+spare-spare%diskBlock)
 		})
 	})
 }
@@ -146,10 +147,11 @@ func (c *claim) publish(name string) error {
 			}
 			d.retire(l, name)
 			touch(d.path(c.name))
-			if err := os.Rename(d.path(c.name), d.path(name)); !errors.Is(err, fs.ErrNotExist) {
-				return err
+			err := os.Rename(d.path(c.name), d.path(name))
+			if errors.Is(err, fs.ErrNotExist) { // wiped just now
+				return nil
 			}
-			return nil
+			return err
 		})
 	})
 }
@@ -185,46 +187,4 @@ func (c *claim) closeMarker() {
 		_ = c.marker.Close()
 	}
 	c.marker = nil
-}
-
-// Scratch is a spill file. It counts against the cache's limit, and has no name,
-// so it cannot outlive its process. Only ReadAt is safe for concurrent use.
-type Scratch struct {
-	claim *claim
-	data  *os.File
-}
-
-// Scratch starts an empty spill file.
-func (d *Disk) Scratch() (*Scratch, error) {
-	c, err := d.newClaim(randomName(), 0)
-	if err != nil {
-		return nil, err
-	}
-	// The first marker becomes the nameless data, and growing makes another.
-	c.unmark()
-	if err := c.grow(0); err != nil {
-		c.release()
-		return nil, err
-	}
-	return &Scratch{claim: c, data: c.data}, nil
-}
-
-// Write appends p, unbuffered.
-func (s *Scratch) Write(p []byte) (int, error) {
-	if s.claim == nil {
-		return 0, fs.ErrClosed
-	}
-	return s.claim.Write(p)
-}
-
-// ReadAt follows io.ReaderAt.
-func (s *Scratch) ReadAt(p []byte, offset int64) (int, error) { return s.data.ReadAt(p, offset) }
-
-// Close discards the file.
-func (s *Scratch) Close() error {
-	if s.claim != nil {
-		s.claim.release()
-		s.claim = nil
-	}
-	return nil
 }

@@ -36,11 +36,12 @@ const (
 )
 
 // diskCost is what a file of this length counts against the limit.
-func diskCost(length int64) int64 {
-	return (max(length, 1)+diskBlock-1)/diskBlock*diskBlock + direntCost
-}
+func diskCost(length int64) int64 { return wholeBlocks(length) + direntCost }
 
-// ledger is the cost of each shard's files. It only saves counting them.
+func wholeBlocks(length int64) int64 { return (max(length, 1) + diskBlock - 1) / diskBlock * diskBlock }
+
+// ledger is the cost of each shard's files. It only saves counting them. A function
+// that takes one runs inside update.
 type ledger [len(diskShards)]int64
 
 func (l *ledger) add(name string, cost int64) { l[strings.IndexByte(diskShards, name[0])] += cost }
@@ -143,17 +144,17 @@ func (f *ledgerFile) close() {
 // openLedger notices a directory that was wiped or replaced since the last update.
 func (d *Disk) openLedger() (*os.File, error) {
 	if d.checkPrivate() == nil {
-		if named, err := os.Lstat(d.ledgerPath()); err == nil && os.SameFile(named, d.ledger.info) {
-			return d.ledger.File, nil
+		if named, err := os.Lstat(d.ledgerPath()); err == nil && os.SameFile(named, d.ledgerFile.info) {
+			return d.ledgerFile.File, nil
 		}
 	}
-	d.ledger.close()
+	d.ledgerFile.close()
 	file, err := d.createLedger()
 	if err != nil {
 		return nil, err
 	}
-	d.ledger.File = file
-	d.ledger.info, err = file.Stat()
+	d.ledgerFile.File = file
+	d.ledgerFile.info, err = file.Stat()
 	return file, err
 }
 

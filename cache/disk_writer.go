@@ -11,8 +11,8 @@ import (
 
 // Writer streams one entry into the cache. Nobody sees it before Commit.
 type Writer struct {
-	claim  *claim // nil once committed or aborted
-	out    io.Writer
+	claim  *claim        // nil once committed or aborted
+	buffer *bufio.Writer // nil for a value that comes whole
 	digest keyDigest
 	size   int64
 	sums   []byte // of the whole chunks so far
@@ -29,9 +29,8 @@ func (d *Disk) Create(key string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffer := spareBuffers.Get().(*bufio.Writer)
-	buffer.Reset(w.claim)
-	w.out = buffer
+	w.buffer = spareBuffers.Get().(*bufio.Writer)
+	w.buffer.Reset(w.claim)
 	return w, nil
 }
 
@@ -44,10 +43,17 @@ func (d *Disk) create(key string, fileSize int64) (*Writer, error) {
 	return &Writer{claim: c, digest: digest}, nil
 }
 
+func (w *Writer) out() io.Writer {
+	if w.buffer != nil {
+		return w.buffer
+	}
+	return w.claim
+}
+
 // Write appends p. After a failure, every Write and Commit fails the same way.
 func (w *Writer) Write(p []byte) (int, error) {
 	if w.err == nil {
-		_, w.err = w.out.Write(p)
+		_, w.err = w.out().Write(p)
 	}
 	if w.err != nil {
 		return 0, w.err
@@ -88,15 +94,16 @@ func (w *Writer) finish() error {
 	if w.size%chunkSize != 0 {
 		w.endChunk()
 	}
-	if _, err := w.out.Write(appendFooter(w.sums, w.digest, w.size)); err != nil {
+	if _, err := w.out().Write(appendFooter(w.sums, w.digest, w.size)); err != nil {
 		return err
 	}
-	if buffer, ok := w.out.(*bufio.Writer); ok {
-		if err := buffer.Flush(); err != nil {
+	if w.buffer != nil {
+		if err := w.buffer.Flush(); err != nil {
 			return err
 		}
-		buffer.Reset(nil)
-		spareBuffers.Put(buffer)
+		w.buffer.Reset(nil)
+		spareBuffers.Put(w.buffer)
+		w.buffer = nil
 	}
 	return w.claim.publish(w.digest.fileName())
 }
