@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
 	"bergfs/internal/storage"
 )
@@ -38,7 +40,7 @@ type versions struct {
 const versionBytes = 500
 
 // MetadataFiles returns the table's metadata file and the earlier ones that still
-// exist, oldest first. One that cannot be examined is included, without Info.
+// exist, oldest first. One that storage refuses to describe is included, without Info.
 func (t *Table) MetadataFiles(ctx context.Context) ([]MetadataFile, error) {
 	found, err := t.versions(ctx)
 	return found.files, err
@@ -70,7 +72,9 @@ func (t *Table) versions(ctx context.Context) (versions, error) {
 		files := make([]MetadataFile, len(locations))
 		err = parallel.Each(ctx, len(files), parallel.Requests, func(ctx context.Context, i int) error {
 			info, err := t.Files.store.Stat(ctx, locations[i])
-			if !errors.Is(err, fs.ErrNotExist) || locations[i] == t.Location {
+			if fault.Is(err, fault.Unavailable) || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			} else if !errors.Is(err, fs.ErrNotExist) || locations[i] == t.Location {
 				files[i] = MetadataFile{locations[i], info}
 			}
 			return nil

@@ -94,7 +94,7 @@ const entryBytes = 64
 // List returns a namespace's children, sorted by name.
 func (r *Resolver) List(ctx context.Context, namespace Name) ([]catalog.Entry, error) {
 	return moving(ctx, r, listingKey(namespace.key()), r.options.MaxAge, func(ctx context.Context, _ []catalog.Entry) ([]catalog.Entry, int64, error) {
-		ctx, cancel := context.WithTimeout(ctx, r.options.Timeout)
+		ctx, cancel := r.withDeadline(ctx)
 		defer cancel()
 		entries, err := r.options.Catalog.List(ctx, namespace)
 		slices.SortFunc(entries, func(a, b catalog.Entry) int {
@@ -143,7 +143,7 @@ func (r *Resolver) IsTable(ctx context.Context, name Name) (bool, error) {
 // FindNamespace returns nil if a namespace exists, or last did before an outage.
 func (r *Resolver) FindNamespace(ctx context.Context, name Name) error {
 	_, err := steady(ctx, r, namespaceKey(name.key()), func(ctx context.Context, _ bool) (bool, int64, error) {
-		ctx, cancel := context.WithTimeout(ctx, r.options.Timeout)
+		ctx, cancel := r.withDeadline(ctx)
 		defer cancel()
 		return true, 0, r.options.Catalog.FindNamespace(ctx, name)
 	})
@@ -152,7 +152,7 @@ func (r *Resolver) FindNamespace(ctx context.Context, name Name) error {
 
 func (r *Resolver) pointer(ctx context.Context, name Name, maxAge time.Duration) (*catalog.Pointer, error) {
 	return moving(ctx, r, pointerKey(name.key()), maxAge, func(ctx context.Context, previous *catalog.Pointer) (*catalog.Pointer, int64, error) {
-		ctx, cancel := context.WithTimeout(ctx, r.options.Timeout)
+		ctx, cancel := r.withDeadline(ctx)
 		defer cancel()
 		namespace, table := name.split()
 		pointer, err := r.options.Catalog.FindTable(ctx, namespace, table, previous)
@@ -161,6 +161,11 @@ func (r *Resolver) pointer(ctx context.Context, name Name, maxAge time.Duration)
 		}
 		return pointer, int64(len(pointer.Metadata) + len(pointer.Location) + len(pointer.Reason)), nil
 	})
+}
+
+// withDeadline leaves time for the error, too, to arrive within the timeout.
+func (r *Resolver) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, r.options.Timeout*9/10)
 }
 
 // explainTimeout names the flag behind a bare deadline error.

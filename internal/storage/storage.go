@@ -36,6 +36,9 @@ type Object struct {
 	Owner string
 }
 
+// MayChange reports whether no table vouches for the object.
+func (o Object) MayChange() bool { return o.Owner == "" }
+
 // Info describes one version of an object.
 type Info struct {
 	Size    int64

@@ -122,6 +122,17 @@ func TestOutageOfACatalog(t *testing.T) {
 	})
 }
 
+func TestAnOutageLeavesNoTraceInVersions(t *testing.T) {
+	t.Parallel()
+	s := newStore(t, customers)
+	m := mount(t, "s3://lake/", s.flags("--timeout", shortTimeout, "--refresh", "1h")...)
+	m.Read(customers, "metadata.json")
+	s.suffer(only(".metadata.json", status(http.StatusServiceUnavailable)))
+	require.ErrorIs(t, list(m.Path(customers, "versions")), syscall.EIO)
+	s.heal()
+	e2e.Eventually(t, "versions/ is listed", func() bool { return list(m.Path(customers, "versions")) == nil })
+}
+
 func TestOutageInTheMiddleOfAFile(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]mishap{"stall": stall, "no body": cut(0), "silent body": freeze(0)}, func(t *testing.T, outage mishap) {

@@ -114,7 +114,12 @@ func TestCtrlCOnOneReaderFailsNoOther(t *testing.T) {
 	var stuck atomic.Bool
 	s.suffer(only(".parquet", noting(&stuck, stall)))
 	var other sync.WaitGroup
-	joinIn := sync.OnceFunc(func() { other.Go(func() { checkBytes(t, m.Path(large, "rows/current/all.csv"), largeTable.csv) }) })
+	// Under the same name, the second reader would wait in the kernel instead.
+	part := m.Path(large, "rows/current/csv", m.List(large, "rows/current/csv")[0])
+	joinIn := sync.OnceFunc(func() {
+		other.Go(func() { checkBytes(t, part, largeTable.csv) })
+		time.Sleep(500 * time.Millisecond)
+	})
 	// The first reader starts the render, which the second then waits for too.
 	interrupt(t, func() bool {
 		if stuck.Load() {
@@ -122,6 +127,7 @@ func TestCtrlCOnOneReaderFailsNoOther(t *testing.T) {
 		}
 		return stuck.Load()
 	}, "cat", m.Path(large, "rows/current/all.csv"))
+	time.Sleep(3 * time.Second) // by when work that nobody waits for has been cancelled
 	s.heal()
 	other.Wait()
 }

@@ -65,6 +65,8 @@ type block struct {
 	// guess, made for stream.
 	wanted bool
 	stream *stream
+	// served counts the bytes that readers have had, and saved says that the disk
+	// cache has them all.
 	served int
 	saved  bool
 
@@ -77,6 +79,7 @@ type block struct {
 	element *list.Element
 }
 
+// cost is capped, so that a budget of whole blocks holds that many.
 func (b *block) cost() int64 { return min(int64(b.length)+blockOverhead, blockSize) }
 
 func (b *block) isArriving() bool { return b.filled < b.length && b.err == nil }

@@ -98,7 +98,8 @@ func (f *file) readBlock(ctx context.Context, s *stream, p []byte, offset, end i
 	return nil
 }
 
-// await returns a pinned block of which the first need bytes have arrived.
+// await returns a pinned block of which the first need bytes have arrived. It holds
+// pool.mu except while it waits.
 func (f *file) await(ctx context.Context, s *stream, id blockID, need int, end int64) (*block, error) {
 	f.pool.mu.Lock()
 	defer f.pool.mu.Unlock()
@@ -151,7 +152,8 @@ func (f *file) readFromDisk(id blockID, p []byte, from int) bool {
 }
 
 // demand pins a block, starting a fetch if nobody has. If all memory is pinned it
-// waits its turn, for as long as bytes keep arriving for somebody.
+// waits its turn, for as long as bytes keep arriving for somebody. The caller holds
+// pool.mu, which a wait gives up.
 func (f *file) demand(ctx context.Context, s *stream, id blockID, since time.Time) (*block, error) {
 	shared := f.store.shared
 	for {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -9,6 +10,9 @@ import (
 type health struct {
 	mu                     sync.Mutex
 	lastAnswer, lastGiveUp time.Time
+	// unconfirmed is when a question about a cached object went unanswered, or nil.
+	// That wait is too short to count as giving up.
+	unconfirmed atomic.Pointer[time.Time]
 }
 
 func (h *health) answered() {
@@ -32,4 +36,9 @@ func (h *health) isDown(within time.Duration) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return time.Since(h.lastGiveUp) < within
+}
+
+func (h *health) leftUnconfirmed() bool {
+	last := h.unconfirmed.Load()
+	return last != nil && time.Since(*last) < outageMemory
 }

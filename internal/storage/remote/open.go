@@ -36,7 +36,7 @@ type version struct {
 
 func (s *store) versionOf(object storage.Object, info storage.Info) version {
 	key := fmt.Sprintf("%s %d %q", s.key("block", object), info.Size, info.Version)
-	if object.Owner == "" && info.Version == "" {
+	if object.MayChange() && info.Version == "" {
 		key += fmt.Sprint(rand.Uint64()) // nothing says that two opens see the same bytes
 	}
 	return version{Info: info, location: object.Location, key: key, onDisk: s.caches(object)}
@@ -51,7 +51,7 @@ func (s *store) Open(ctx context.Context, object storage.Object) (storage.File, 
 }
 
 func (s *store) resolve(ctx context.Context, object storage.Object) (version, error) {
-	if object.Owner == "" {
+	if object.MayChange() {
 		return s.discover(ctx, object)
 	}
 	v, _, err := once(ctx, s, s.key("version", object), func(ctx context.Context) (version, error) {
@@ -103,19 +103,18 @@ func (s *store) discoverSmall(ctx context.Context, object storage.Object) (versi
 // takes the cache's word.
 func (s *store) confirm(ctx context.Context, object storage.Object, known storage.Info) (version, error) {
 	wait := min(confirmWait, s.shared.patience.stall)
-	last := s.lastOutage.Load()
-	inOutage := last != nil && time.Since(*last) < outageMemory
+	inOutage := s.health.leftUnconfirmed()
 	if inOutage {
 		wait = min(wait, outageWait)
 	}
 	info, err := s.stat(ctx, object.Location, patience{limit: wait, stall: wait})
 	if fault.Is(err, fault.Unavailable) {
 		if !inOutage {
-			s.lastOutage.Store(new(time.Now()))
+			s.health.unconfirmed.Store(new(time.Now()))
 		}
 		return s.versionOf(object, known), nil
 	}
-	s.lastOutage.Store(nil)
+	s.health.unconfirmed.Store(nil)
 	if err != nil {
 		return version{}, err
 	}

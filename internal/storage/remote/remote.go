@@ -13,8 +13,6 @@ package remote
 
 import (
 	"context"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -34,8 +32,6 @@ type store struct {
 
 	flights singleflight.Group
 	health  health
-	// lastOutage is when confirm last went unanswered, or nil.
-	lastOutage atomic.Pointer[time.Time]
 }
 
 // New wraps a backend. The endpoint is any text, stable across mounts, that tells

@@ -45,7 +45,7 @@ type patience struct {
 
 func patienceFor(timeout time.Duration) patience {
 	return patience{
-		limit:   timeout - timeout/20, // so that the error, too, arrives within the timeout
+		limit:   timeout * 17 / 20, // so that after a brief repeat, the error still arrives within the timeout
 		refusal: min(timeout/4, maxRefusal),
 		stall:   min(timeout/4, maxStall),
 		brief:   timeout / 20,

@@ -14,8 +14,8 @@ import (
 )
 
 func (s *store) ReadAll(ctx context.Context, object storage.Object, limit int64) ([]byte, error) {
-	if object.Owner == "" {
-		// It may change, so even a request that is under way could be too old.
+	if object.MayChange() {
+		// Even a request that is under way could be too old.
 		return s.downloadAll(ctx, object.Location, limit)
 	}
 	key := s.key("whole", object)
@@ -71,33 +71,4 @@ func (s *store) downloadAll(ctx context.Context, location string, limit int64) (
 		return nil, err
 	}
 	return data, nil
-}
-
-// key names what the caches hold about an object.
-func (s *store) key(kind string, object storage.Object) string {
-	return fmt.Sprintf("remote %s %q %q %q", kind, s.endpoint, object.Owner, storage.Canonical(object.Location))
-}
-
-func (s *store) caches(object storage.Object) bool { return object.Owner != "" && s.shared.disk != nil }
-
-// once does work for all who ask for key at the same time, and says whether there
-// were several. The work goes on when a caller gives up.
-func once[T any](ctx context.Context, s *store, key string, work func(context.Context) (T, error)) (value T, shared bool, err error) {
-	done := s.flights.DoChan(key, func() (_ any, err error) {
-		defer fault.Recover(&err)
-		if err := s.shared.enter(); err != nil {
-			return nil, err
-		}
-		defer s.shared.workers.Done()
-		return work(s.shared.ctx)
-	})
-	select {
-	case result := <-done:
-		if result.Err != nil {
-			return value, false, result.Err
-		}
-		return result.Val.(T), result.Shared, nil
-	case <-ctx.Done():
-		return value, false, ctx.Err()
-	}
 }
