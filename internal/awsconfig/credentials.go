@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/storage"
 	"bergfs/internal/storage/wire"
 )
 
@@ -26,6 +28,15 @@ const (
 	// cannot cancel.
 	fetchTimeout = 30 * time.Second
 )
+
+// NamesCredentials reports whether properties give keys, a profile or a role for a
+// service, or ask for anonymous access.
+func NamesCredentials(properties storage.Properties, prefix string) bool {
+	s := scope{prefix: prefix}
+	anonymous, _ := wire.Bool(properties, false, s.keys("anonymous")...) // Load reports a bad value
+	keys := slices.Concat(s.keys("access-key-id"), s.keys("profile-name"), s.keys("role-arn"), []string{"client.assume-role.arn"})
+	return anonymous || properties.First(keys...) != ""
+}
 
 // explicitCredentials returns nil for the standard chain. A key, its secret and
 // its token always come from one prefix.

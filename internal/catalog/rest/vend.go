@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"bergfs/internal/awsconfig"
 	"bergfs/internal/catalog/internal/secret"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
@@ -104,9 +105,8 @@ func earlier(a, b time.Time) time.Time {
 // needsSigner is false when the user has credentials of their own for S3.
 func (c *Catalog) needsSigner(config storage.Properties, result loadResult) bool {
 	const key = "s3.remote-signing-enabled"
-	own := c.user.First("s3.access-key-id", "s3.profile-name", "s3.role-arn", "s3.anonymous", "client.access-key-id", "client.profile-name")
 	return (strings.EqualFold(config[key], "true") || result.RemoteSigning != nil) && storage.Parse(result.Location).Kind() == "s3" &&
-		own == "" && !strings.EqualFold(c.user[key], "false")
+		!awsconfig.NamesCredentials(c.user, "s3") && !strings.EqualFold(c.user[key], "false")
 }
 
 // credentialsEndpoint ignores an endpoint on another server, which would be sent

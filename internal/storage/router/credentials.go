@@ -31,10 +31,7 @@ func (k *kind) merge(user, catalog storage.Properties, grant *storage.Grant, ven
 		catalog = overlay(catalog, grant.Properties)
 	}
 	s.Options.Copy(merged, catalog)
-	maps.DeleteFunc(merged, func(key, _ string) bool {
-		_, setting, _ := strings.Cut(key, ".")
-		return user["client."+setting] != "" // which a catalog's s3.region would override
-	})
+	maps.DeleteFunc(merged, func(key, _ string) bool { return user[otherSpelling(key)] != "" })
 	s.Options.Copy(merged, user)
 	s.Personal.Copy(merged, user)
 
@@ -59,6 +56,16 @@ func (k *kind) merge(user, catalog storage.Properties, grant *storage.Grant, ven
 	s.Account.Copy(merged, catalog)
 	slices.Concat(s.Account, s.Secrets, s.Identity).Copy(merged, user)
 	return merged, nil
+}
+
+// otherSpelling returns the property that a catalog's option would override, though
+// it says the same thing.
+func otherSpelling(key string) string {
+	if key == "s3.force-virtual-addressing" {
+		return "s3.path-style-access"
+	}
+	_, setting, _ := strings.Cut(key, ".")
+	return "client." + setting
 }
 
 func overlay(under, over storage.Properties) storage.Properties {

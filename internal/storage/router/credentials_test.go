@@ -18,6 +18,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/storage/s3"
 )
 
 func vending(grants ...storage.Grant) func(context.Context, bool) ([]storage.Grant, error) {
@@ -80,6 +81,13 @@ func TestTheUsersSettingsWinInAnySpelling(t *testing.T) {
 		assert.Equal(t, "eu-north-1", region, key)
 	}
 	assert.Empty(t, request(storage.Properties{"s3.anonymous": "true"}).Header.Get("Authorization"))
+}
+
+func TestTheUsersPathStyleWins(t *testing.T) {
+	user, catalog := storage.Properties{"s3.path-style-access": "true"}, storage.Properties{"s3.force-virtual-addressing": "true"}
+	merged, err := (&kind{settings: s3.Settings}).merge(user, catalog, &storage.Grant{}, true)
+	require.NoError(t, err)
+	assert.Equal(t, user, merged)
 }
 
 func TestLongestPrefixWins(t *testing.T) {
@@ -223,6 +231,7 @@ func TestBadSettingsAreExplained(t *testing.T) {
 		{"s3://b/k", "s3.endpoint=ftp://u:my-secret@host", fault.Invalid, "s3.endpoint"},
 		{"s3://b/k", "s3.path-style-access=maybe", fault.Invalid, "s3.path-style-access"},
 		{"s3://b/k", "s3.remote-signing-enabled=true", fault.Unsupported, "remote signing"},
+		{"s3://b/k", "s3.remote-signing-enabled=true s3.anonymous=false", fault.Unsupported, "remote signing"},
 		{"s3://b/k", "s3.signer=S3V4RestSigner", fault.Unsupported, "remote signing"},
 		{"gs://b/k", "", fault.Denied, "gcs.no-auth=true"},
 		{"gs://b/k", "gcs.credentials-file={my-secret}", fault.Invalid, "gcs.credentials-file"},

@@ -74,7 +74,7 @@ func usesPathStyle(properties storage.Properties, hasEndpoint bool) (bool, error
 // refuseRemoteSigning lets a catalog offer to sign as long as there are credentials too.
 func refuseRemoteSigning(properties storage.Properties) error {
 	isRemote, err := wire.Bool(properties, properties["s3.signer"] != "", "s3.remote-signing-enabled")
-	if !isRemote || Settings.Secrets.AnyIn(properties) || Settings.Identity.AnyIn(properties) {
+	if !isRemote || awsconfig.NamesCredentials(properties, "s3") {
 		return err
 	}
 	return fault.Unsupported.Errorf("S3 remote signing (s3.remote-signing-enabled, s3.signer) is not supported").
