@@ -21,8 +21,9 @@ var (
 const (
 	maxLiterals, maxDistances = 286, 30
 	maxMatch                  = 258
-	// slack is room for all that one turn of the loop writes, in whole words.
-	slack = maxMatch + 32
+	// Slack is the room that a buffer needs beyond the output: all that one turn of
+	// the loop writes, in whole words.
+	Slack = maxMatch + 32
 )
 
 // Decoder holds the tables of one block. The zero value is ready for use.
@@ -94,7 +95,7 @@ func (d *Decoder) copyStored() error {
 // decode runs a block's symbols, with a pause whenever the output runs short.
 func (d *Decoder) decode(literals, distances *table) error {
 	for !d.input.isOverrun() {
-		if err := d.makeRoom(slack); err != nil {
+		if err := d.makeRoom(Slack); err != nil {
 			return err
 		}
 		switch d.symbols(literals, distances) {
@@ -113,11 +114,11 @@ func (d *Decoder) symbols(literals, distances *table) (stop entry) {
 	data, at := d.input.words()
 	input, count := d.input.bits, d.input.count
 	output, written, start := d.output, d.written, at
-	for at+8 <= len(data) && written+slack <= len(output) {
+	for at+8 <= len(data) && written+Slack <= len(output) {
 		// 56 bits hold a length and a distance, or three literals from the root.
 		input |= binary.LittleEndian.Uint64(data[at:at+8]) << (count & 63)
 		at, count = at+int(63-count)>>3, count|56
-		room := (*[slack]byte)(output[written : written+slack])
+		room := (*[Slack]byte)(output[written : written+Slack])
 
 		e := literals.find(input)
 		if e&isLiteral != 0 {
@@ -146,7 +147,7 @@ func (d *Decoder) symbols(literals, distances *table) (stop entry) {
 			stop = isInvalid
 			break
 		}
-		source := (*[slack]byte)(output[from : from+slack])
+		source := (*[Slack]byte)(output[from : from+Slack])
 		if written-from >= 16 {
 			*(*[16]byte)(room[:]) = [16]byte(source[:])
 			for i := 16; i < length && i < maxMatch; i += 16 {

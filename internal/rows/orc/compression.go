@@ -78,7 +78,7 @@ var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 
 // inflate returns one chunk's bytes, which are valid until the next call.
 func (in *inflater) inflate(chunk []byte) ([]byte, error) {
-	in.plain = slices.Grow(in.plain[:0], in.chunkBytes)
+	in.plain = slices.Grow(in.plain[:0], in.chunkBytes+inflate.Slack)
 	plain := in.plain[:in.chunkBytes:in.chunkBytes]
 	switch in.codec {
 	case codecZlib:
