@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"bergfs/internal/fault"
+
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -97,12 +99,15 @@ func FuzzDeletionVector(f *testing.F) {
 		f.Add(fromHex(bitmap))
 	}
 	f.Fuzz(func(t *testing.T, bitmap []byte) {
-		_, _ = decodeVector(bitmap) // it must only return
+		var crash *fault.Panic
+		_, err := decodeVector(bitmap)
+		require.NotErrorAs(t, err, &crash)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		positions, err := decodeVector(framed(bitmap))
 		runtime.ReadMemStats(&after)
 		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20+100*len(bitmap)))
+		require.NotErrorAs(t, err, &crash)
 		if err != nil {
 			return
 		}

@@ -88,7 +88,10 @@ func TestUseLevelsOff(t *testing.T) {
 	history.checkLevel()
 	checkPeakMemory(t, m)
 	assert.Positive(t, m.Counter("remote-fetched-bytes"))
-	e2e.Eventually(t, "no file is left open", func() bool { return history.scrape()["bergfs_open_files"] == 0 })
+	e2e.Eventually(t, "no file is left open", func() bool {
+		open, served := history.scrape()["bergfs_open_files"]
+		return served && open == 0
+	})
 }
 
 func TestFindOverAThousandSnapshots(t *testing.T) {
