@@ -26,7 +26,7 @@ func catCommand() *cobra.Command {
 are streamed as they are read, with no limit on their size, so check the exit
 status: after a failure the output is incomplete.
 
-` + sourcesHelp,
+` + pathHelp + "\n\n" + sourcesHelp,
 		Example: `  bergfs cat /data/warehouse shop/orders/log.txt
   bergfs cat s3://lake/warehouse shop/orders/rows/@yesterday/all.csv | gzip > orders.csv.gz`,
 		Args: takes("a SOURCE and at least one PATH", 2, -1),

@@ -85,6 +85,9 @@ const sourcesHelp = `SOURCE is one of:
   thrift://HOST:9083, glue:                 a Hive Metastore, AWS Glue
   catalog:NAME                              a catalog from .pyiceberg.yaml or PYICEBERG_CATALOG__…`
 
+const pathHelp = `PATH starts at the top of the tree, with slashes and no wildcards, as in
+shop/orders/log.txt. The file README.txt there explains the tree.`
+
 // Command returns the bergfs command, from which the manual is also made.
 func Command() *cobra.Command {
 	root := &cobra.Command{
@@ -99,6 +102,7 @@ The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
 	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand(), verifyCommand())
 	return root

@@ -25,7 +25,7 @@ func lsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ls SOURCE [PATH]",
 		Short: "List a directory of the tree, without mounting",
-		Long:  "List a directory of the tree that mounting SOURCE would show. It needs no FUSE.\n\n" + sourcesHelp,
+		Long:  "List a directory of the tree that mounting SOURCE would show. It needs no FUSE.\n\n" + pathHelp + "\n\n" + sourcesHelp,
 		Example: `  bergfs ls /data/warehouse shop/orders/refs -l
   bergfs ls /data/warehouse shop/orders/at/2026-03-05/data -R`,
 		Args: takes("a SOURCE and at most one PATH", 1, 2),

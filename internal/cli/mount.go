@@ -83,6 +83,10 @@ func (m *mounter) serve(ctx context.Context, source, mountpoint string, ready fu
 		return err
 	}
 	defer tree.Close()
+	if holdsFiles(mountpoint) {
+		tree.Monitor.Warn("the mountpoint is not empty, and the mount hides its files", "mountpoint", mountpoint,
+			"remedy", "if SOURCE and MOUNTPOINT were swapped, unmount it; the files are untouched")
+	}
 	mount, err := m.mount(tree, mountpoint)
 	if err != nil {
 		return err
@@ -105,6 +109,16 @@ func (m *mounter) serve(ctx context.Context, source, mountpoint string, ready fu
 		tree.Monitor.Info("unmounted", "mountpoint", mountpoint)
 		return nil
 	}
+}
+
+func holdsFiles(dir string) bool {
+	file, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(1) // the error is io.EOF for an empty directory
+	return len(names) > 0
 }
 
 func (m *mounter) mount(tree *opened, mountpoint string) (*fs.Mount, error) {

@@ -3,6 +3,7 @@ package commands
 import (
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -207,4 +208,16 @@ func TestUnmountRefusesWhatIsNotAMount(t *testing.T) {
 		refused(t, e2e.Run(t, "unmount", dir), failed, dir+" is not a bergfs mount", m.Dir)
 	}
 	assert.True(t, isMounted(m.Dir))
+}
+
+func TestSwappedArgumentsGetAWarning(t *testing.T) {
+	t.Parallel()
+	e2e.NeedFUSE(t)
+	warehouse := e2e.CopyTables(t, "shop/customers")
+	freeAtEnd(t, warehouse)
+	swapped := start(t, exec.Command(e2e.Program, "mount", t.TempDir(), warehouse, "--cache-dir", t.TempDir()))
+	assert.Contains(t, swapped.awaitOutput("msg=mounted"), "the mountpoint is not empty")
+	assert.Zero(t, swapped.signal(syscall.SIGINT))
+
+	assert.NotContains(t, e2e.Mount(t, warehouse).Log(), "not empty")
 }

@@ -24,6 +24,9 @@ func TestHelp(t *testing.T) {
 			assert.Equal(t, help, succeeds(t, e2e.Run(t, "help", command)))
 		})
 	}
+	for _, command := range []string{"ls", "cat"} {
+		assert.Contains(t, succeeds(t, e2e.Run(t, command, "--help")), "PATH starts at the top")
+	}
 	help := succeeds(t, e2e.Run(t, "mount", "-h"))
 	for flag := range strings.FieldsSeq(`-p --daemon --remap --allow-path --refresh --timezone --strict-data --cache-dir
 		--cache-size --memory --max-render --timeout --allow-other --metrics --log-file --log-level`) {
@@ -83,6 +86,23 @@ func TestWrongCalls(t *testing.T) {
 	// An unset shell variable must not mean the working directory.
 	refused(t, e2e.Exec(t, t.TempDir(), e2e.Program, "mount", "", t.TempDir()), wrongCall, "a SOURCE")
 	refused(t, e2e.Exec(t, t.TempDir(), e2e.Program, "mount", "missing", ""), wrongCall, "a MOUNTPOINT")
+}
+
+func TestAnUnknownFlagGetsASuggestion(t *testing.T) {
+	t.Parallel()
+	for flag, want := range map[string]string{
+		"--deamon":                "did you mean --daemon?",
+		"--allow_other":           "did you mean --allow-other?",
+		"--s3.endpoint=x":         "write -p s3.endpoint=VALUE",
+		"--token=a-pasted-secret": "write -p token=VALUE",
+	} {
+		result := e2e.Run(t, "mount", "a", "b", flag)
+		refused(t, result, wrongCall, "unknown flag", want)
+		assert.NotContains(t, result.Stderr, "a-pasted-secret")
+	}
+	for _, call := range []string{"mount a b --nothing-like-it", "mount a b -d", "unmount a --token=x"} {
+		assert.NotContains(t, e2e.Run(t, strings.Fields(call)...).Stderr, "remedy", call)
+	}
 }
 
 func TestBadFlagValues(t *testing.T) {
