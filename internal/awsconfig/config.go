@@ -56,7 +56,9 @@ func Load(ctx context.Context, properties storage.Properties, prefix string) (aw
 	if err != nil {
 		return aws.Config{}, err
 	}
-	cfg, err := config.LoadDefaultConfig(ctx,
+	files, done := sharedFiles()
+	defer done()
+	cfg, err := config.LoadDefaultConfig(ctx, files,
 		config.WithRegion(cmp.Or(s.get("signing-region"), s.get("region"), s.get("assume-role.region"))),
 		config.WithDefaultRegion(defaultRegion),
 		config.WithSharedConfigProfile(s.get("profile-name")),

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/aws/smithy-go"
@@ -52,6 +53,28 @@ func TestPrecedence(t *testing.T) {
 		credentials, err := cfg.Credentials.Retrieve(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, []string{c.id, c.token, c.region}, []string{credentials.AccessKeyID, credentials.SessionToken, cfg.Region})
+	}
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"plain":  func(text string) string { return text },
+		"UTF-8":  func(text string) string { return "\ufeff" + text },
+		"UTF-16": func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" },
+	} {
+		for variable, text := range map[string]string{
+			"AWS_CONFIG_FILE":             "[profile lake]\r\nregion=eu-west-3\r\n",
+			"AWS_SHARED_CREDENTIALS_FILE": "[lake]\r\naws_access_key_id=id\r\naws_secret_access_key=key\r\n",
+		} {
+			path := filepath.Join(t.TempDir(), "file")
+			require.NoError(t, os.WriteFile(path, []byte(save(text)), 0o600))
+			t.Setenv(variable, path)
+		}
+		cfg, err := Load(t.Context(), storage.Properties{"s3.profile-name": "lake"}, "s3")
+		require.NoError(t, err, name)
+		keys, err := cfg.Credentials.Retrieve(t.Context())
+		require.NoError(t, err, name)
+		assert.Equal(t, []string{"id", "key", "eu-west-3"}, []string{keys.AccessKeyID, keys.SecretAccessKey, cfg.Region}, name)
 	}
 }
 

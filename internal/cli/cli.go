@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,6 +33,7 @@ func (f failure) Unwrap() error { return f.error }
 
 // Main runs a command line, and returns the exit status.
 func Main(argv []string) int {
+	trimEnvironment()
 	root := Command()
 	root.SetArgs(fromMountHelper(root, argv))
 	command, err := root.ExecuteC()
@@ -46,6 +48,15 @@ func Main(argv []string) int {
 	}
 	fmt.Fprintf(os.Stderr, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
 	return exitWrongCall
+}
+
+// trimEnvironment drops what sourcing a file with CRLF line ends leaves on each value.
+func trimEnvironment() {
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasSuffix(value, "\r") {
+			_ = os.Setenv(name, strings.TrimSuffix(value, "\r")) // the name has been valid before
+		}
+	}
 }
 
 // mask hides the secrets of the source, once they are known.
@@ -105,6 +116,12 @@ The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
 	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand(), verifyCommand())
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 	return root
 }
 

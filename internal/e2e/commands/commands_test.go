@@ -151,3 +151,16 @@ func followCure(t *testing.T, result e2e.Result) {
 	require.True(t, found, "no cure in: %s", result.Stderr)
 	e2e.Shell(t, t.TempDir(), cure)
 }
+
+func TestHelpOnAnUnknownCommandIsAWrongCall(t *testing.T) {
+	assert.Equal(t, 2, e2e.Run(t, "help", "mont").Status)
+	assert.Contains(t, e2e.Run(t, "help", "mount").Stdout, "MOUNTPOINT")
+	assert.Contains(t, e2e.Run(t, "help").Stdout, "unmount")
+}
+
+func TestEnvironmentFromAFileWithCRLF(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, ".pyiceberg.yaml"), []byte("catalog:\n  found:\n    type: glue\n"), 0o600))
+	t.Setenv("PYICEBERG_HOME", dir+"\r")
+	assert.Contains(t, e2e.Run(t, "ls", "catalog:other").Stderr, "use one of catalog:found")
+}
