@@ -25,7 +25,7 @@ func (v *Version) Manifests(ctx context.Context) ([]iceberg.ManifestFile, error)
 		return nil, fault.Unsupported.Errorf("snapshot %d is encrypted, with the key %q", v.Snapshot.ID, v.Snapshot.KeyID)
 	case !listed && v.Snapshot.Manifests == nil:
 		return nil, fault.Damaged.Errorf("snapshot %d has no manifest list in the metadata of %s", v.Snapshot.ID, v.Files.Dir).
-			WithRemedy("mount an earlier file from the table's versions/")
+			WithRemedy("mount an earlier metadata file from the table's own directory")
 	case !listed:
 		return iceberg.InlineManifests(v.Snapshot), nil
 	}

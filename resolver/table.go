@@ -158,7 +158,7 @@ func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer
 		t.Metadata, err = iceberg.ParseMetadata(t.Text)
 	}
 	if err != nil {
-		t.Err = damaged("metadata file", t.Location, err, "restore it, or mount an earlier file from the table's versions/")
+		t.Err = damaged("metadata file", t.Location, err, "restore it, or mount an earlier metadata file from the directory that it is in")
 		return t
 	}
 	if previous != nil && previous.UUID == t.UUID && previous.SameDefinitions(t.Definitions) {
