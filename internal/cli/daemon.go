@@ -44,7 +44,7 @@ func runAsDaemon() error {
 	defer listen.Close()
 	daemon := &exec.Cmd{
 		Path: program, Args: os.Args, Env: append(os.Environ(), daemonVariable+"=1"),
-		Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{speak}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Stdout: os.Stdout, Stderr: os.Stderr, ExtraFiles: []*os.File{speak},
 	}
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
@@ -67,6 +67,9 @@ func detach(logFile string) {
 	if !isDaemon {
 		return
 	}
+	// Only now, as an automounter lets only its own process group at the mountpoint,
+	// and makes all others wait for this very mount.
+	_, _ = unix.Setsid() // it fails only for a group's leader
 	for fd, path := range map[int]string{unix.Stdout: "", unix.Stderr: logFile} {
 		if path == "" {
 			path = os.DevNull
