@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"bergfs/internal/parallel"
 )
 
 // maxRuns bounds the files, and their buffers, that one merge reads.
@@ -59,11 +61,13 @@ func (s *Sorter) addRun(ctx context.Context, level int, sources ...source) error
 // The key is valid during the call.
 func (s *Sorter) Each(ctx context.Context, visit func(key []byte, total int64) error) error {
 	sources := make([]source, len(s.buffers))
-	var sorting sync.WaitGroup
-	for i, buffer := range s.buffers {
-		sorting.Go(func() { sources[i] = buffer.sorted() })
+	err := parallel.Each(ctx, len(sources), len(sources), func(_ context.Context, i int) error {
+		sources[i] = s.buffers[i].sorted()
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	sorting.Wait()
 	return merge(ctx, append(sources, sourcesOf(s.runs)...), visit)
 }
 

@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/fault"
 )
 
 // disk hands out spills in memory, and keeps count of them.
@@ -192,6 +194,17 @@ func TestADamagedSpillNeverGivesOtherKeys(t *testing.T) {
 			require.Equal(t, want, got, "changed at byte %d", i)
 		}
 	}
+}
+
+func TestAPanicWhileSortingIsAnError(t *testing.T) {
+	s := New(new(disk).newSpill)
+	buffer := s.NewBuffer(1 << 20)
+	for range 2 {
+		require.NoError(t, buffer.Add(t.Context(), []byte("key"), 1))
+	}
+	buffer.chunks = nil
+	_, err := collect(t.Context(), s)
+	assert.ErrorAs(t, err, new(*fault.Panic))
 }
 
 func TestFailuresReachTheCaller(t *testing.T) {
