@@ -36,6 +36,15 @@ func (b *buffer) sized(size int) []byte {
 	return (*b.memory)[:size]
 }
 
+// growth returns how much more memory the buffer takes after sized.
+func (b *buffer) growth(size int) int {
+	if b.capacity() >= size+padding {
+		return 0
+	}
+	_, capacity := sizeClass(size + padding)
+	return capacity - b.capacity()
+}
+
 func (b *buffer) capacity() int {
 	if b.memory == nil {
 		return 0
@@ -73,11 +82,11 @@ func fill[T any](s []T, value T) {
 const maxReaderMemory = 2 << 30
 
 // budget counts the memory that a reader's pages and dictionaries take.
-type budget struct{ spent int64 }
+type budget struct{ limit, spent int64 }
 
 func (b *budget) spend(size int) error {
-	if b.spent += int64(max(size, 0)); b.spent > maxReaderMemory {
-		return tooLarge("a page of every column", maxReaderMemory)
+	if b.spent += int64(size); b.spent > b.limit {
+		return tooLarge("a page of every column", b.limit)
 	}
 	return nil
 }

@@ -149,6 +149,7 @@ func checkShape(v *column.Vector) error {
 func survive(t *testing.T, data []byte) {
 	f, err := Open(bytes.NewReader(data), int64(len(data)))
 	if err == nil {
+		lowerLimits(f, 2*column.BatchBytes)
 		Portable(f)
 		for group := range f.Groups() {
 			for i := range f.Fields() {
@@ -187,7 +188,10 @@ func FuzzFile(f *testing.F) {
 	for _, name := range []string{"arrow-zone", "shapes-v1", "shapes-v2", "spark_legacy", "types", "variant-whole"} {
 		f.Add(fixture(f, name+".parquet"))
 	}
-	f.Fuzz(survive)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		// A column takes a few bytes of the footer, and has buffers of a batch's length.
+		require.Less(t, allocatedBy(func() { survive(t, data) }), 128<<20+2000*len(data))
+	})
 }
 
 // FuzzValues reaches the decoders, which compression and checksums hide from FuzzFile.
@@ -205,7 +209,7 @@ func FuzzValues(f *testing.F) {
 		d, v := values{converter: newConverter(p, false)}, column.New(&typ)
 		defer d.close()
 		page = append(padded(len(page))[:0], page...)
-		_ = d.loadDictionary(&pageHeader{count: 2}, page, new(budget))
+		_ = d.loadDictionary(&pageHeader{count: 2}, page, &budget{limit: maxReaderMemory})
 		err := d.reset(format.Encoding(encoding), page, 1000)
 		for n := 1; n < 500 && err == nil; n *= 3 {
 			if err = d.append(v, n); err == nil {

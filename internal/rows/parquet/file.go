@@ -41,12 +41,14 @@ type file struct {
 	footer
 	root    *node
 	columns []leafColumn
+	// These are fields so that a test need not hold gigabytes to reach them.
+	rowLimit, memoryLimit int64
 }
 
 // Open reads a Parquet file's footer.
 func Open(r io.ReaderAt, size int64) (_ column.File, err error) {
 	defer fault.Recover(&err)
-	f := &file{source: r}
+	f := &file{source: r, rowLimit: maxRowSize, memoryLimit: maxReaderMemory}
 	encoded, err := f.readFooter(size)
 	if err != nil {
 		return nil, err

@@ -71,10 +71,11 @@ func parseFooter(data []byte) (footer, error) {
 	for id := range c.fields() {
 		switch id {
 		case 2:
+			if c.claimedItems() > uint64(maxElements-len(f.schema)) {
+				c.fail(fmt.Errorf("its schema has more than %d fields", maxElements))
+			}
 			for range c.items() {
-				if f.schema = append(f.schema, parseElement(c)); len(f.schema) > maxElements {
-					c.fail(fmt.Errorf("its schema has more than %d fields", maxElements))
-				}
+				f.schema = append(f.schema, parseElement(c))
 			}
 		case 3:
 			f.rows = c.int64()

@@ -24,7 +24,8 @@ var (
 // fields that are listed in shapes.
 type leafReader struct {
 	*leafColumn
-	pages pages
+	pages    pages
+	rowLimit int64
 	// target receives the values. It is nil when only the levels are wanted.
 	target *picked
 	shapes []*picked
@@ -67,7 +68,7 @@ func (l *leafReader) read(rows int, size *int) error {
 // readRepeated reads a column under a list. A row ends only where the next one starts,
 // at a repetition level of 0, which may be on another page.
 func (l *leafReader) readRepeated(rows int, size *int) error {
-	for *size <= maxRowSize {
+	for int64(*size) <= l.rowLimit {
 		more, err := l.hasEntries()
 		if err == nil && !more && rows > 0 {
 			err = errFewerRows
@@ -90,7 +91,7 @@ func (l *leafReader) readRepeated(rows int, size *int) error {
 			return err
 		}
 	}
-	return tooLarge("one row", maxRowSize)
+	return tooLarge("one row", l.rowLimit)
 }
 
 // consume appends the page's next n entries. Outside lists, they have no reps.

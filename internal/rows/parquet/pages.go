@@ -54,7 +54,7 @@ func (p *pages) need(size int) error {
 	// The padding on a long page's read brings the next header with it.
 	size = int(min(int64(max(size+padding, len(p.pending)+p.readSize)), p.remaining()))
 	if old := p.input; old.capacity() < size+padding {
-		if err := p.memory.spend(size - old.capacity()); err != nil {
+		if err := p.memory.spend(old.growth(size)); err != nil {
 			return err
 		}
 		p.input = buffer{}
@@ -110,7 +110,7 @@ func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
 	case size == 0:
 		return levels, body[:0], nil
 	}
-	if err := p.memory.spend(size - p.inflated.capacity()); err != nil {
+	if err := p.memory.spend(p.inflated.growth(size)); err != nil {
 		return nil, nil, err
 	}
 	inflated := p.inflated.sized(size)

@@ -38,7 +38,7 @@ type reader struct {
 
 func (f *file) Read(group int, picks []column.Pick) (_ column.Reader, err error) {
 	defer fault.Recover(&err)
-	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows}
+	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows, memory: budget{limit: f.memoryLimit}}
 	if r.root, err = r.pick(f.root, column.Pick{Children: picks}); err == nil {
 		err = r.locateChunks()
 	}
@@ -91,7 +91,7 @@ func (r *reader) cheapestColumn(s *stored) int {
 }
 
 func (r *reader) addLeaf(index int) *leafReader {
-	leaf := &leafReader{leafColumn: &r.file.columns[index]}
+	leaf := &leafReader{leafColumn: &r.file.columns[index], rowLimit: r.file.rowLimit}
 	leaf.pages = pages{chunk: &r.group.chunks[index], source: r.file.source, memory: &r.memory}
 	r.leaves = append(r.leaves, leaf)
 	return leaf
@@ -134,6 +134,9 @@ func (r *reader) readNeighbours(chunks []*pages) error {
 			end = max(end, chunks[count].end)
 		}
 		var shared buffer
+		if err := r.memory.spend(shared.growth(int(end - start))); err != nil {
+			return err
+		}
 		data := shared.sized(int(end - start))
 		r.shared = append(r.shared, shared)
 		if err := readFull(r.file.source, data, start); err != nil {

@@ -140,19 +140,30 @@ func (c *compact) items() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		c.expect(wireList, wireSet)
 		c.descend()
-		head := c.byte()
-		count := uint64(head >> 4)
-		if count == 0x0f {
-			count = c.varint()
-		}
+		count, wire := c.listHead()
 		for i := 0; uint64(i) < count && c.err == nil; i++ {
-			if c.startItem(head & 0x0f); !yield(i) {
+			if c.startItem(wire); !yield(i) {
 				return
 			}
 			c.skip()
 		}
 		c.depth--
 	}
+}
+
+func (c *compact) listHead() (count uint64, wire byte) {
+	head := c.byte()
+	if count = uint64(head >> 4); count == 0x0f {
+		count = c.varint()
+	}
+	return count, head & 0x0f
+}
+
+// claimedItems returns the length of the next list, and leaves it unread.
+func (c *compact) claimedItems() uint64 {
+	ahead := *c
+	count, _ := ahead.listHead()
+	return count
 }
 
 func (c *compact) descend() {
