@@ -38,8 +38,17 @@ func inColumn(path string, err error) error {
 	return &columnError{path, err}
 }
 
+// maxPathBytes is plenty for an error message. Every column has a copy of its
+// ancestors' names, so long ones must be cut.
+const maxPathBytes = 200
+
+func joinPath(parent, name string) string {
+	path := strings.TrimPrefix(parent+"."+name[:min(len(name), maxPathBytes)], ".")
+	return path[:min(len(path), maxPathBytes)]
+}
+
 func (r *reader) newColumn(n *node, pick column.Pick, parent string) (c *columnReader, err error) {
-	c = &columnReader{path: strings.TrimPrefix(parent+"."+n.field.Name, "."), budget: &r.batchMemory}
+	c = &columnReader{path: joinPath(parent, n.field.Name), budget: &r.batchMemory}
 	if n.index >= len(r.encodings) || r.encodings[n.index].number(encodingKind) > dictionaryEncoded|version2Encoded {
 		return nil, inColumn(c.path, errors.New("its encoding is missing or unknown"))
 	}
@@ -73,7 +82,7 @@ func (r *reader) newValues(n *node, nanos bool, children []*columnReader) (value
 	case kindStruct:
 		return structValues(children), nil
 	case kindList, kindMap:
-		return listValues(r.integers(n, lengthStream, false), children), nil
+		return listValues(r.integers(n, lengthStream, false), children, &r.batchMemory), nil
 	case kindBoolean:
 		return intValues(newBits[int64](r.open(n, dataStream), 0, 1).read), nil
 	case kindByte:

@@ -20,8 +20,6 @@ const (
 	magic = "ORC"
 	// tailBytes covers most footers, and the whole of a small file, in one read.
 	tailBytes = 64 << 10
-	// maxFooterBytes leaves room for the statistics of thousands of columns.
-	maxFooterBytes = 64 << 20
 
 	// The footer's ids of the writers that have quirks.
 	javaWriter, prestoWriter, trinoWriter = 0, 2, 4
@@ -36,6 +34,7 @@ type file struct {
 	source io.ReaderAt
 	size   int64
 	tail   []byte
+	limits limits
 
 	compression           compression
 	writer, writerVersion uint64
@@ -61,7 +60,7 @@ func (s span) end() int64 { return s.offset + s.length }
 
 // Open reads a file's footer.
 func Open(r io.ReaderAt, size int64) (column.File, error) {
-	f := &file{source: r, size: size}
+	f := &file{source: r, size: size, limits: limits{footer: maxFooterBytes, held: maxHeldBytes, chunks: maxOpenChunkBytes}}
 	postscript, end, err := f.readPostscript()
 	if err != nil {
 		return nil, err
@@ -172,14 +171,20 @@ func (f *file) readAt(p []byte, offset int64) error {
 }
 
 func (f *file) readMessage(at span) (message, error) {
+	tooLarge := func() error {
+		return fault.TooLarge.Errorf("the ORC footer at byte %d is over %d MiB", at.offset, f.limits.footer>>20).WithRemedy(rewriteRemedy)
+	}
+	if at.length > f.limits.footer {
+		return nil, tooLarge()
+	}
 	inflater := newInflater(f.compression)
 	defer inflater.release()
 	s := stream{file: f, inflater: inflater, unread: at, window: maxWindowBytes}
-	if err := s.fill(maxFooterBytes + 1); err != nil {
+	if err := s.fill(int(f.limits.footer) + 1); err != nil {
 		return nil, fmt.Errorf("the ORC footer at byte %d: %w", at.offset, err)
 	}
-	if len(s.plain) > maxFooterBytes {
-		return nil, fmt.Errorf("the ORC footer at byte %d is over %d MiB", at.offset, maxFooterBytes>>20)
+	if int64(len(s.plain)) > f.limits.footer {
+		return nil, tooLarge()
 	}
 	return s.plain, nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 
-	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
@@ -12,11 +11,6 @@ const (
 	// A row's size is known only once it is read, so a batch is read in steps. They
 	// start short, and stay short enough that wide rows overshoot it by little.
 	firstStepRows, maxStepRows = 8, 256
-	// maxHeldBytes bounds one batch, and one stripe's dictionaries: a few bytes of
-	// runs can stand for any amount.
-	maxHeldBytes = 1 << 30
-	// slotBytes is about what a value costs apart from its text.
-	slotBytes = 8
 )
 
 type streamKind uint64
@@ -34,17 +28,6 @@ type streamID struct {
 	kind   streamKind
 }
 
-// budget counts bytes before they are allocated.
-type budget struct{ used int64 }
-
-func (b *budget) spend(bytes int64) error {
-	if bytes < 0 || bytes > maxHeldBytes-b.used {
-		return fault.TooLarge.Errorf("a few rows or a dictionary claim over %d MiB", maxHeldBytes>>20).WithRemedy(rewriteRemedy)
-	}
-	b.used += bytes
-	return nil
-}
-
 // reader reads one stripe.
 type reader struct {
 	file     *file
@@ -57,14 +40,18 @@ type reader struct {
 	streams   []*stream
 	root      *columnReader
 
-	batchMemory, dictionaryMemory budget
-	rowsLeft                      int64
-	step                          int
-	err                           error
+	batchMemory, dictionaryMemory, chunkMemory budget
+
+	rowsLeft int64
+	step     int
+	err      error
 }
 
 func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
 	r := &reader{file: f, group: group, inflater: newInflater(f.compression), rowsLeft: f.rows[group], step: firstStepRows}
+	r.batchMemory = budget{what: "a few rows", limit: f.limits.held}
+	r.dictionaryMemory = budget{what: "the stripe's dictionaries", limit: f.limits.held}
+	r.chunkMemory = budget{what: "the open chunks of all columns", limit: f.limits.chunks}
 	if err := r.start(picks); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("ORC stripe %d: %w", group, err)
@@ -108,7 +95,7 @@ func (r *reader) readFooter(s stripe) error {
 }
 
 func (r *reader) open(n *node, kind streamKind) *stream {
-	s := &stream{file: r.file, inflater: r.inflater, unread: r.spans[streamID{n.index, kind}]}
+	s := &stream{file: r.file, inflater: r.inflater, memory: &r.chunkMemory, unread: r.spans[streamID{n.index, kind}]}
 	if s.unread.length > 0 {
 		r.streams = append(r.streams, s)
 	}
@@ -120,7 +107,7 @@ func (r *reader) Next(batch *column.Vector) error {
 	if r.rowsLeft == 0 {
 		return io.EOF
 	}
-	r.batchMemory = budget{}
+	r.batchMemory.used = 0
 	for r.err == nil && r.rowsLeft > 0 && batch.Len < column.BatchRows && r.batchMemory.used < column.BatchBytes {
 		rows := int(min(int64(min(r.step, column.BatchRows-batch.Len)), r.rowsLeft))
 		before := r.batchMemory.used

@@ -28,6 +28,9 @@ type stream struct {
 	// stored and plain are the parts of their buffers that are still to be used.
 	stored, storedBuffer []byte
 	plain, plainBuffer   []byte
+	// memory has been charged for the most that plain has held. A footer has none.
+	memory  *budget
+	charged int
 }
 
 // take consumes n bytes, which are valid until the next call.
@@ -75,6 +78,12 @@ func (s *stream) fill(n int) error {
 		chunk, err := s.nextChunk()
 		if err != nil {
 			return err
+		}
+		if size := len(s.plain) + len(chunk); size > s.charged && s.memory != nil {
+			if err := s.memory.spend(int64(size - s.charged)); err != nil {
+				return err
+			}
+			s.charged = size
 		}
 		if cap(s.plain) != cap(s.plainBuffer) { // move what is left to the front
 			s.plain = append(s.plainBuffer[:0], s.plain...)

@@ -29,7 +29,7 @@ func (r *reader) newText(n *node) valueReader {
 }
 
 func directText(lengths *runs[int64], data *stream, b *budget) valueReader {
-	offsets := offsetReader{lengths: lengths}
+	offsets := offsetReader{lengths: lengths, budget: b}
 	return func(v *column.Vector, s slots) error {
 		total, err := offsets.read(v, s)
 		if err != nil {

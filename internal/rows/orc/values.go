@@ -52,10 +52,13 @@ func structValues(children []*columnReader) valueReader {
 	}
 }
 
-func listValues(lengths *runs[int64], members []*columnReader) valueReader {
-	offsets := offsetReader{lengths: lengths}
+func listValues(lengths *runs[int64], members []*columnReader, b *budget) valueReader {
+	offsets := offsetReader{lengths: lengths, budget: b}
 	return func(v *column.Vector, s slots) error {
 		items, err := offsets.read(v, s)
+		if !b.allows(int64(items) * int64(len(members)) * slotBytes) {
+			return b.exceeded()
+		}
 		// A piece at a time, so that a false length fails before it is allocated.
 		for ; items > 0 && err == nil; items -= column.BatchRows {
 			for i := 0; i < len(members) && err == nil; i++ {
@@ -68,6 +71,7 @@ func listValues(lengths *runs[int64], members []*columnReader) valueReader {
 
 type offsetReader struct {
 	lengths *runs[int64]
+	budget  *budget
 	buffer  []int64
 }
 
@@ -78,8 +82,11 @@ func (o *offsetReader) read(v *column.Vector, s slots) (total int, err error) {
 	}
 	start := v.Offsets[len(v.Offsets)-1]
 	for _, length := range o.buffer {
-		if length < 0 || length > int64(math.MaxInt32-start-total) {
+		if length < 0 {
 			return 0, fmt.Errorf("a value claims the length %d", length)
+		}
+		if length > int64(math.MaxInt32-start-total) {
+			return 0, o.budget.exceeded()
 		}
 		total += int(length)
 		v.Offsets = append(v.Offsets, start+total)
