@@ -21,9 +21,18 @@ const (
 // decodeFunc appends one value to a vector. Its errors go to the decoder.
 type decodeFunc func(v *column.Vector)
 
+// maxPathBytes is plenty for an error message. Every column has a copy of its
+// ancestors' names, so long ones must be cut.
+const maxPathBytes = 200
+
+func joinPath(parent, name string) string {
+	path := strings.TrimPrefix(parent+"."+name[:min(len(name), maxPathBytes)], ".")
+	return path[:min(len(path), maxPathBytes)]
+}
+
 // plan also returns the bytes that a value takes, without its text and items.
 func (r *reader) plan(n *node, pick column.Pick, parent string) (decodeFunc, int, error) {
-	path := strings.TrimPrefix(parent+"."+n.field.Name, ".")
+	path := joinPath(parent, n.field.Name)
 	children, childBytes := make([]decodeFunc, len(pick.Children)), 0
 	for i, child := range pick.Children {
 		decode, bytes, err := r.plan(n.children[child.Index], child, path)
@@ -93,9 +102,10 @@ func (r *reader) items(members []decodeFunc, itemBytes int) decodeFunc {
 	}
 }
 
-// hold counts bytes that the batch is about to take.
-func (r *reader) hold(bytes int) {
-	if r.held += bytes; r.held > maxHeldBytes {
-		r.Fail(fault.TooLarge.Errorf("a row takes over %d MiB", maxHeldBytes>>20).WithRemedy(rewriteRemedy))
+// hold counts bytes that the batch is about to take, and reports whether it may.
+func (r *reader) hold(bytes int) bool {
+	if r.held += bytes; r.held > r.heldLimit && r.Err() == nil {
+		r.Fail(fault.TooLarge.Errorf("a row takes over %d MiB", r.heldLimit>>20).WithRemedy(rewriteRemedy))
 	}
+	return r.Err() == nil
 }

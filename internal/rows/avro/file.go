@@ -25,6 +25,8 @@ type file struct {
 	// starts has the offset of each group, and then that of the file's end.
 	starts []int64
 	rows   []int64
+	// heldLimit is a field so that a test need not hold a gigabyte to reach it.
+	heldLimit int
 }
 
 // Open reads a file's header. Avro has no index, so it also passes over the
@@ -37,7 +39,7 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 	if container.Schema.Kind != avro.Record {
 		return nil, errors.New("the Avro file's rows are not records")
 	}
-	f := &file{container: container, root: newNode("", iceberg.NoID, container.Schema)}
+	f := &file{container: container, root: newNode("", iceberg.NoID, container.Schema), heldLimit: maxHeldBytes}
 	ahead := container.ReadingAhead(groupBytes, size)
 	for offset := container.Start; offset < size; {
 		block, err := ahead.BlockAt(offset)

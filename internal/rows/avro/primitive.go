@@ -51,9 +51,9 @@ func (r *reader) primitive(n *node, nanos bool, path string) decodeFunc {
 		}
 	}
 	return func(v *column.Vector) {
-		data := read()
-		r.hold(len(data))
-		v.Data = append(v.Data, data...)
+		if data := read(); r.hold(len(data)) {
+			v.Data = append(v.Data, data...)
+		}
 		v.EndRow(false)
 	}
 }
@@ -87,21 +87,23 @@ func (r *reader) time(stored *avro.Type, nanos bool, fail func(string, any)) dec
 	}
 }
 
-// bytes returns a reader whose result is valid until its next call.
+// bytes returns a reader whose result is valid until the next value is read.
 func (r *reader) bytes(stored *avro.Type, fail func(string, any)) func() []byte {
-	var buffer []byte
 	switch {
 	case stored.Kind == avro.Fixed:
 		return func() []byte { return r.Fixed(stored.Size) }
 	case stored.Kind == avro.Enum:
 		return func() []byte {
 			index := r.Long()
+			if r.Err() != nil { // the index is then 0, whose symbol may be long
+				return nil
+			}
 			if index < 0 || index >= int64(len(stored.Symbols)) {
 				fail("its enum has no symbol %d", index)
 				return nil
 			}
-			buffer = append(buffer[:0], stored.Symbols[index]...)
-			return buffer
+			r.scratch = append(r.scratch[:0], stored.Symbols[index]...)
+			return r.scratch
 		}
 	case stored.Kind == avro.String && stored.Logical == "uuid":
 		return func() []byte {
@@ -110,8 +112,8 @@ func (r *reader) bytes(stored *avro.Type, fail func(string, any)) func() []byte 
 			if err != nil {
 				fail("%.40q is not a UUID", text)
 			}
-			buffer = append(buffer[:0], value.Bytes...)
-			return buffer
+			r.scratch = append(r.scratch[:0], value.Bytes...)
+			return r.scratch
 		}
 	}
 	return r.Bytes

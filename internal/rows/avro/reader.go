@@ -13,7 +13,7 @@ func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
 	end := f.starts[group+1]
 	r := &reader{
 		container: f.container.ReadingAhead(groupBytes+blockHeadBytes, end+blockHeadBytes),
-		next:      f.starts[group], end: end, groupRows: f.rows[group],
+		next:      f.starts[group], end: end, groupRows: f.rows[group], heldLimit: f.heldLimit,
 	}
 	var err error
 	if r.row, r.rowBytes, err = r.plan(f.root, column.Pick{Children: picks}, ""); err != nil {
@@ -35,8 +35,10 @@ type reader struct {
 	// These count the rows that are left.
 	blockRows, groupRows int64
 	// held is about how many bytes the batch takes.
-	held int
-	err  error
+	held, heldLimit int
+	// scratch has the last value that was not read in place.
+	scratch []byte
+	err     error
 }
 
 func (r *reader) Next(batch *column.Vector) error {
