@@ -26,7 +26,11 @@ func FuzzVariant(f *testing.F) {
 			}
 		}
 		for _, variant := range variants {
-			if text, err := AppendJSON(nil, variant); err == nil {
+			var text []byte
+			var err error
+			cost := allocatedBy(func() { text, err = appendJSONWithin(nil, variant, loweredLimit) })
+			require.Less(t, cost, smallCost+1000*len(variant))
+			if err == nil {
 				require.True(t, json.Valid(text), "%s", text)
 			}
 		}

@@ -1,7 +1,9 @@
 package variant
 
 import (
+	"encoding/hex"
 	"math"
+	"unicode/utf8"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -15,18 +17,25 @@ const (
 	maxText = 256 << 20
 	// maxScale is the encoding's limit for a decimal.
 	maxScale = 38
+	// longestEscape is the most that JSON makes of one byte of a string.
+	longestEscape = len(`\u0000`)
 )
 
 // AppendJSON spells a variant as compact JSON, with the keys of objects sorted.
-func AppendJSON(dst, variant []byte) ([]byte, error) {
+func AppendJSON(dst, variant []byte) ([]byte, error) { return appendJSONWithin(dst, variant, maxText) }
+
+func appendJSONWithin(dst, variant []byte, limit int) ([]byte, error) {
 	names, err := parseDictionary(variant)
 	if err != nil {
 		return dst, err
 	}
 	value := variant[names.size:]
-	s := speller{names: names, text: dst, limit: len(dst) + maxText, unread: len(value)}
+	s := speller{names: names, text: dst, start: len(dst), limit: limit, unread: len(value)}
 	if err := s.value(value, 0); err != nil {
 		return dst, err
+	}
+	if s.room() < 0 {
+		return dst, s.tooLong()
 	}
 	return s.text, nil
 }
@@ -34,10 +43,18 @@ func AppendJSON(dst, variant []byte) ([]byte, error) {
 type speller struct {
 	names dictionary
 	text  []byte
-	limit int
+	// limit applies to the text from start.
+	start, limit int
 	// unread falls below zero only if values share bytes, which would let the work
 	// double at every level.
 	unread int
+}
+
+func (s *speller) room() int { return s.limit - (len(s.text) - s.start) }
+
+func (s *speller) tooLong() error {
+	return fault.TooLarge.Errorf("a variant is longer than %d MiB as JSON", s.limit>>20).
+		WithRemedy("read the table's parquet/ directory")
 }
 
 func (s *speller) value(value []byte, depth int) error {
@@ -46,9 +63,8 @@ func (s *speller) value(value []byte, depth int) error {
 		return errValue
 	case depth > maxDepth:
 		return fault.Unsupported.Errorf("a variant is nested more than %d deep", maxDepth)
-	case len(s.text) > s.limit:
-		return fault.TooLarge.Errorf("a variant is longer than %d MiB as JSON", maxText>>20).
-			WithRemedy("read the table's parquet/ directory")
+	case s.room() < 0:
+		return s.tooLong()
 	}
 	switch basicType(value) {
 	case basicPrimitive:
@@ -97,7 +113,10 @@ func (s *speller) object(c container, depth int) error {
 		if i > 0 {
 			s.text = append(s.text, ',')
 		}
-		s.text = append(iceberg.AppendJSONString(s.text, field.name), ':')
+		if err := s.quote(field.name); err != nil {
+			return err
+		}
+		s.text = append(s.text, ':')
 		if err := s.value(c.values[field.offset:], depth+1); err != nil {
 			return err
 		}
@@ -145,11 +164,36 @@ func (s *speller) sized(kind iceberg.Kind, data []byte, length int) error {
 	}
 	s.unread -= length
 	if kind == iceberg.String {
-		s.text = iceberg.AppendJSONString(s.text, data[:length])
-	} else {
-		s.text = append(iceberg.AppendBytes(append(s.text, '"'), kind, data[:length]), '"')
+		return s.quote(data[:length])
 	}
+	if hex.EncodedLen(length) > s.room() {
+		return s.tooLong()
+	}
+	s.text = append(iceberg.AppendBytes(append(s.text, '"'), kind, data[:length]), '"')
 	return nil
+}
+
+func (s *speller) quote(text []byte) error {
+	if len(text)*longestEscape > s.room() && escapedLength(text) > s.room() {
+		return s.tooLong()
+	}
+	s.text = iceberg.AppendJSONString(s.text, text)
+	return nil
+}
+
+// escapedLength measures a string's JSON a piece at a time, so as not to hold it.
+func escapedLength(text []byte) (length int) {
+	const pieceSize = 4 << 10
+	var quoted []byte
+	for len(text) > 0 {
+		end := min(pieceSize, len(text))
+		for end < min(pieceSize+utf8.UTFMax-1, len(text)) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		quoted = iceberg.AppendJSONString(quoted[:0], text[:end])
+		length, text = length+len(quoted)-len(`""`), text[end:]
+	}
+	return length
 }
 
 func (s *speller) decimal(scale int, data []byte) error {

@@ -79,22 +79,23 @@ func TestSplit(t *testing.T) {
 	assert.Error(t, err)
 }
 
-func TestBadValuesFail(t *testing.T) {
-	nest := func(depth int, head ...byte) []byte {
-		value := []byte{typeNull}
-		for range depth {
-			value = append(appendNumber(slices.Clone(head), len(value), 2), value...)
-		}
-		return append(unhex(t, noNames), value...)
+// nest wraps a null in containers, whose heads lack only their last offset.
+func nest(t *testing.T, depth int, head ...byte) []byte {
+	value := []byte{typeNull}
+	for range depth {
+		value = append(appendNumber(slices.Clone(head), len(value), 2), value...)
 	}
+	return append(unhex(t, noNames), value...)
+}
+
+func TestBadValuesFail(t *testing.T) {
 	for name, test := range map[string]struct {
 		data []byte
 		kind fault.Kind
 	}{
 		"later version":   {unhex(t, "020000 00"), fault.Unsupported},
 		"later type":      {unhex(t, noNames+"fc"), fault.Unsupported},
-		"too deep":        {nest(maxDepth+1, 0x07, 1, 0, 0), fault.Unsupported},
-		"shared elements": {nest(100, 0x07, 2, 0, 0, 0, 0), fault.Damaged},
+		"shared elements": {nest(t, 100, 0x07, 2, 0, 0, 0, 0), fault.Damaged},
 		"unnamed field":   {unhex(t, noNames+"02 01 00 0001 00"), fault.Damaged},
 		"repeated field":  {unhex(t, "01 01 0001 61 02 02 0000 000102 0000"), fault.Damaged},
 		"huge count":      {unhex(t, noNames+"13 ffffffff 00"), fault.Damaged},
