@@ -21,6 +21,9 @@ const (
 	// tailBytes covers most footers, and the whole of a small file, in one read.
 	tailBytes = 64 << 10
 
+	// versionParts are the major and the minor number.
+	versionParts = 2
+
 	// The footer's ids of the writers that have quirks.
 	javaWriter, prestoWriter, trinoWriter = 0, 2, 4
 
@@ -65,7 +68,7 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if version := postscript.numbers(postscriptVersion); len(version) > 0 && version[0] != 0 {
+	if version := postscript.numbers(postscriptVersion, versionParts); len(version) > 0 && version[0] != 0 {
 		return nil, fault.Unsupported.Errorf("ORC version %v is not supported", version).WithRemedy(rewriteRemedy)
 	}
 	if f.compression, err = newCompression(postscript.number(postscriptCompression), postscript.number(postscriptBlockSize)); err != nil {
@@ -123,6 +126,11 @@ func (f *file) readPostscript() (postscript message, offset int64, err error) {
 func (f *file) parseFooter(footer message, bodyEnd int64) (err error) {
 	if footer.check(footerStripes) != nil || footer.check(footerTypes, typeAttributes) != nil {
 		return errMessage
+	}
+	err = checkEntries(footer.count(footerStripes), footer.count(footerTypes),
+		footer.count(footerTypes, typeFieldNames), footer.count(footerTypes, typeAttributes))
+	if err != nil {
+		return err
 	}
 	if _, encrypted := footer.find(footerEncryption); encrypted {
 		return fault.Unsupported.Errorf("the ORC file uses column encryption").WithRemedy("rewrite the file without encryption")

@@ -1,10 +1,19 @@
 package orc
 
-import "bergfs/internal/fault"
+import (
+	"slices"
+
+	"bergfs/internal/fault"
+)
 
 const (
 	// maxFooterBytes leaves room for the statistics of thousands of columns.
 	maxFooterBytes = 64 << 20
+	// maxEntries bounds each of a footer's lists: an entry may take a byte or two
+	// there, before compression, and hundreds once it is parsed.
+	maxEntries = 1 << 20
+	// maxStatistics is higher, as each column has them in each stripe.
+	maxStatistics = 4 * maxEntries
 	// maxHeldBytes bounds one batch, and one stripe's dictionaries: a few bytes of
 	// runs can stand for any amount.
 	maxHeldBytes = 1 << 30
@@ -16,6 +25,13 @@ const (
 
 // limits belong to a file, so that a test need not hold gigabytes to reach them.
 type limits struct{ footer, held, chunks int64 }
+
+func checkEntries(counts ...int) error {
+	if slices.Max(counts) > maxEntries {
+		return fault.TooLarge.Errorf("an ORC footer has a list of more than %d entries", maxEntries).WithRemedy(rewriteRemedy)
+	}
+	return nil
+}
 
 // budget counts bytes before they are allocated.
 type budget struct {

@@ -119,10 +119,16 @@ func oneRow(extra []byte, columns ...storedColumn) sparseFile {
 	var b fileBuilder
 	b.add(structOf(columns...))
 	stripeFooter := append(compressed(b.stripeFooter), extra...)
-	footer := compressed(append(slices.Concat(b.types...), bytesField(footerStripes,
-		numberField(stripeDataLength, len(b.body)), numberField(stripeFooterLength, len(stripeFooter)), numberField(stripeRows, 1))...))
-	return sparseFile{tail: slices.Concat(b.body, stripeFooter, footer, postscriptFor(len(footer)))}
+	return withFooter(append(b.body, stripeFooter...), slices.Concat(b.types...), bytesField(footerStripes,
+		numberField(stripeDataLength, len(b.body)), numberField(stripeFooterLength, len(stripeFooter)), numberField(stripeRows, 1)))
 }
+
+func withFooter(body []byte, fields ...[]byte) sparseFile {
+	footer := compressed(slices.Concat(fields...))
+	return sparseFile{tail: slices.Concat(body, footer, postscriptFor(len(footer)))}
+}
+
+func tooMany(tag protowire.Number) []byte { return slices.Repeat(bytesField(tag), maxEntries+1) }
 
 func readCost(source sparseFile, lowered bool) (cost int, err error) {
 	cost = allocatedBy(func() {
@@ -154,7 +160,10 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 			lengthStream: compressed(repeated(length)), dictionaryStream: zeros, dataStream: compressed(repeated(0)),
 		}}
 	}
-	const rows, dictionaries = "a few rows claim over ", "dictionaries claim over "
+	root := func(fields ...[]byte) []byte {
+		return bytesField(footerTypes, numberField(typeKind, kindStruct), slices.Concat(fields...))
+	}
+	const rows, dictionaries, entries = "a few rows claim over ", "dictionaries claim over ", "more than 1048576 entries"
 	for name, test := range map[string]struct {
 		source  sparseFile
 		lowered bool
@@ -163,9 +172,16 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 	}{
 		"stored footer":     {sparseFile{maxFooterBytes + 1, postscriptFor(maxFooterBytes + 1)}, false, fault.TooLarge, "is over 64 MiB"},
 		"inflated footer":   {oneRow(slices.Repeat(zeros, 40)), true, fault.TooLarge, "is over 1 MiB"},
+		"stripes":           {withFooter(nil, root(), tooMany(footerStripes)), false, fault.TooLarge, entries},
+		"types":             {withFooter(nil, root(), tooMany(footerTypes)), false, fault.TooLarge, entries},
+		"names":             {withFooter(nil, root(tooMany(typeFieldNames))), false, fault.TooLarge, entries},
+		"attributes":        {withFooter(nil, root(tooMany(typeAttributes))), false, fault.TooLarge, entries},
+		"members":           {withFooter(nil, root(bytesField(typeSubtypes, make([]byte, maxEntries)))), false, fault.Damaged, "more members than"},
+		"streams":           {oneRow(compressed(tooMany(stripeStreams))), false, fault.TooLarge, entries},
+		"encodings":         {oneRow(compressed(tooMany(stripeEncodings))), false, fault.TooLarge, entries},
 		"depth":             {oneRow(nil, deep), false, fault.Damaged, "more than 200 deep"},
 		"string":            {oneRow(nil, text(maxHeldBytes+1)), false, fault.TooLarge, rows + "1024 MiB"},
-		"length that wraps": {oneRow(nil, listOf(2, text(1<<62))), false, fault.TooLarge, rows + "1024 MiB"},
+		"length that wraps": {oneRow(nil, listOf(4, text(1<<62))), false, fault.TooLarge, rows + "1024 MiB"},
 		"list":              {oneRow(nil, listOf(maxHeldBytes/slotBytes+1, numbers)), false, fault.TooLarge, rows + "1024 MiB"},
 		"wide items":        {oneRow(nil, listOf(100_000, structOf(numbers, numbers))), true, fault.TooLarge, rows + "1 MiB"},
 		"repeated entry":    {oneRow(nil, listOf(130, dictionary(1, loweredLimit/2))), true, fault.TooLarge, rows + "1 MiB"},
@@ -180,6 +196,15 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 			assert.ErrorContains(t, err, test.message)
 			assert.Equal(t, test.kind, fault.KindOf(err))
 		})
+	}
+}
+
+func TestTooManyStatisticsAreIgnored(t *testing.T) {
+	for count, stripes := range map[int]int{1: 1, maxStatistics + 1: 0} {
+		data := compressed(bytesField(metadataStripes, slices.Repeat(bytesField(stripeColumnStats), count)))
+		f := &file{size: int64(len(data)), tail: data, stripes: make([]stripe, 1), limits: limits{footer: maxFooterBytes}}
+		f.compression = compression{codecZstd, loweredLimit}
+		assert.Equal(t, stripes, len(f.readStatistics(span{0, f.size})))
 	}
 }
 

@@ -121,6 +121,18 @@ func (m message) all(tag protowire.Number) iter.Seq[field] {
 	}
 }
 
+// count returns how many fields lie at the end of a path of tags.
+func (m message) count(path ...protowire.Number) (count int) {
+	for f := range m.all(path[0]) {
+		if len(path) == 1 {
+			count++
+		} else {
+			count += message(f.bytes).count(path[1:]...)
+		}
+	}
+	return count
+}
+
 func (m message) find(tag protowire.Number) (field, bool) {
 	for f := range m.all(tag) {
 		return f, true
@@ -145,13 +157,13 @@ func (m message) children(tag protowire.Number) (children []message) {
 	return children
 }
 
-// numbers reads a repeated number, packed or not.
-func (m message) numbers(tag protowire.Number) (numbers []uint64) {
+// numbers reads a repeated number, packed or not, and stops once it has enough.
+func (m message) numbers(tag protowire.Number, enough int) (numbers []uint64) {
 	for f := range m.all(tag) {
-		if !f.isBytes {
+		if !f.isBytes && len(numbers) < enough {
 			numbers = append(numbers, f.number)
 		}
-		for n, size := protowire.ConsumeVarint(f.bytes); size > 0; n, size = protowire.ConsumeVarint(f.bytes) {
+		for n, size := protowire.ConsumeVarint(f.bytes); size > 0 && len(numbers) < enough; n, size = protowire.ConsumeVarint(f.bytes) {
 			numbers, f.bytes = append(numbers, n), f.bytes[size:]
 		}
 	}

@@ -80,6 +80,9 @@ func (r *reader) readFooter(s stripe) error {
 	if footer.check(stripeStreams) != nil || footer.check(stripeEncodings) != nil {
 		return errMessage
 	}
+	if err := checkEntries(footer.count(stripeStreams), footer.count(stripeEncodings)); err != nil {
+		return err
+	}
 	r.encodings, r.timeZone = footer.children(stripeEncodings), string(footer.child(stripeTimeZone))
 	r.spans = map[streamID]span{}
 	offset := s.start

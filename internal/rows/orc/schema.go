@@ -61,16 +61,18 @@ type node struct {
 }
 
 type schemaParser struct {
-	types    []message
-	next     int
-	labelled bool
+	types []message
+	next  int
+	// unclaimed counts the types that are not yet any type's member.
+	unclaimed int
+	labelled  bool
 }
 
 func parseSchema(types []message) (root *node, labelled bool, err error) {
 	if len(types) == 0 || kind(types[0].number(typeKind)) != kindStruct {
 		return nil, false, errors.New("the ORC file's rows are not structs")
 	}
-	p := schemaParser{types: types}
+	p := schemaParser{types: types, unclaimed: len(types) - 1}
 	root, err = p.parse("", 0)
 	return root, p.labelled, err
 }
@@ -93,13 +95,16 @@ func (p *schemaParser) parse(name string, depth int) (*node, error) {
 	}
 	n.field.Type = icebergType(n.kind, stored, attributes)
 
-	subtypes := stored.numbers(typeSubtypes)
+	subtypes := stored.numbers(typeSubtypes, p.unclaimed+1)
+	if p.unclaimed -= len(subtypes); p.unclaimed < 0 {
+		return nil, fmt.Errorf("ORC type %d has more members than the file has types", n.index)
+	}
 	names := memberNames(n.kind, stored, len(subtypes))
 	if len(names) != len(subtypes) || depth > maxDepth {
 		return nil, fmt.Errorf("ORC type %d is malformed, or nested more than %d deep", n.index, maxDepth)
 	}
 	for i, subtype := range subtypes {
-		if subtype != uint64(p.next) || p.next == len(p.types) {
+		if subtype != uint64(p.next) {
 			return nil, fmt.Errorf("ORC type %d has the member %d, which is out of order", n.index, subtype)
 		}
 		child, err := p.parse(names[i], depth+1)

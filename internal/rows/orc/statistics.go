@@ -24,6 +24,9 @@ func (f *file) readStatistics(at span) [][]message {
 	if err != nil || metadata.check(metadataStripes, stripeColumnStats) != nil {
 		return nil
 	}
+	if metadata.count(metadataStripes) != len(f.stripes) || metadata.count(metadataStripes, stripeColumnStats) > maxStatistics {
+		return nil
+	}
 	var stripes [][]message
 	for _, stripe := range metadata.children(metadataStripes) {
 		stripes = append(stripes, stripe.children(stripeColumnStats))
