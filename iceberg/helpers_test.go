@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -62,12 +61,4 @@ func valueOf(tb testing.TB, typ Type, text string) Value {
 func littleEndian(number any) []byte {
 	data, _ := binary.Append(nil, binary.LittleEndian, number)
 	return data
-}
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
 }

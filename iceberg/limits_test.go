@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/avro/avrotest"
+	"bergfs/internal/testalloc"
 )
 
 // smallCost is what a file of some kilobytes may make a parser allocate. The
@@ -36,7 +37,7 @@ func TestTypesNestToTheLimit(t *testing.T) {
 	assert.NoError(t, err)
 	for _, depth := range []int{maxTypeDepth + 1, 2000} {
 		text := withColumn(t, "c", nestedLists(depth, `"int"`))
-		assert.Less(t, allocatedBy(func() { _, err = ParseMetadata(text) }), smallCost)
+		assert.Less(t, testalloc.Bytes(func() { _, err = ParseMetadata(text) }), smallCost)
 		assert.ErrorContains(t, err, "nested more than")
 	}
 }
@@ -44,7 +45,7 @@ func TestTypesNestToTheLimit(t *testing.T) {
 func TestAGzipBombIsRefusedWithoutBeingHeld(t *testing.T) {
 	bomb := bytes.Repeat(gzipped(t, make([]byte, 1<<20)), MaxMetadataBytes>>20+1)
 	var err error
-	assert.Less(t, allocatedBy(func() { _, err = PlainText(bomb) }), smallCost)
+	assert.Less(t, testalloc.Bytes(func() { _, err = PlainText(bomb) }), smallCost)
 	assert.ErrorContains(t, err, "unzips to over")
 }
 
@@ -61,7 +62,7 @@ func TestSmallMetadataCostsLittle(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			require.Less(t, len(gzipped(t, text)), 10_000)
-			assert.Less(t, allocatedBy(func() { _, _ = ParseMetadata(text) }), smallCost)
+			assert.Less(t, testalloc.Bytes(func() { _, _ = ParseMetadata(text) }), smallCost)
 		})
 	}
 }
@@ -111,7 +112,7 @@ func TestSmallManifestsCostLittle(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			require.Less(t, len(c.data), 12_000)
-			assert.Less(t, allocatedBy(func() { c.read(c.data) }), smallCost)
+			assert.Less(t, testalloc.Bytes(func() { c.read(c.data) }), smallCost)
 		})
 	}
 }
@@ -122,7 +123,7 @@ func TestLongFiltersCostLittle(t *testing.T) {
 	for start, repeated := range map[string]string{"s like '": "%a_", "s = '": "''", "d in (0": ",1e-999", "s is null": " or s like '%_'", "": "(not "} {
 		for _, end := range []string{"", "'", ")"} {
 			text := start + strings.Repeat(repeated, longestName/len(repeated)) + end
-			assert.Less(t, allocatedBy(func() { _, _ = ParseFilter(text, schema) }), smallCost, start)
+			assert.Less(t, testalloc.Bytes(func() { _, _ = ParseFilter(text, schema) }), smallCost, start)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package avro
 import (
 	"encoding/binary"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/project/projecttest"
+	"bergfs/internal/testalloc"
 )
 
 const (
@@ -23,14 +23,6 @@ const (
 	// smallCost is what a refusal may allocate.
 	smallCost = 16 << 20
 )
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
 
 func long(n int) []byte { return binary.AppendVarint(nil, int64(n)) }
 
@@ -59,7 +51,7 @@ func arrayOf(items string) string { return `{"type":"array","items":` + items + 
 
 func readCost(f *file) (cost int, err error) {
 	batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: f.Fields()})
-	cost = allocatedBy(func() {
+	cost = testalloc.Bytes(func() {
 		err = projecttest.Scan(f, column.PickAll(f.Fields()), batch, func(int) error { return nil })
 	})
 	return cost, err

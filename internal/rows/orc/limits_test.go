@@ -2,7 +2,6 @@ package orc
 
 import (
 	"encoding/binary"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/project/projecttest"
+	"bergfs/internal/testalloc"
 )
 
 const (
@@ -24,14 +24,6 @@ const (
 	// smallCost is what a refusal may allocate.
 	smallCost = 16 << 20
 )
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
 
 // sparseFile is a gap of zeros, and then its tail.
 type sparseFile struct {
@@ -131,7 +123,7 @@ func withFooter(body []byte, fields ...[]byte) sparseFile {
 func tooMany(tag protowire.Number) []byte { return slices.Repeat(bytesField(tag), maxEntries+1) }
 
 func readCost(source sparseFile, lowered bool) (cost int, err error) {
-	cost = allocatedBy(func() {
+	cost = testalloc.Bytes(func() {
 		var f column.File
 		if f, err = Open(source, source.gap+int64(len(source.tail))); err != nil {
 			return

@@ -19,6 +19,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/testalloc"
 )
 
 func withFooter(pages, footer []byte) []byte {
@@ -190,7 +191,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// A column takes a few bytes of the footer, and has buffers of a batch's length.
-		require.Less(t, allocatedBy(func() { survive(t, data) }), 128<<20+2000*len(data))
+		require.Less(t, testalloc.Bytes(func() { survive(t, data) }), 128<<20+2000*len(data))
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -16,6 +15,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/testalloc"
 )
 
 const (
@@ -24,14 +24,6 @@ const (
 	// smallCost is what a refusal may allocate.
 	smallCost = 32 << 20
 )
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
 
 func lowerLimits(f column.File, limit int64) {
 	f.(*file).rowLimit, f.(*file).memoryLimit = limit, limit
@@ -154,7 +146,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			assert.Less(t, allocatedBy(func() {
+			assert.Less(t, testalloc.Bytes(func() {
 				var f column.File
 				if f, err = Open(test.source, test.source.size()); err != nil {
 					return

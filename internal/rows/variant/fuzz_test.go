@@ -8,6 +8,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/rows/column"
+	"bergfs/internal/testalloc"
 )
 
 func FuzzVariant(f *testing.F) {
@@ -28,7 +29,7 @@ func FuzzVariant(f *testing.F) {
 		for _, variant := range variants {
 			var text []byte
 			var err error
-			cost := allocatedBy(func() { text, err = appendJSONWithin(nil, variant, loweredLimit) })
+			cost := testalloc.Bytes(func() { text, err = appendJSONWithin(nil, variant, loweredLimit) })
 			require.Less(t, cost, smallCost+1000*len(variant))
 			if err == nil {
 				require.True(t, json.Valid(text), "%s", text)

@@ -2,7 +2,6 @@ package variant
 
 import (
 	"bytes"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/testalloc"
 )
 
 const (
@@ -19,14 +19,6 @@ const (
 	// smallCost is what a refusal may allocate.
 	smallCost = 8 << 20
 )
-
-func allocatedBy(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
-}
 
 func longValue(t *testing.T, id byte, data []byte) []byte {
 	return append(appendNumber(append(unhex(t, noNames), id<<2), len(data), 4), data...)
@@ -67,7 +59,7 @@ func TestVariantsPastALimitAreRefusedCheaply(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error
-			assert.Less(t, allocatedBy(func() { _, err = appendJSONWithin(nil, test.data, loweredLimit) }), smallCost)
+			assert.Less(t, testalloc.Bytes(func() { _, err = appendJSONWithin(nil, test.data, loweredLimit) }), smallCost)
 			assert.ErrorContains(t, err, test.message)
 			assert.Equal(t, test.kind, fault.KindOf(err))
 		})
