@@ -45,6 +45,7 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 		v.Data = slices.Grow(v.Data, len(page)+padding)
 	}
 	if err := d.append(v, h.count); err != nil {
+		d.close() // half a dictionary has offsets that lead nowhere
 		return fmt.Errorf("its dictionary: %w", err)
 	}
 	for i := 1; i < len(v.Offsets); i++ {
