@@ -26,6 +26,8 @@ func (r *Resolver) isFresh(s stamp, maxAge time.Duration) bool {
 type answer[T any] struct {
 	value T
 	stamp stamp
+	// asked is when the question went out.
+	asked time.Time
 }
 
 // A question asks the source. It is given the last answer, or the zero value.
@@ -42,12 +44,13 @@ func moving[T any](ctx context.Context, r *Resolver, key any, maxAge time.Durati
 	// A question that was asked before a Refresh does not count.
 	epoch := r.epoch.Load()
 	value, err := r.checks.Do(ctx, [2]any{key, epoch}, func(ctx context.Context) (any, error) {
+		asked := time.Now()
 		value, size, err := ask(ctx, previous)
 		if err == nil || isVerdict(err) {
 			r.hanging.Store(false)
 		}
 		if err == nil {
-			cache.Put(r.options.Memory, key, &answer[T]{value, stamp{time.Now(), epoch}}, size)
+			cache.Put(r.options.Memory, key, &answer[T]{value, stamp{time.Now(), epoch}, asked}, size)
 		} else if isVerdict(err) {
 			r.options.Memory.Remove(key)
 		}

@@ -15,7 +15,7 @@ import (
 
 const (
 	// recheckAge limits how often a name that is missing sends us to the catalog
-	// early. A program that has just committed expects to find its snapshot.
+	// early. A snapshot id always does: whoever has just committed expects to find it.
 	recheckAge = 20 * time.Millisecond
 	// A table takes about three times its JSON: the text, and that decoded.
 	tableBytesPerByte = 3
@@ -75,7 +75,7 @@ func readable(table *Table, err error) (*Table, error) {
 // Find looks something up in a table, and on a miss once more in its very latest
 // version. What is pinned to snapshot ids is found during an outage too.
 func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, lookup func(*Table) (T, error)) (found T, err error) {
-	get := r.Table
+	began, get := time.Now(), r.Table
 	if pinned {
 		get = r.knownTable
 	}
@@ -86,10 +86,29 @@ func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, looku
 	if found, err = lookup(table); !fault.Is(err, fault.NotFound) {
 		return found, err
 	}
+	if pinned {
+		if err := r.catchUp(ctx, name, began); err != nil {
+			return found, err
+		}
+	}
 	if table, err = readable(r.table(ctx, name, min(r.options.MaxAge, recheckAge))); err != nil {
 		return found, err
 	}
 	return lookup(table)
+}
+
+// catchUp learns of all commits before a moment. That can take two turns, as the
+// first may join a question that was already under way.
+func (r *Resolver) catchUp(ctx context.Context, name Name, moment time.Time) error {
+	for range 2 {
+		if last := cache.Get[answer[*catalog.Pointer]](r.options.Memory, pointerKey(name.key())); last != nil && last.asked.After(moment) {
+			break
+		}
+		if _, err := r.pointer(ctx, name, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (*Table, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testtable"
 )
 
 func addTable(t *testing.T, dir, table string) {
@@ -230,4 +231,16 @@ func TestControlFilesAreFixedAtOpen(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, before, string(data))
 	assert.EqualValues(t, 2, m.Counter("errors"))
+}
+
+func TestASnapshotIsFoundByIDTheMomentItIsCommitted(t *testing.T) {
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	commit := func() string {
+		return table.Commit(testtable.Change{Add: []testtable.Data{{Rows: []testtable.Row{{"id": 1}}}}}).Name()
+	}
+	commit()
+	m := e2e.Mount(t, table.Dir, "--refresh", "1h")
+	for i := range 30 {
+		require.DirExists(t, m.Path([]string{"snapshots", "rows"}[i%2], commit()))
+	}
 }
