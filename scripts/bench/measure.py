@@ -1,5 +1,6 @@
 """Taking turns, medians and targets."""
 
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterable
@@ -88,16 +89,17 @@ def fastest(*results: Result | None) -> Result | None:
     return min(filter(None, results), key=lambda result: result.seconds, default=None)
 
 
+# Ratios are rounded against bergfs, so that a miss never reads as its target.
 def speed_at_least(factor: float, ours: Result, other: Result | None) -> Target | None:
     if other is None:
         return None
     ratio = other.seconds / ours.seconds
-    return Target(f"speed ≥ {factor:g}× {other.name}", f"{ratio:.2f}×", ratio >= factor)
+    return Target(f"speed ≥ {factor:g}× {other.name}", f"{math.floor(ratio * 100) / 100:.2f}×", ratio >= factor)
 
 
 def time_at_most(factor: float, ours: Result, other: Result) -> Target:
     ratio = ours.seconds / other.seconds
-    return Target(f"time ≤ {factor:g}× {other.name}", f"{ratio:.2f}×", ratio <= factor)
+    return Target(f"time ≤ {factor:g}× {other.name}", f"{math.ceil(ratio * 100) / 100:.2f}×", ratio <= factor)
 
 
 def memory_at_most(limit: int, ours: Result) -> Target:
