@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -23,12 +22,9 @@ func suggestFlag(command *cobra.Command, err error) error {
 	if isProperty(name) && command.Flags().Lookup("property") != nil {
 		return fault.Invalid.Errorf("%w", err).WithRemedy("it is a property: write -p %s=VALUE", name)
 	}
-	nearest, least := "", maxFlagTypos+1
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if distance := levenshtein.ComputeDistance(name, flag.Name); distance < least {
-			nearest, least = flag.Name, distance
-		}
-	})
+	var flags []string
+	command.Flags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag.Name) })
+	nearest := nearestName(name, flags, maxFlagTypos)
 	if nearest == "" {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 
 	"bergfs/internal/catalog/connect"
@@ -28,9 +27,8 @@ func warnOfTypos(log *monitor.Monitor, properties storage.Properties) {
 		if isProperty(name) {
 			continue
 		}
-		distance := func(known string) int { return levenshtein.ComputeDistance(strings.ToLower(name), known) }
 		attrs := []any{"property", name}
-		if nearest := slices.MinFunc(propertyNames(), func(a, b string) int { return distance(a) - distance(b) }); distance(nearest) <= maxTypos {
+		if nearest := nearestName(strings.ToLower(name), propertyNames(), maxTypos); nearest != "" {
 			attrs = append(attrs, "did-you-mean", nearest)
 		}
 		log.Warn("ignoring an unknown property", attrs...)
