@@ -1,8 +1,6 @@
 package avro
 
 import (
-	"strings"
-
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
@@ -21,18 +19,9 @@ const (
 // decodeFunc appends one value to a vector. Its errors go to the decoder.
 type decodeFunc func(v *column.Vector)
 
-// maxPathBytes is plenty for an error message. Every column has a copy of its
-// ancestors' names, so long ones must be cut.
-const maxPathBytes = 200
-
-func joinPath(parent, name string) string {
-	path := strings.TrimPrefix(parent+"."+name[:min(len(name), maxPathBytes)], ".")
-	return path[:min(len(path), maxPathBytes)]
-}
-
 // plan also returns the bytes that a value takes, without its text and items.
 func (r *reader) plan(n *node, pick column.Pick, parent string) (decodeFunc, int, error) {
-	path := joinPath(parent, n.field.Name)
+	path := column.JoinPath(parent, n.field.Name)
 	children, childBytes := make([]decodeFunc, len(pick.Children)), 0
 	for i, child := range pick.Children {
 		decode, bytes, err := r.plan(n.children[child.Index], child, path)

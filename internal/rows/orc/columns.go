@@ -3,7 +3,6 @@ package orc
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -38,17 +37,8 @@ func inColumn(path string, err error) error {
 	return &columnError{path, err}
 }
 
-// maxPathBytes is plenty for an error message. Every column has a copy of its
-// ancestors' names, so long ones must be cut.
-const maxPathBytes = 200
-
-func joinPath(parent, name string) string {
-	path := strings.TrimPrefix(parent+"."+name[:min(len(name), maxPathBytes)], ".")
-	return path[:min(len(path), maxPathBytes)]
-}
-
 func (r *reader) newColumn(n *node, pick column.Pick, parent string) (c *columnReader, err error) {
-	c = &columnReader{path: joinPath(parent, n.field.Name), budget: &r.batchMemory}
+	c = &columnReader{path: column.JoinPath(parent, n.field.Name), budget: &r.batchMemory}
 	if n.index >= len(r.encodings) || r.encodings[n.index].number(encodingKind) > dictionaryEncoded|version2Encoded {
 		return nil, inColumn(c.path, errors.New("its encoding is missing or unknown"))
 	}
