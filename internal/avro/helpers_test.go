@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +11,8 @@ import (
 	hamba "github.com/hamba/avro/v2"
 	"github.com/hamba/avro/v2/ocf"
 	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/testalloc"
 )
 
 const testSync = "0123456789abcdef"
@@ -85,18 +86,13 @@ const hangAfter = 20 * time.Second
 
 // allocatedBy returns how many bytes some work allocates, and fails if it hangs.
 func allocatedBy(t *testing.T, work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		work()
-	}()
+	allocated := make(chan int, 1)
+	go func() { allocated <- testalloc.Bytes(work) }()
 	select {
-	case <-done:
+	case bytes := <-allocated:
+		return bytes
 	case <-time.After(hangAfter):
 		t.Fatal("it hangs")
 	}
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
+	return 0
 }

@@ -5,12 +5,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/testalloc"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/assert"
@@ -102,11 +102,8 @@ func FuzzDeletionVector(f *testing.F) {
 		var crash *fault.Panic
 		_, err := decodeVector(bitmap)
 		require.NotErrorAs(t, err, &crash)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		positions, err := decodeVector(framed(bitmap))
-		runtime.ReadMemStats(&after)
-		require.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(16<<20+100*len(bitmap)))
+		var positions *roaring64.Bitmap
+		require.Less(t, testalloc.Bytes(func() { positions, err = decodeVector(framed(bitmap)) }), 16<<20+100*len(bitmap))
 		require.NotErrorAs(t, err, &crash)
 		if err != nil {
 			return
