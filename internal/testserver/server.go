@@ -152,7 +152,22 @@ func (s *Server) Stop(t testing.TB) {
 }
 
 // Pause freezes the server until Resume, so that connections to it hang.
-func (s *Server) Pause() { s.signal(syscall.SIGSTOP) }
+func (s *Server) Pause(t testing.TB) {
+	t.Helper()
+	s.signal(syscall.SIGSTOP)
+	// Each thread runs on, and may answer, until it takes the signal.
+	require.Eventually(t, s.isPaused, stopTimeout, time.Millisecond, "%s did not freeze", s.kind)
+}
+
+func (s *Server) isPaused() bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.process.Pid))
+	for _, thread := range threads {
+		if status, err := os.ReadFile(thread); err != nil || !bytes.Contains(status, []byte("State:\tT")) {
+			return false
+		}
+	}
+	return true
+}
 
 // Resume undoes Pause.
 func (s *Server) Resume() { s.signal(syscall.SIGCONT) }

@@ -140,7 +140,7 @@ func (c *Catalog) Interrupt(t testing.TB) (restore func()) {
 		return func() { require.NoError(t, os.Rename(c.file+".away", c.file)) }
 	case testserver.Moto:
 		// It would come back empty from a restart.
-		c.Server.Pause()
+		c.Server.Pause(t)
 		return c.Server.Resume
 	}
 	c.Server.Stop(t)

@@ -48,6 +48,7 @@ func TestConformance(t *testing.T) {
 			t.Run("sees a commit", s.seesCommit)
 			t.Run("refuses wrong settings", s.refusesWrongSettings)
 			t.Run("gives up on a frozen server", s.givesUpOnFrozenServer)
+			t.Run("outlives a connection lost at any point", s.outlivesLostConnections)
 			t.Run("recovers from an outage", s.recovers)
 			t.Run("as a database", s.asDatabase)
 		})
@@ -244,10 +245,46 @@ func (s suite) givesUpOnFrozenServer(t *testing.T) {
 	if s.kind == catalogtest.SQLite || s.kind == testserver.Postgres {
 		t.Skip("no one process serves the open connections")
 	}
-	s.fixture.Server.Pause()
+	s.fixture.Server.Pause(t)
 	s.assertUnavailable(t)
 	s.fixture.Server.Resume()
 	s.finds(t)
+}
+
+func (s suite) outlivesLostConnections(t *testing.T) {
+	if s.kind == catalogtest.SQLite {
+		t.Skip("it has no connection")
+	}
+	relay := s.fixture.Server.NewRelay(t)
+	uri, properties := relay.Reroute(s.fixture.Source, s.fixture.Properties)
+	source, err := connect.Resolve(uri, properties)
+	require.NoError(t, err)
+	isOutage := func(_ context.Context, err error) {
+		// The loss may come after all that the call needs.
+		assert.True(t, err == nil || fault.Is(err, fault.Unavailable), "%v", err)
+	}
+	relay.LoseEachAnswer(t, func(ctx context.Context) error {
+		c, err := connect.Open(ctx, source)
+		if err == nil {
+			_ = c.Close()
+		}
+		return err
+	}, isOutage)
+
+	s.Catalog = mustOpen(t, uri, properties)
+	relay.LoseEachAnswer(t, func(ctx context.Context) error {
+		if _, err := s.FindTable(ctx, sales, "orders", nil); err != nil {
+			return err
+		}
+		entries, err := s.List(ctx, sales)
+		if err == nil {
+			assert.Subset(t, entries, []catalog.Entry{{Name: "orders", Kind: catalog.Table}, {Name: "returns", Kind: catalog.Table}})
+		}
+		return err
+	}, func(ctx context.Context, err error) {
+		isOutage(ctx, err)
+		assert.NoError(t, s.FindNamespace(ctx, sales))
+	})
 }
 
 func (s suite) recovers(t *testing.T) {

@@ -75,16 +75,7 @@ type row struct{ catalog, namespace, name, location, kind string }
 // isTable also accepts the first version of the schema, which has no kinds.
 func (r row) isTable() bool { return r.kind == "" || strings.EqualFold(r.kind, "TABLE") }
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-func readRows(ctx context.Context, db querier, query string, args []any) ([]row, error) {
-	result, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer result.Close()
+func scanRows(result *sql.Rows) ([]row, error) {
 	columns, err := result.Columns()
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"strconv"
 	"strings"
@@ -80,14 +81,35 @@ func (s *server) query(ctx context.Context, query string, args ...any) ([]row, e
 }
 
 // readOnly uses a transaction, which unlike a session's settings passes through
-// connection poolers.
+// connection poolers. It is no sql.Tx, whose rollback can wait for MySQL forever.
 func (s *server) readOnly(ctx context.Context, query string, args []any) ([]row, error) {
-	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	conn, err := s.db.Conn(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer tx.Rollback() //nolint:errcheck // There is nothing to undo.
-	return readRows(ctx, tx, query, args)
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "START TRANSACTION READ ONLY"); err != nil {
+		return nil, err
+	}
+	defer rollBack(ctx, conn)
+	queryCtx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	result, err := conn.QueryContext(queryCtx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	rows, err := scanRows(result)
+	// Close would wait for any unread rows, also without a limit.
+	abandon()
+	return rows, err
+}
+
+// rollBack ends the transaction, or else the connection: an open one holds locks.
+func rollBack(ctx context.Context, conn *sql.Conn) {
+	if _, err := conn.ExecContext(ctx, "ROLLBACK"); err != nil {
+		_ = conn.Raw(func(any) error { return driver.ErrBadConn })
+	}
 }
 
 func (s *server) explain(err error) error {

@@ -145,6 +145,15 @@ func (s *sqlite) queryOnce(ctx context.Context, query string, args []any) (rows 
 	return readRows(context.WithoutCancel(ctx), s.replica.db, query, args)
 }
 
+func readRows(ctx context.Context, db *sql.DB, query string, args []any) ([]row, error) {
+	result, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	return scanRows(result)
+}
+
 func fileURI(path, query string) string {
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -74,6 +75,7 @@ func TestConformance(t *testing.T) {
 			t.Run("replaced", s.replaced)
 			t.Run("table", s.table)
 			t.Run("stall", s.stall)
+			t.Run("lost connections", s.lostConnections)
 			t.Run("outage", s.outage)
 			switch s.kind {
 			case testserver.GCS:
@@ -292,7 +294,7 @@ func (s *subject) stall(t *testing.T) {
 	_, err = body.Read(make([]byte, 1))
 	require.NoError(t, err)
 
-	s.server.Pause()
+	s.server.Pause(t)
 	defer s.server.Resume()
 	time.AfterFunc(300*time.Millisecond, cancel)
 	_, err = new(bytes.Buffer).ReadFrom(body)
@@ -303,6 +305,36 @@ func (s *subject) stall(t *testing.T) {
 	_, err = s.backend.Stat(ctx, location)
 	requireFault(t, fault.Unavailable, err)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func (s *subject) lostConnections(t *testing.T) {
+	s.put(t, "lost/file", []byte(content))
+	relay := s.server.NewRelay(t)
+	dir, properties := relay.Reroute(s.at("lost"), s.server.Properties)
+	backend := backendOf(t, Options{Properties: properties}, dir)
+	relay.LoseEachAnswer(t, func(ctx context.Context) error {
+		entries, _, err := backend.List(ctx, dir, "")
+		if err != nil {
+			return err
+		}
+		assert.Equal(t, []storage.Entry{{Name: "file"}}, entries)
+		body, _, err := backend.Get(ctx, dir+"/file", 0, -1)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		got, err := io.ReadAll(body)
+		if err == nil {
+			assert.Equal(t, content, string(got))
+		}
+		return err
+	}, func(ctx context.Context, err error) {
+		if err != nil {
+			assert.ErrorIs(t, err, context.Canceled)
+		}
+		_, err = backend.Stat(ctx, dir+"/file")
+		assert.NoError(t, err)
+	})
 }
 
 func (s *subject) outage(t *testing.T) {
