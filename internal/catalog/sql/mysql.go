@@ -107,24 +107,24 @@ func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
 	}
 }
 
-func classifyMySQL(err error) (meaning, bool) {
+func classifyMySQL(err error) (meaning, error) {
 	e, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok {
-		return otherFailure, false
+		return otherFailure, nil
 	}
 	switch e.Number {
 	case 1146: // no such table
-		return noTable, true
+		return noTable, e
 	case 1267, 1270, 1271, 3854, 3988: // collations and character sets that do not mix
-		return unstorable, true
+		return unstorable, e
 	case 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151: // password, host, expiry, lock, TLS required
-		return badLogin, true
+		return badLogin, e
 	case 1044, 1142, 1143: // denied on the database, a table, a column
-		return noPrivilege, true
+		return noPrivilege, e
 	case 1046, 1049: // none selected, unknown
-		return noDatabase, true
+		return noDatabase, e
 	case 1040, 1053, 1203, 1205, 1213, 1226, 1317, 1927, 4031: // limits, shutdown, locks, killed
-		return busy, true
+		return busy, e
 	}
-	return otherFailure, true
+	return otherFailure, e
 }

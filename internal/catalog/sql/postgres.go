@@ -70,26 +70,26 @@ func postgresConfig(a address.Address) (*pgx.ConnConfig, error) {
 }
 
 // classifyPostgres reads SQLSTATE codes, whose first two characters are a class.
-func classifyPostgres(err error) (meaning, bool) {
+func classifyPostgres(err error) (meaning, error) {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return otherFailure, false
+		return otherFailure, nil
 	}
 	switch e.Code {
 	case "42P01": // undefined table
-		return noTable, true
+		return noTable, e
 	case "22P05", "22021": // a character that the encoding lacks
-		return unstorable, true
+		return unstorable, e
 	case "42501": // insufficient privilege
-		return noPrivilege, true
+		return noPrivilege, e
 	case "3D000": // invalid catalog name
-		return noDatabase, true
+		return noDatabase, e
 	}
 	switch e.Code[:min(2, len(e.Code))] {
 	case "28": // invalid authorization
-		return badLogin, true
+		return badLogin, e
 	case "08", "40", "53", "55", "57": // connection, rollback, resources, locks, shutdown
-		return busy, true
+		return busy, e
 	}
-	return otherFailure, true
+	return otherFailure, e
 }

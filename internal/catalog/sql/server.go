@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"database/sql"
@@ -38,8 +39,8 @@ type dialect struct {
 	exactFormat string
 	// numbered is set where placeholders are $1, $2…
 	numbered bool
-	// classify returns the meaning of an error that the server itself sent.
-	classify func(err error) (meaning, bool)
+	// classify finds in an error what the server itself sent, if anything.
+	classify func(err error) (meaning, error)
 }
 
 // meaning is what a server's error code says, whatever the product.
@@ -116,8 +117,10 @@ func (s *server) explain(err error) error {
 	if _, explained := errors.AsType[*fault.Error](err); explained {
 		return err
 	}
-	hidden := secret.Hide(err, s.secrets...)
-	meaning, fromServer := s.classify(err)
+	meaning, answer := s.classify(err)
+	fromServer := answer != nil
+	// Around an answer, a driver lists attempts that do not matter, such as for TLS.
+	hidden := secret.Hide(cmp.Or(answer, err), s.secrets...)
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && !fromServer {
 		return fault.Denied.Errorf("%s: %w", s, hidden).
 			WithRemedy("name the server's authority with ?sslrootcert=FILE (PostgreSQL) or ?ssl_ca=FILE (MySQL)")
