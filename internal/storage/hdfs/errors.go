@@ -40,6 +40,11 @@ func (l *lease) classify(ctx context.Context, err error) error {
 	if errors.Is(err, io.EOF) {
 		return wire.Failure(err) // unwrapped, lest it pass for the end of the file
 	}
+	// A NameNode refuses a connection in an answer to no call, whose reason the library drops.
+	if err.Error() == "unexpected sequence number" {
+		return fault.Denied.Errorf("the NameNode refuses this login, and probably wants Kerberos").
+			WithRemedy("set HADOOP_CONF_DIR to the cluster's configuration, and run kinit")
+	}
 	return fault.Unavailable.Errorf("HDFS is out of reach: %w", err)
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
-	"bergfs/internal/fault"
 	"bergfs/internal/storage/wire"
 )
 
@@ -161,7 +160,7 @@ func (s *session) connect() error {
 	case cause != nil:
 		return *cause
 	case options.KerberosClient != nil:
-		return fault.Denied.Errorf("cannot log in with Kerberos: %.200q", err.Error()).WithRemedy("run kinit")
+		return explainLogin(err, options.KerberosServicePrincipleName)
 	}
 	return err
 }
