@@ -18,6 +18,8 @@ const (
 	GCS     Kind = "gcs"
 	Azurite Kind = "azurite"
 	HDFS    Kind = "hdfs"
+	// HDFSKerberos admits no writer of ours: start HDFS, write, then RestartAs this.
+	HDFSKerberos Kind = "hdfs-kerberos"
 )
 
 // The catalogs. REST and Moto bring an S3 store; the others keep tables on disk.
@@ -29,6 +31,7 @@ const (
 	Hive      Kind = "hive"
 	Postgres  Kind = "postgres"
 	MariaDB   Kind = "mariadb"
+	MySQL     Kind = "mysql"
 	// Moto emulates Glue.
 	Moto Kind = "moto"
 )
@@ -88,7 +91,7 @@ func (s *Server) describe() {
 		s.URL = "thrift://" + s.Address
 	case Postgres:
 		s.URL = "postgresql://" + User + ":" + Secret + "@" + s.Address + "/postgres?sslmode=disable"
-	case MariaDB:
+	case MariaDB, MySQL:
 		s.URL = "mysql://" + User + ":" + Secret + "@" + s.Address + "/iceberg"
 	case Moto:
 		s.Warehouse, s.Properties = "s3://warehouse", awsProperties("s3", s.URL)
@@ -120,7 +123,7 @@ func (s *Server) PyIcebergProperties() storage.Properties {
 		p["type"], p["uri"] = "hive", s.URL
 	case Postgres:
 		p["type"], p["uri"] = "sql", strings.Replace(s.URL, ":", "+psycopg2:", 1)
-	case MariaDB:
+	case MariaDB, MySQL:
 		p["type"], p["uri"] = "sql", strings.Replace(s.URL, ":", "+pymysql:", 1)
 	case Moto:
 		p["type"] = "glue"

@@ -76,7 +76,7 @@ func (s *Server) Restart(t testing.TB) {
 	s.RestartAs(t, s.kind)
 }
 
-// RestartAs is Restart in another mode: REST becomes RESTSigV4, or the reverse.
+// RestartAs is Restart in another mode: REST becomes RESTSigV4, for example.
 func (s *Server) RestartAs(t testing.TB, kind Kind) {
 	t.Helper()
 	s.Stop(t)

@@ -32,14 +32,18 @@ type Row struct {
 	City string `json:"city"`
 }
 
-// WriteTable has PyIceberg, or Iceberg Java on HDFS, create a table in two
-// commits. It is partitioned by city, with values that need escaping in a path.
+// WriteTable has PyIceberg, or Iceberg Java on HDFS and PostgreSQL, create a table in
+// two commits. It is partitioned by city, with values that need escaping in a path.
 func (s *Server) WriteTable(t testing.TB, namespace, name string) Table {
 	t.Helper()
 	var output string
-	if s.kind == HDFS {
-		output = Java(t, javaWriter, s.Warehouse, namespace, name)
-	} else {
+	switch s.kind {
+	case HDFS:
+		output = Java(t, javaWriter, namespace, name, "warehouse="+s.Warehouse, "type=hadoop")
+	case Postgres:
+		output = Java(t, javaWriter, namespace, name, "warehouse="+s.Warehouse, "catalog-impl=org.apache.iceberg.jdbc.JdbcCatalog",
+			"uri=jdbc:postgresql://"+s.Address+"/postgres", "jdbc.user="+User, "jdbc.password="+Secret)
+	default:
 		output = s.Python(t, pythonWriter, namespace, name)
 	}
 	var table Table

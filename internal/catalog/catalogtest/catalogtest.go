@@ -21,7 +21,8 @@ const SQLite testserver.Kind = "sqlite"
 
 // Kinds are all the catalogs that Start knows.
 var Kinds = []testserver.Kind{
-	testserver.REST, testserver.RESTSigV4, testserver.Hive, SQLite, testserver.Postgres, testserver.MariaDB, testserver.Moto,
+	testserver.REST, testserver.RESTSigV4, testserver.Hive, testserver.Moto,
+	SQLite, testserver.Postgres, testserver.MariaDB, testserver.MySQL,
 }
 
 //go:embed fill.py

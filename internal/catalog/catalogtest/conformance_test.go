@@ -199,7 +199,7 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 	case testserver.Hive:
 		attempts = []attempt{{uri, storage.Properties{"hive.kerberos-authentication": "true"}, fault.Unsupported}}
 		assert.Contains(t, listing(t, mustOpen(t, uri, storage.Properties{"ugi": "ana:staff"})), "sales/")
-	case testserver.Postgres, testserver.MariaDB:
+	case testserver.Postgres, testserver.MariaDB, testserver.MySQL:
 		attempts = []attempt{
 			{strings.Replace(uri, testserver.Secret, wrong, 1), nil, fault.Denied},
 			{uri, storage.Properties{"jdbc.password": wrong}, fault.Denied},

@@ -44,6 +44,15 @@ func TestCatalogs(t *testing.T) {
 	}
 }
 
+func TestJavasJDBCCatalog(t *testing.T) {
+	t.Parallel()
+	postgres := testserver.Start(t, testserver.Postgres)
+	table := postgres.WriteTable(t, "sales", "orders")
+	m := mount(t, "jdbc:postgresql://"+postgres.Address+"/postgres", storage.Properties{"jdbc.user": testserver.User, "jdbc.password": testserver.Secret})
+	assert.Equal(t, []string{"orders"}, m.List("sales"))
+	checkTable(t, m.Path("sales/orders"), table)
+}
+
 // timeout is short for the one catalog whose outage is a stall, which is waited out.
 func (s suite) timeout() string {
 	if s.kind == testserver.Moto {
@@ -79,7 +88,9 @@ func (s suite) mountsAsDocumented(t *testing.T) {
 		source, _, _ = strings.Cut(source, "?")
 		properties = storage.Properties{"catalog-name": testserver.CatalogName}
 	case testserver.MariaDB:
-		source = "jdbc:mysql://" + s.Server.Address + "/iceberg"
+		source += "?unix_socket=" + s.Server.Dir + "/socket"
+	case testserver.MySQL:
+		source = "jdbc:mysql://" + s.Server.Address + "/iceberg?sslMode=VERIFY_CA&ssl_ca=" + s.Server.Dir + "/data/ca.pem"
 		properties = storage.Properties{"jdbc.user": testserver.User, "jdbc.password": testserver.Secret}
 	case testserver.Hive:
 		source = "thrift://" + testserver.Reserve(t) + "," + source
@@ -107,8 +118,17 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 		checkRefused(t, "cannot get a token", s.Source, with(s.Properties, storage.Properties{"credential": "id:" + wrongSecret}))
 	case testserver.RESTSigV4:
 		checkRefused(t, "403", s.Source, replace(s.Properties, testserver.Secret, wrongSecret))
-	case testserver.Postgres, testserver.MariaDB:
+	case testserver.Postgres:
+		preferringTLS, _, _ := strings.Cut(s.Source, "?")
+		checkRefused(t, "refused the login: FATAL: password", strings.Replace(preferringTLS, testserver.Secret, wrongSecret, 1), nil)
+	case testserver.MariaDB:
 		checkRefused(t, testserver.User, strings.Replace(s.Source, testserver.Secret, wrongSecret, 1), nil)
+		checkRefused(t, "does not support TLS", s.Source+"?sslMode=REQUIRED", nil)
+	case testserver.MySQL:
+		checkRefused(t, testserver.User, strings.Replace(s.Source, testserver.Secret, wrongSecret, 1), nil)
+		checkRefused(t, "unknown authority", s.Source+"?sslMode=VERIFY_CA", nil)
+		// The certificate that MySQL makes for itself names no host.
+		checkRefused(t, "certificate", s.Source+"?sslMode=VERIFY_IDENTITY&ssl_ca="+s.Server.Dir+"/data/ca.pem", nil)
 	case testserver.Moto:
 		// It accepts any key.
 		checkRefused(t, "incomplete", s.Source, with(s.Properties, storage.Properties{"glue.secret-access-key": ""}))

@@ -6,12 +6,11 @@ import org.apache.iceberg.*;
 import org.apache.iceberg.avro.AvroSchemaUtil;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.GenericRecord;
-import org.apache.iceberg.hadoop.HadoopCatalog;
 import org.apache.iceberg.parquet.*;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.JsonUtil;
 
-/** Writes the same table as write_table.py to a Hadoop catalog. Arguments: warehouse, namespace, name. */
+/** Writes the same table as write_table.py. Arguments: namespace, name, and the catalog's properties as KEY=VALUE. */
 public class WriteTable {
   static final Schema SCHEMA = new Schema(
       Types.NestedField.optional(1, "id", Types.LongType.get()),
@@ -21,7 +20,10 @@ public class WriteTable {
     var conf = new Configuration();
     conf.set("dfs.replication", "1");
     var spec = PartitionSpec.builderFor(SCHEMA).identity("city").build();
-    var table = new HadoopCatalog(conf, args[0]).createTable(TableIdentifier.of(args[1], args[2]), SCHEMA, spec);
+    var properties = new HashMap<String, String>();
+    Arrays.stream(args).skip(2).map(pair -> pair.split("=", 2)).forEach(pair -> properties.put(pair[0], pair[1]));
+    var catalog = CatalogUtil.buildIcebergCatalog("test", properties, conf);
+    var table = catalog.createTable(TableIdentifier.of(args[0], args[1]), SCHEMA, spec);
     table.newAppend().appendFile(write(table, "Oslo", 1, 3)).appendFile(write(table, "S\u00e3o Paulo", 2)).commit();
     table.newAppend().appendFile(write(table, "a/b+c 100%", 4)).commit();
     System.out.println(JsonUtil.mapper().writeValueAsString(describe(table)));

@@ -3,6 +3,7 @@ import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.hdfs.server.datanode.DataNode;
 import org.apache.hadoop.hdfs.server.namenode.NameNode;
 import org.apache.hadoop.metrics2.lib.DefaultMetricsSystem;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /** Runs a NameNode and a DataNode on loopback. Arguments: a directory and a port. */
 public class Hdfs {
@@ -18,6 +19,7 @@ public class Hdfs {
     conf.set("dfs.namenode.safemode.extension", "0");
     conf.set("dfs.namenode.metrics.logger.period.seconds", "0");
     conf.set("dfs.datanode.metrics.logger.period.seconds", "0");
+    UserGroupInformation.setConfiguration(conf);
     DefaultMetricsSystem.setMiniClusterMode(true);
 
     if (!new File(args[0]).exists()) {
