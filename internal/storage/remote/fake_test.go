@@ -241,6 +241,7 @@ type rig struct {
 	cacheDir  string // empty for no disk cache
 	cacheSize int64
 	memory    int64
+	timeout   time.Duration
 	disk      *cache.Disk
 	shared    *Shared
 	store     storage.Store
@@ -253,7 +254,7 @@ func withMemory(memory int64) func(*rig) { return func(r *rig) { r.memory = memo
 func simulate(t *testing.T, test func(*testing.T, *rig), options ...func(*rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, cacheSize: 1 << 30, fakeBackend: &fakeBackend{objects: map[string]fakeObject{}}}
+		r := &rig{t: t, cacheSize: 1 << 30, timeout: timeout, fakeBackend: &fakeBackend{objects: map[string]fakeObject{}}}
 		r.first()
 		for _, option := range options {
 			option(r)
@@ -268,7 +269,7 @@ func (r *rig) mount() {
 	if r.cacheDir != "" {
 		r.disk = cache.NewDisk(r.cacheDir, r.cacheSize)
 	}
-	r.shared = NewShared(Options{Disk: r.disk, Memory: r.memory, Timeout: timeout})
+	r.shared = NewShared(Options{Disk: r.disk, Memory: r.memory, Timeout: r.timeout})
 	r.store = New(r.fakeBackend, r.shared, "endpoint")
 }
 

@@ -253,6 +253,9 @@ func TestMoreReadersThanBlocksFailInTime(t *testing.T) {
 
 func TestManyReadersOnABadDayWithLittleRoom(t *testing.T) {
 	const size = 12*mebibyte + 123
+	// Scheduling decides which download meets which mishap. Each stall doubles the wait
+	// for the next, so under the usual timeout a download that met three would give up.
+	patient := func(r *rig) { r.timeout = 30 * time.Minute }
 	simulate(t, func(t *testing.T, r *rig) {
 		objects := []storage.Object{r.put("a", size), r.put("b", size), r.put("c", size)}
 		objects[2].Owner = ""
@@ -283,5 +286,5 @@ func TestManyReadersOnABadDayWithLittleRoom(t *testing.T) {
 		}
 		readers.Wait()
 		assert.Positive(t, r.shared.Stats().Retries)
-	}, withMemory(6*mebibyte), withDisk, func(r *rig) { r.cacheSize = 8 * mebibyte })
+	}, patient, withMemory(6*mebibyte), withDisk, func(r *rig) { r.cacheSize = 8 * mebibyte })
 }
