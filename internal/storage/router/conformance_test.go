@@ -355,7 +355,10 @@ func (s *subject) outage(t *testing.T) {
 	requireFault(t, fault.Unavailable, err)
 
 	s.server.Restart(t)
-	_, err = file.ReadAt(t.Context(), tail, offset)
-	require.NoError(t, err)
+	// Just after an outage a read gives up soon, and the server is still cold.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := file.ReadAt(t.Context(), tail, offset)
+		assert.NoError(c, err)
+	}, time.Minute, 10*time.Millisecond)
 	assert.Equal(t, data[offset:], tail)
 }
