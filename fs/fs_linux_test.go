@@ -92,6 +92,13 @@ func mount(t *testing.T) (dir string, log *syncedLog) {
 	m, err := fs.New(dir, root{nodes.Place{ID: 2}}, fs.Options{Source: "test", Monitor: monitor.New(monitor.Options{Output: log})})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, m.Close()) })
+
+	// The kernel polls a mount until it is refused once. From os.Open, that would
+	// block the runtime that has to answer.
+	fd, err := unix.Open(filepath.Join(dir, "polled"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	require.NoError(t, err)
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	require.NoError(t, unix.Close(fd))
 	return dir, log
 }
 

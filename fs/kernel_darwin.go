@@ -1,6 +1,7 @@
 package fs
 
 import (
+	"errors"
 	"os"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -15,6 +16,13 @@ type passthrough struct{}
 
 func (*passthrough) register(*fuse.Server, uintptr) int32 { return 0 }
 func (*passthrough) unregister(*fuse.Server, int32)       {}
+
+func awaitMount(server *fuse.Server) error {
+	if err := server.WaitMount(); !errors.Is(err, os.ErrPermission) {
+		return err
+	}
+	return nil
+}
 
 func widenReadAhead(*mountinfo.Info) {}
 

@@ -43,6 +43,11 @@ func (p *passthrough) register(server *fuse.Server, fd uintptr) int32 {
 
 func (p *passthrough) unregister(server *fuse.Server, id int32) { _ = server.UnregisterBackingFd(id) }
 
+// awaitMount has nothing to wait for, as NewServer has mounted and greeted the kernel.
+// WaitMount would open a file of our own, and a process that is killed while it
+// waits for its own answer never ends.
+func awaitMount(*fuse.Server) error { return nil }
+
 // widenReadAhead needs root, and the mount works without it.
 func widenReadAhead(mount *mountinfo.Info) {
 	if mount != nil {

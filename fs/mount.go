@@ -81,7 +81,7 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 		defer close(m.done)
 		server.Serve()
 	}()
-	if err := server.WaitMount(); err != nil && !errors.Is(err, os.ErrPermission) {
+	if err := awaitMount(server); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
 	widenReadAhead(m.info)

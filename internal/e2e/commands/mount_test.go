@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/stretchr/testify/assert"
@@ -199,6 +200,20 @@ func TestUnmountClearsAStaleMountThatIsInUse(t *testing.T) {
 	require.ErrorIs(t, err, syscall.ENOTCONN)
 	succeeds(t, e2e.Run(t, "unmount", dir))
 	assert.Empty(t, e2e.List(t, dir))
+}
+
+func TestAKillEndsAMountThatHasJustBegun(t *testing.T) {
+	t.Parallel()
+	dir := mountpoint(t)
+	for range 10 {
+		mount := start(t, exec.Command(e2e.Program, "mount", e2e.Warehouse, dir))
+		// It does not sleep, as the first millisecond is what matters.
+		for deadline := time.Now().Add(e2e.Patience); syscall.Access(dir+"/README.txt", 0) != nil; {
+			require.True(t, !mount.hasExited() && time.Now().Before(deadline), "it does not mount")
+		}
+		mount.signal(syscall.SIGKILL)
+		succeeds(t, e2e.Run(t, "unmount", dir))
+	}
 }
 
 func TestUnmountRefusesWhatIsNotAMount(t *testing.T) {
