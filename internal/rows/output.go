@@ -82,6 +82,9 @@ type joinedFile struct {
 	*joined
 	mu     sync.Mutex
 	latest *openPiece
+	// opening counts the reads that wait for a piece. Meanwhile none is the latest,
+	// as the cache may need its room.
+	opening int
 }
 
 type openPiece struct {
@@ -134,19 +137,24 @@ func (f *joinedFile) acquire(ctx context.Context, index int) (*openPiece, error)
 		latest.users++
 		return latest, nil
 	}
-	f.setLatest(nil) // it may have to make room for the next
+	f.setLatest(nil)
+	f.opening++
 	f.mu.Unlock()
 
 	file, err := f.pieces[index].open(ctx)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.opening--
 	if err != nil {
 		return nil, err
 	} else if file.Size() != f.pieces[index].size {
 		return nil, errors.Join(errResized, file.Close())
 	}
-	open := &openPiece{File: file, index: index, users: 2}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.setLatest(open)
+	open := &openPiece{File: file, index: index, users: 1}
+	if f.opening == 0 {
+		open.users++
+		f.setLatest(open)
+	}
 	return open, nil
 }
 

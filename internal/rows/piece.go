@@ -12,7 +12,7 @@ import (
 )
 
 // renderAttempts allows for an entry that is evicted or damaged between its
-// writing and its opening.
+// writing and its opening, or that finds no room for a moment.
 const renderAttempts = 3
 
 // piece is a run of bytes of known size, from which files are put together.
@@ -65,8 +65,9 @@ func (e *Engine) remember(ctx context.Context, key string, find func(context.Con
 func (e *Engine) store(ctx context.Context, key string, render render) (note, error) {
 	size, err := e.renders.Do(ctx, key, func(ctx context.Context) (int64, error) {
 		size, err := e.storeWithin(ctx, 1, key, render)
-		if errors.Is(err, cache.ErrCrowded) { // parts that do not fit together may fit one by one
-			return e.storeWithin(ctx, e.writing.total, key, render)
+		// Parts that do not fit together may fit one by one, once the reads in progress end.
+		for again := 0; again < renderAttempts && errors.Is(err, cache.ErrCrowded); again++ {
+			size, err = e.storeWithin(ctx, e.writing.total, key, render)
 		}
 		return size, err
 	})
