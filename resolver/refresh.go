@@ -9,9 +9,14 @@ import (
 	"bergfs/internal/fault"
 )
 
-// patience is how long a question that the last answer can serve waits for a new
-// one. It keeps cached snapshots quick to reach while the catalog hangs.
-const patience = 250 * time.Millisecond
+const (
+	// patience is how long a question that the last answer can serve waits for a new
+	// one. It keeps cached snapshots quick to reach while the catalog hangs.
+	patience = 250 * time.Millisecond
+	// refreshPatience is how long after a Refresh such questions may go on waiting.
+	// The kernel would keep a directory that has gone, if the last answer stood.
+	refreshPatience = 5 * time.Second
+)
 
 // stamp says when something was last confirmed.
 type stamp struct {
@@ -78,6 +83,9 @@ func steady[T any](ctx context.Context, r *Resolver, key any, ask question[T]) (
 
 func orLast[T any](ctx context.Context, r *Resolver, last T, get func(context.Context) (T, error)) (T, error) {
 	wait := patience
+	if refreshed := r.refreshed.Load(); refreshed != nil {
+		wait = max(wait, refreshPatience-time.Since(*refreshed))
+	}
 	if r.hanging.Load() {
 		wait = 0 // still ask, to learn when it is over
 	}

@@ -2,10 +2,12 @@ package faults
 
 import (
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -90,4 +92,21 @@ func TestATableIsDroppedAndMadeAgainUnderAReader(t *testing.T) {
 	got, err := io.ReadAll(file)
 	require.NoError(t, err)
 	assert.Equal(t, c.store.get(location), got)
+}
+
+func TestHangupWaitsForASlowCatalog(t *testing.T) {
+	t.Parallel()
+	c := newCatalog(t, policy{}, customers)
+	c.register(metadataOf(t, customers), "shop", "other")
+	m := c.mount("--refresh", "1h")
+	require.DirExists(t, m.Path(customers))
+
+	c.drop("shop", "customers")
+	c.suffer(only("/tables/customers", func(w http.ResponseWriter, r *http.Request, server http.Handler, _ <-chan struct{}) {
+		time.Sleep(400 * time.Millisecond) // longer than a lookup waits when it has an old answer
+		server.ServeHTTP(w, r)
+	}))
+	require.NoError(t, m.Process.Signal(syscall.SIGHUP))
+	e2e.Eventually(t, "it has refreshed", func() bool { return strings.Contains(m.Log(), "msg=refreshed") })
+	assert.ErrorIs(t, stat(m.Path(customers)), syscall.ENOENT)
 }
