@@ -65,7 +65,7 @@ func TestNoSecretIsShown(t *testing.T) {
 	t.Parallel()
 	c := newCatalog(t, policy{vends: true, config: fields{"s3.secret-access-key": secretMark + "config", "s3.access-key-id": "CONFIG"}}, customers, vectors)
 	m := mount(t, c.URL+"?credential=reader:"+clientSecret, "-p", "header.X-Api-Key="+secretMark+"header", "-p", "tokn="+secretMark+"typo",
-		"--timeout", shortTimeout, "--cache-dir", t.TempDir())
+		"--cache-dir", t.TempDir())
 	require.DirExists(t, m.Path(vectors, "snapshots"))
 	e2e.Shell(t, m.Path(customers), "cat rows/current/all.csv")
 	c.store.suffer(status(http.StatusForbidden))
@@ -74,7 +74,9 @@ func TestNoSecretIsShown(t *testing.T) {
 	assert.Error(t, list(m.Path("shop")))
 	c.store.heal()
 	c.heal()
-	e2e.Eventually(t, "it has recovered", func() bool { return read(m.Path(vectors, "rows/current/all.csv")) == nil })
+	e2e.Eventually(t, "it has recovered", func() bool {
+		return read(m.Path(vectors, "rows/current/all.csv")) == nil && list(m.Path("shop")) == nil
+	})
 
 	shown := e2e.Shell(t, m.Dir, `cat /proc/mounts; find . -printf '%p %l\n' -type f -exec cat {} +; cat */*/rows/current/*.*`)
 	require.Contains(t, shown, "request failed")

@@ -41,6 +41,13 @@ func TestAStalledRequestIsMadeAgain(t *testing.T) {
 	})
 }
 
+// recentErrors does not stat the file first, as failing read-ahead may still add to it.
+func recentErrors(t *testing.T, m *e2e.Mounted) string {
+	text, err := os.ReadFile(m.Path(".bergfs/errors.log"))
+	require.NoError(t, err)
+	return string(text)
+}
+
 // outage is a way for a server to stop serving. Without a mishap, it is not running.
 type outage struct {
 	mishap mishap
@@ -77,7 +84,7 @@ func (o outage) check(t *testing.T, p *proxy, m *e2e.Mounted, probes map[string]
 		// These rows have not been rendered yet.
 		assert.Equal(t, e2e.BagOf(t, e2e.AnswerFor(t, vectors).Snapshots[id].Rows), e2e.BagOf(t, e2e.Lines(e2e.Read(t, m.Path(vectors, "rows", id, "all.jsonl")))))
 	}
-	errors := string(e2e.Read(t, m.Path(".bergfs/errors.log")))
+	errors := recentErrors(t, m)
 	assert.Regexp(t, `level=ERROR .*path=.* cause=.* remedy=`, errors)
 	assert.NotContains(t, errors, secretMark)
 
@@ -87,6 +94,8 @@ func (o outage) check(t *testing.T, p *proxy, m *e2e.Mounted, probes map[string]
 	for name, probe := range probes {
 		e2e.Eventually(t, name+" works again", func() bool { return probe() == nil })
 	}
+	// The probes began a check of this table in the background, which may fail after them.
+	e2e.Eventually(t, "the table is found again", func() bool { return list(m.Path(customers, "snapshots")) == nil })
 	checkTable(t, m.Path(customers), customers)
 }
 
@@ -147,7 +156,7 @@ func TestOutageInTheMiddleOfAFile(t *testing.T) {
 		s.suffer(outage)
 		more, err := io.ReadAll(file)
 		require.ErrorIs(t, err, syscall.EIO)
-		assert.Equal(t, 1, strings.Count(e2e.Lines(e2e.Read(t, m.Path(".bergfs/errors.log")))[0], location), "an error names its object once")
+		assert.Equal(t, 1, strings.Count(e2e.Lines(recentErrors(t, m))[0], location), "an error names its object once")
 
 		s.heal()
 		got = append(got, more...)

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -10,10 +11,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"bergfs/internal/e2e"
 	"bergfs/internal/testserver"
 )
 
@@ -45,7 +48,13 @@ func newProxy(t *testing.T, server http.Handler) *proxy {
 }
 
 func (p *proxy) start() {
-	socket, err := net.Listen("tcp", p.address)
+	var socket net.Listener
+	var err error
+	// A child that was forked before stop holds the old socket until it has exec'd.
+	e2e.Eventually(p.t, "the port is free", func() bool {
+		socket, err = net.Listen("tcp", p.address)
+		return !errors.Is(err, syscall.EADDRINUSE)
+	})
 	require.NoError(p.t, err)
 	listener := &http.Server{Handler: p, ErrorLog: log.New(io.Discard, "", 0)}
 	p.listener = listener
