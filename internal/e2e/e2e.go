@@ -107,7 +107,8 @@ func Exec(t testing.TB, dir, program string, args ...string) Result {
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stdout, command.Stderr, command.WaitDelay = dir, &stdout, &stderr, time.Second
+	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	command.WaitDelay = Patience / 3 // output that has not been copied by then is lost
 	err := command.Run()
 	require.NoError(t, ctx.Err(), "%s %q hangs", program, args)
 	require.NotNil(t, command.ProcessState, "%s does not start: %v", program, err)
