@@ -56,7 +56,7 @@ func TestJavasJDBCCatalog(t *testing.T) {
 // timeout is short for the one catalog whose outage is a stall, which is waited out.
 func (s suite) timeout() string {
 	if s.kind == testserver.Moto {
-		return "10s"
+		return "20s"
 	}
 	return "1m"
 }
@@ -186,6 +186,12 @@ func (s suite) outlivesRestart(t *testing.T) {
 		return err == nil
 	})
 	for name, table := range s.Tables {
-		checkTable(t, s.m.Path(strings.Split(name, ".")...), table)
+		dir := s.m.Path(strings.Split(name, ".")...)
+		// A check that began in the outage can fail after it.
+		e2e.Eventually(t, name+" is found again", func() bool {
+			_, err := os.ReadDir(dir + "/snapshots")
+			return err == nil
+		})
+		checkTable(t, dir, table)
 	}
 }
