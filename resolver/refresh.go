@@ -21,7 +21,7 @@ const (
 // stamp says when something was last confirmed.
 type stamp struct {
 	at    time.Time
-	epoch int64
+	epoch *time.Time
 }
 
 func (r *Resolver) isFresh(s stamp, maxAge time.Duration) bool {
@@ -83,7 +83,7 @@ func steady[T any](ctx context.Context, r *Resolver, key any, ask question[T]) (
 
 func orLast[T any](ctx context.Context, r *Resolver, last T, get func(context.Context) (T, error)) (T, error) {
 	wait := patience
-	if refreshed := r.refreshed.Load(); refreshed != nil {
+	if refreshed := r.epoch.Load(); refreshed != nil {
 		wait = max(wait, refreshPatience-time.Since(*refreshed))
 	}
 	if r.hanging.Load() {

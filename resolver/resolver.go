@@ -39,9 +39,8 @@ type Options struct {
 type Resolver struct {
 	options Options
 	checks  cache.Flights[any, any]
-	// epoch counts the calls to Refresh, and refreshed is the time of the last.
-	epoch     atomic.Int64
-	refreshed atomic.Pointer[time.Time]
+	// epoch is the time of the last Refresh, or nil. Epochs compare by address.
+	epoch atomic.Pointer[time.Time]
 	// hanging is set from a wait for the catalog that was given up, to its next answer.
 	hanging atomic.Bool
 
@@ -62,10 +61,7 @@ func New(options Options) *Resolver {
 }
 
 // Refresh makes the next question about any moving name go to the catalog.
-func (r *Resolver) Refresh() {
-	r.refreshed.Store(new(time.Now()))
-	r.epoch.Add(1)
-}
+func (r *Resolver) Refresh() { r.epoch.Store(new(time.Now())) }
 
 // Name is the path of a namespace or a table. The empty name is the root
 // namespace, or the table when the source is just one.
