@@ -25,20 +25,6 @@ const (
 	smallCost = 16 << 20
 )
 
-// sparseFile is a gap of zeros, and then its tail.
-type sparseFile struct {
-	gap  int64
-	tail []byte
-}
-
-func (s sparseFile) ReadAt(p []byte, offset int64) (int, error) {
-	clear(p)
-	if start := s.gap - offset; start < int64(len(p)) {
-		copy(p[max(start, 0):], s.tail[max(-start, 0):])
-	}
-	return len(p), nil
-}
-
 func numberField[N ~int | ~uint64](tag protowire.Number, n N) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(nil, tag, protowire.VarintType), uint64(n))
 }
@@ -107,7 +93,7 @@ func (b *fileBuilder) add(c storedColumn) {
 }
 
 // oneRow is a file whose stripe's footer ends with the chunks in extra.
-func oneRow(extra []byte, columns ...storedColumn) sparseFile {
+func oneRow(extra []byte, columns ...storedColumn) testalloc.SparseFile {
 	var b fileBuilder
 	b.add(structOf(columns...))
 	stripeFooter := append(compressed(b.stripeFooter), extra...)
@@ -115,17 +101,17 @@ func oneRow(extra []byte, columns ...storedColumn) sparseFile {
 		numberField(stripeDataLength, len(b.body)), numberField(stripeFooterLength, len(stripeFooter)), numberField(stripeRows, 1)))
 }
 
-func withFooter(body []byte, fields ...[]byte) sparseFile {
+func withFooter(body []byte, fields ...[]byte) testalloc.SparseFile {
 	footer := compressed(slices.Concat(fields...))
-	return sparseFile{tail: slices.Concat(body, footer, postscriptFor(len(footer)))}
+	return testalloc.SparseFile{Tail: slices.Concat(body, footer, postscriptFor(len(footer)))}
 }
 
 func tooMany(tag protowire.Number) []byte { return slices.Repeat(bytesField(tag), maxEntries+1) }
 
-func readCost(source sparseFile, lowered bool) (cost int, err error) {
+func readCost(source testalloc.SparseFile, lowered bool) (cost int, err error) {
 	cost = testalloc.Bytes(func() {
 		var f column.File
-		if f, err = Open(source, source.gap+int64(len(source.tail))); err != nil {
+		if f, err = Open(source, source.Size()); err != nil {
 			return
 		}
 		if lowered {
@@ -157,12 +143,12 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 	}
 	const rows, dictionaries, entries = "a few rows claim over ", "dictionaries claim over ", "more than 1048576 entries"
 	for name, test := range map[string]struct {
-		source  sparseFile
+		source  testalloc.SparseFile
 		lowered bool
 		kind    fault.Kind
 		message string
 	}{
-		"stored footer":     {sparseFile{maxFooterBytes + 1, postscriptFor(maxFooterBytes + 1)}, false, fault.TooLarge, "is over 64 MiB"},
+		"stored footer":     {testalloc.SparseFile{Gap: maxFooterBytes + 1, Tail: postscriptFor(maxFooterBytes + 1)}, false, fault.TooLarge, "is over 64 MiB"},
 		"inflated footer":   {oneRow(slices.Repeat(zeros, 40)), true, fault.TooLarge, "is over 1 MiB"},
 		"stripes":           {withFooter(nil, root(), tooMany(footerStripes)), false, fault.TooLarge, entries},
 		"types":             {withFooter(nil, root(), tooMany(footerTypes)), false, fault.TooLarge, entries},

@@ -29,24 +29,6 @@ func lowerLimits(f column.File, limit int64) {
 	f.(*file).rowLimit, f.(*file).memoryLimit = limit, limit
 }
 
-// sparseFile has a gap of zeros between its head and its tail.
-type sparseFile struct {
-	head []byte
-	gap  int64
-	tail []byte
-}
-
-func (s sparseFile) size() int64 { return int64(len(s.head)+len(s.tail)) + s.gap }
-
-func (s sparseFile) ReadAt(data []byte, offset int64) (int, error) {
-	clear(data)
-	copy(data, s.head[min(offset, int64(len(s.head))):])
-	if start := int64(len(s.head)) + s.gap - offset; start < int64(len(data)) {
-		copy(data[max(start, 0):], s.tail[max(-start, 0):])
-	}
-	return len(data), nil
-}
-
 func marshal(t *testing.T, value any) []byte {
 	data, err := thrift.Marshal(new(thrift.CompactProtocol), value)
 	require.NoError(t, err)
@@ -59,7 +41,7 @@ func groupOf(children int, repetition format.FieldRepetitionType) format.SchemaE
 
 // oneRow is a file whose int columns lie under the last of groups. Each has a chunk
 // of the given size, and only the first chunks' bytes need be given.
-func oneRow(t *testing.T, groups []format.SchemaElement, codec format.CompressionCodec, chunkSize int, chunks []byte) sparseFile {
+func oneRow(t *testing.T, groups []format.SchemaElement, codec format.CompressionCodec, chunkSize int, chunks []byte) testalloc.SparseFile {
 	m := format.FileMetaData{Schema: groups, NumRows: 1, RowGroups: []format.RowGroup{{NumRows: 1}}}
 	end := int64(len(magic))
 	for range groups[len(groups)-1].NumChildren.V {
@@ -70,7 +52,7 @@ func oneRow(t *testing.T, groups []format.SchemaElement, codec format.Compressio
 		end += int64(chunkSize)
 	}
 	head := append([]byte(magic), chunks...)
-	return sparseFile{head, end - int64(len(head)), withFooter(nil, marshal(t, &m))}
+	return testalloc.SparseFile{Head: head, Gap: end - int64(len(head)), Tail: withFooter(nil, marshal(t, &m))}
 }
 
 func dataPage(t *testing.T, count, inflatedSize int, body []byte) []byte {
@@ -99,10 +81,10 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 	flat := func(columns int) []format.SchemaElement {
 		return []format.SchemaElement{groupOf(columns, format.Required)}
 	}
-	longFooter := sparseFile{[]byte(magic), maxFooterSize + 1, append(binary.LittleEndian.AppendUint32(nil, maxFooterSize+1), magic...)}
+	longFooter := testalloc.SparseFile{Head: []byte(magic), Gap: maxFooterSize + 1, Tail: append(binary.LittleEndian.AppendUint32(nil, maxFooterSize+1), magic...)}
 	// Field 2 is a list of structs, and a zero is an empty one.
-	manyFields := sparseFile{head: binary.AppendUvarint([]byte(magic+"\x29\xfc"), maxElements+1), gap: maxElements + 2}
-	manyFields.tail = append(binary.LittleEndian.AppendUint32(nil, uint32(manyFields.size())-uint32(len(magic))), magic...)
+	manyFields := testalloc.SparseFile{Head: binary.AppendUvarint([]byte(magic+"\x29\xfc"), maxElements+1), Gap: maxElements + 2}
+	manyFields.Tail = append(binary.LittleEndian.AppendUint32(nil, uint32(manyFields.Size())-uint32(len(magic))), magic...)
 
 	const items = 4 << 20
 	levels := slices.Concat(sizedLevels(levelRun(1, 0), levelRun(items-1, 1)), sizedLevels(levelRun(items, 1)))
@@ -123,7 +105,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 
 	const pagesTooLarge = "a page of every column needs more than 1 MiB"
 	for name, test := range map[string]struct {
-		source  sparseFile
+		source  testalloc.SparseFile
 		lowered bool
 		kind    fault.Kind
 		message string
@@ -148,7 +130,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 			var err error
 			assert.Less(t, testalloc.Bytes(func() {
 				var f column.File
-				if f, err = Open(test.source, test.source.size()); err != nil {
+				if f, err = Open(test.source, test.source.Size()); err != nil {
 					return
 				}
 				if test.lowered {
