@@ -108,6 +108,15 @@ func awsProperties(service, endpoint string) storage.Properties {
 	}
 }
 
+// Replace returns properties with a text changed in all of the values.
+func Replace(properties storage.Properties, from, to string) storage.Properties {
+	replaced := storage.Properties{}
+	for key, value := range properties {
+		replaced[key] = strings.ReplaceAll(value, from, to)
+	}
+	return replaced
+}
+
 // CatalogFile is the SQLite catalog through which PyIceberg writes to a store.
 func (s *Server) CatalogFile() string { return s.Dir + "/catalog.db" }
 

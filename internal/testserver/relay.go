@@ -49,11 +49,7 @@ func (s *Server) NewRelay(t testing.TB) *Relay {
 
 // Reroute changes a URL and its properties to go through the relay.
 func (r *Relay) Reroute(url string, properties storage.Properties) (string, storage.Properties) {
-	rerouted := storage.Properties{}
-	for key, value := range properties {
-		rerouted[key] = strings.ReplaceAll(value, r.upstream, r.address)
-	}
-	return strings.ReplaceAll(url, r.upstream, r.address), rerouted
+	return strings.ReplaceAll(url, r.upstream, r.address), Replace(properties, r.upstream, r.address)
 }
 
 // LoseEachAnswer repeats some work, and each time loses the connection half an

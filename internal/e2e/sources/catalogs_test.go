@@ -111,13 +111,13 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 		return
 	}
 	nobody := testserver.Reserve(t)
-	checkRefused(t, nobody, strings.Replace(s.Source, s.Server.Address, nobody, 1), replace(s.Properties, s.Server.Address, nobody))
+	checkRefused(t, nobody, strings.Replace(s.Source, s.Server.Address, nobody, 1), testserver.Replace(s.Properties, s.Server.Address, nobody))
 	switch s.kind {
 	case testserver.REST:
 		checkRefused(t, "404", s.Source+"/v1", s.Properties)
 		checkRefused(t, "cannot get a token", s.Source, with(s.Properties, storage.Properties{"credential": "id:" + wrongSecret}))
 	case testserver.RESTSigV4:
-		checkRefused(t, "403", s.Source, replace(s.Properties, testserver.Secret, wrongSecret))
+		checkRefused(t, "403", s.Source, testserver.Replace(s.Properties, testserver.Secret, wrongSecret))
 	case testserver.Postgres:
 		preferringTLS, _, _ := strings.Cut(s.Source, "?")
 		checkRefused(t, "refused the login: FATAL: password", strings.Replace(preferringTLS, testserver.Secret, wrongSecret, 1), nil)

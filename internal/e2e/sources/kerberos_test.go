@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -61,7 +62,7 @@ func TestHDFSWithKerberos(t *testing.T) {
 			"is not a file":           {"KRB5CCNAME", "KEYRING:persistent:0"},
 			"expired at":              {"KRB5CCNAME", ticket("expired")},
 			"names no KDC":            {"KRB5_CONFIG", writeFile(t, "krb5.conf", kdc.ReplaceAllString(krb5, ""))},
-			`no service "other/`:      {"HADOOP_CONF_DIR", strings.TrimSuffix(writeFile(t, "hdfs-site.xml", site), "hdfs-site.xml")},
+			`no service "other/`:      {"HADOOP_CONF_DIR", filepath.Dir(writeFile(t, "hdfs-site.xml", site))},
 			"probably wants Kerberos": {"HADOOP_CONF_DIR", t.TempDir()},
 		} {
 			t.Run(says, func(t *testing.T) {

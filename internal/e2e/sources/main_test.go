@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,15 +31,6 @@ func with(all ...storage.Properties) storage.Properties {
 		maps.Copy(union, properties)
 	}
 	return union
-}
-
-// replace changes a text in all of the values.
-func replace(properties storage.Properties, from, to string) storage.Properties {
-	replaced := storage.Properties{}
-	for key, value := range properties {
-		replaced[key] = strings.ReplaceAll(value, from, to)
-	}
-	return replaced
 }
 
 // mount checks at the end that no secret has been shown.

@@ -23,9 +23,9 @@ func TestObjectStores(t *testing.T) {
 	minio, gcs, azurite := testserver.Start(t, testserver.MinIO), testserver.Start(t, testserver.GCS), testserver.Start(t, testserver.Azurite)
 	t.Run("S3", func(t *testing.T) {
 		checkStore(t, minio)
-		checkRefused(t, "access denied", minio.Warehouse, replace(minio.Properties, testserver.Secret, wrongSecret))
+		checkRefused(t, "access denied", minio.Warehouse, testserver.Replace(minio.Properties, testserver.Secret, wrongSecret))
 		checkRefused(t, "no AWS credentials", minio.Warehouse, storage.Properties{"s3.endpoint": minio.URL})
-		checkRefused(t, "HTTP response to HTTPS", minio.Warehouse, replace(minio.Properties, "http:", "https:"))
+		checkRefused(t, "HTTP response to HTTPS", minio.Warehouse, testserver.Replace(minio.Properties, "http:", "https:"))
 	})
 	t.Run("Cloud Storage", func(t *testing.T) {
 		checkStore(t, gcs)
@@ -72,7 +72,7 @@ func checkStore(t *testing.T, store *testserver.Server) testserver.Table {
 	checkRefused(t, "nothing at", store.Warehouse+"/misspelled", store.Properties)
 	checkRefused(t, "nothing at", store.Warehouse+"-misspelled", store.Properties)
 	nobody := testserver.Reserve(t)
-	checkRefused(t, nobody+".*refused", strings.Replace(store.Warehouse, store.Address, nobody, 1), replace(store.Properties, store.Address, nobody))
+	checkRefused(t, nobody+".*refused", strings.Replace(store.Warehouse, store.Address, nobody, 1), testserver.Replace(store.Properties, store.Address, nobody))
 	return table
 }
 
