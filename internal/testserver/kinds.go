@@ -30,8 +30,10 @@ const (
 	RESTSigV4 Kind = "rest-sigv4"
 	Hive      Kind = "hive"
 	Postgres  Kind = "postgres"
-	MariaDB   Kind = "mariadb"
-	MySQL     Kind = "mysql"
+	// PostgresTLS wants a client certificate: start Postgres, write, then RestartAs this.
+	PostgresTLS Kind = "postgres-tls"
+	MariaDB     Kind = "mariadb"
+	MySQL       Kind = "mysql"
 	// Moto emulates Glue.
 	Moto Kind = "moto"
 )
@@ -50,7 +52,7 @@ func (k Kind) stopSignal() syscall.Signal {
 	switch k {
 	case Azurite:
 		return syscall.SIGINT
-	case Postgres:
+	case Postgres, PostgresTLS:
 		return syscall.SIGQUIT
 	}
 	return syscall.SIGKILL

@@ -17,7 +17,10 @@ import (
 	"bergfs/internal/storage"
 )
 
-var mysqlDialect = dialect{exactFormat: "CAST(CONVERT(%s USING utf8mb4) AS BINARY)", classify: classifyMySQL}
+var mysqlDialect = dialect{
+	exactFormat: "CAST(CONVERT(%s USING utf8mb4) AS BINARY)", classify: classifyMySQL,
+	authorityParameter: "ssl_ca", certificateParameters: "ssl_cert=FILE&ssl_key=FILE",
+}
 
 func openMySQL(a address.Address) (database, error) {
 	config, err := mysqlConfig(a)
@@ -117,8 +120,10 @@ func classifyMySQL(err error) (meaning, error) {
 		return noTable, e
 	case 1267, 1270, 1271, 3854, 3988: // collations and character sets that do not mix
 		return unstorable, e
-	case 1045, 1130, 1698, 1820, 1862, 3118, 3159, 4151: // password, host, expiry, lock, TLS required
+	case 1045, 1130, 1698, 1820, 1862, 3118, 4151: // password, host, expiry, lock
 		return badLogin, e
+	case 3159: // TLS required
+		return notAdmitted, e
 	case 1044, 1142, 1143: // denied on the database, a table, a column
 		return noPrivilege, e
 	case 1046, 1049: // none selected, unknown

@@ -28,7 +28,10 @@ var postgresParameters = map[string]string{
 	"application_name": "application_name", "ApplicationName": "application_name",
 }
 
-var postgresDialect = dialect{exactFormat: `%s::text COLLATE "C"`, numbered: true, classify: classifyPostgres}
+var postgresDialect = dialect{
+	exactFormat: `%s::text COLLATE "C"`, numbered: true, classify: classifyPostgres,
+	authorityParameter: "sslrootcert", certificateParameters: "sslcert=FILE&sslkey=FILE",
+}
 
 func openPostgres(a address.Address) (database, error) {
 	config, err := postgresConfig(a)
@@ -59,8 +62,12 @@ func postgresConfig(a address.Address) (*pgx.ConnConfig, error) {
 	parameters := strings.ReplaceAll(query.Encode(), "+", "%20")
 	config, err := pgx.ParseConfig("postgres://" + a.Hosts + cmp.Or(a.Path, "/") + "?" + parameters)
 	if err != nil {
+		remedy := "check the URL's port and parameters"
+		if query.Has("sslkey") {
+			remedy += "; sslkey must be PEM, as openssl pkey -in KEY -traditional writes it"
+		}
 		return nil, fault.Invalid.Errorf("%s: %w", a.Safe(), secret.Hide(cmp.Or(errors.Unwrap(err), err), secret.Find("", a.Query)...)).
-			WithRemedy("check the URL's port and parameters")
+			WithRemedy("%s", remedy)
 	}
 	config.Password = cmp.Or(a.Password, config.Password)
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
@@ -80,6 +87,8 @@ func classifyPostgres(err error) (meaning, error) {
 		return noTable, e
 	case "22P05", "22021": // a character that the encoding lacks
 		return unstorable, e
+	case "28P01": // invalid password
+		return badLogin, e
 	case "42501": // insufficient privilege
 		return noPrivilege, e
 	case "3D000": // invalid catalog name
@@ -87,7 +96,7 @@ func classifyPostgres(err error) (meaning, error) {
 	}
 	switch e.Code[:min(2, len(e.Code))] {
 	case "28": // invalid authorization
-		return badLogin, e
+		return notAdmitted, e
 	case "08", "40", "53", "55", "57": // connection, rollback, resources, locks, shutdown
 		return busy, e
 	}

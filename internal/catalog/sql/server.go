@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -39,6 +40,8 @@ type dialect struct {
 	exactFormat string
 	// numbered is set where placeholders are $1, $2…
 	numbered bool
+	// The URL's parameters for TLS, as remedies name them.
+	authorityParameter, certificateParameters string
 	// classify finds in an error what the server itself sent, if anything.
 	classify func(err error) (meaning, error)
 }
@@ -51,6 +54,8 @@ const (
 	noTable
 	unstorable
 	badLogin
+	// notAdmitted is a login that the server's rules refuse, whatever its password.
+	notAdmitted
 	noPrivilege
 	noDatabase
 	busy
@@ -121,9 +126,9 @@ func (s *server) explain(err error) error {
 	fromServer := answer != nil
 	// Around an answer, a driver lists attempts that do not matter, such as for TLS.
 	hidden := secret.Hide(cmp.Or(answer, err), s.secrets...)
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && !fromServer {
+	if isUntrusted(err) && !fromServer {
 		return fault.Denied.Errorf("%s: %w", s, hidden).
-			WithRemedy("name the server's authority with ?sslrootcert=FILE (PostgreSQL) or ?ssl_ca=FILE (MySQL)")
+			WithRemedy("use the host name in the server's certificate, and name its authority with ?%s=FILE", s.authorityParameter)
 	}
 	if !fromServer {
 		return fault.Unavailable.Errorf("cannot reach %s: %w", s, retry.Briefly(hidden)).
@@ -137,6 +142,9 @@ func (s *server) explain(err error) error {
 	case badLogin:
 		return fault.Denied.Errorf("%s refused the login: %w", s, hidden).
 			WithRemedy("check the user and password in the URL, or give -p jdbc.user=… -p jdbc.password=…")
+	case notAdmitted:
+		return fault.Denied.Errorf("%s refused the login: %w", s, hidden).
+			WithRemedy("check the user, and whether the server wants TLS or a client certificate (?%s)", s.certificateParameters)
 	case noPrivilege:
 		return fault.Denied.Errorf("%s: %w", s, hidden).
 			WithRemedy("check the database's name, and grant SELECT on iceberg_tables and iceberg_namespace_properties")
@@ -146,4 +154,10 @@ func (s *server) explain(err error) error {
 		return fault.Unavailable.Errorf("%s: %w", s, hidden).WithRemedy("try again when the database has recovered")
 	}
 	return fault.Damaged.Errorf("%s: %w", s, hidden)
+}
+
+// isUntrusted also knows x509's own errors, as pgx returns them for verify-ca.
+func isUntrusted(err error) bool {
+	return errors.As(err, new(*tls.CertificateVerificationError)) ||
+		errors.As(err, new(x509.UnknownAuthorityError)) || errors.As(err, new(x509.CertificateInvalidError))
 }

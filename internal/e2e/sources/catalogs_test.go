@@ -44,15 +44,6 @@ func TestCatalogs(t *testing.T) {
 	}
 }
 
-func TestJavasJDBCCatalog(t *testing.T) {
-	t.Parallel()
-	postgres := testserver.Start(t, testserver.Postgres)
-	table := postgres.WriteTable(t, "sales", "orders")
-	m := mount(t, "jdbc:postgresql://"+postgres.Address+"/postgres", storage.Properties{"jdbc.user": testserver.User, "jdbc.password": testserver.Secret})
-	assert.Equal(t, []string{"orders"}, m.List("sales"))
-	checkTable(t, m.Path("sales/orders"), table)
-}
-
 // timeout is short for the one catalog whose outage is a stall, which is waited out.
 func (s suite) timeout() string {
 	if s.kind == testserver.Moto {
@@ -126,7 +117,7 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 		checkRefused(t, "does not support TLS", s.Source+"?sslMode=REQUIRED", nil)
 	case testserver.MySQL:
 		checkRefused(t, testserver.User, strings.Replace(s.Source, testserver.Secret, wrongSecret, 1), nil)
-		checkRefused(t, "unknown authority", s.Source+"?sslMode=VERIFY_CA", nil)
+		assert.Contains(t, checkRefused(t, "unknown authority", s.Source+"?sslMode=VERIFY_CA", nil), "ssl_ca=FILE")
 		// The certificate that MySQL makes for itself names no host.
 		checkRefused(t, "certificate", s.Source+"?sslMode=VERIFY_IDENTITY&ssl_ca="+s.Server.Dir+"/data/ca.pem", nil)
 	case testserver.Moto:

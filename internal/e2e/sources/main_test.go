@@ -75,7 +75,8 @@ func checkTable(t *testing.T, dir string, want testserver.Table) {
 
 // checkRefused expects a mount to fail with a message that matches a pattern, and a
 // remedy on the next line. The timeout is so long that waiting for it counts as a hang.
-func checkRefused(t *testing.T, pattern, source string, properties storage.Properties) {
+// It returns the message.
+func checkRefused(t *testing.T, pattern, source string, properties storage.Properties) string {
 	t.Helper()
 	e2e.NeedFUSE(t)
 	dir := t.TempDir()
@@ -87,4 +88,5 @@ func checkRefused(t *testing.T, pattern, source string, properties storage.Prope
 	assert.Regexp(t, pattern+`.*\n.+`, result.Stderr)
 	assert.NotContains(t, result.Stderr, testserver.Secret)
 	assert.NotContains(t, result.Stderr, wrongSecret)
+	return result.Stderr
 }
