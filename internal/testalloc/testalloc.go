@@ -12,3 +12,7 @@ func Bytes(work func()) int {
 	runtime.ReadMemStats(&after)
 	return int(after.TotalAlloc - before.TotalAlloc)
 }
+
+// Allowance is the most that reading a data file may allocate. A column takes a few
+// bytes of the file, and has buffers of a batch's length.
+func Allowance(file []byte) int { return 128<<20 + 2000*len(file) }

@@ -1,8 +1,10 @@
 package orc
 
 import (
+	"io"
 	"testing"
 
+	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/project/projecttest"
 )
 
@@ -26,5 +28,13 @@ func FuzzOpen(f *testing.F) {
 	} {
 		seeds = append(seeds, projecttest.ReadFile(f, pattern))
 	}
-	projecttest.Fuzz(f, open, seeds...)
+	projecttest.Fuzz(f, openWithLowLimits, seeds...)
+}
+
+func openWithLowLimits(r io.ReaderAt, size int64) (column.File, error) {
+	f, err := Open(r, size)
+	if err == nil {
+		f.(*file).limits = limits{footer: loweredLimit, held: loweredLimit, chunks: smallCost}
+	}
+	return f, err
 }

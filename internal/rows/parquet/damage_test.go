@@ -190,8 +190,7 @@ func FuzzFile(f *testing.F) {
 		f.Add(fixture(f, name+".parquet"))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		// A column takes a few bytes of the footer, and has buffers of a batch's length.
-		require.Less(t, testalloc.Bytes(func() { survive(t, data) }), 128<<20+2000*len(data))
+		require.Less(t, testalloc.Bytes(func() { survive(t, data) }), testalloc.Allowance(data))
 	})
 }
 
@@ -203,20 +202,24 @@ func FuzzValues(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, encoding, kind uint8, page []byte) {
-		p, typ := primitiveOf(&element{Type: thrift.New(format.Type(kind % 8)), Length: thrift.New[int32](3)})
-		if kind&8 != 0 && p.physical >= format.ByteArray {
-			p.kind, typ.Kind = iceberg.Decimal, iceberg.Decimal
-		}
-		d, v := values{converter: newConverter(p, false)}, column.New(&typ)
-		defer d.close()
-		page = append(padded(len(page))[:0], page...)
-		_ = d.loadDictionary(&pageHeader{count: 2}, page, &budget{limit: maxReaderMemory})
-		err := d.reset(format.Encoding(encoding), page, 1000)
-		for n := 1; n < 500 && err == nil; n *= 3 {
-			if err = d.append(v, n); err == nil {
-				v.Len += n
-				require.NoError(t, checkShape(v))
-			}
-		}
+		require.Less(t, testalloc.Bytes(func() { decodeSome(t, encoding, kind, page) }), testalloc.Allowance(page))
 	})
+}
+
+func decodeSome(t *testing.T, encoding, kind uint8, page []byte) {
+	p, typ := primitiveOf(&element{Type: thrift.New(format.Type(kind % 8)), Length: thrift.New[int32](3)})
+	if kind&8 != 0 && p.physical >= format.ByteArray {
+		p.kind, typ.Kind = iceberg.Decimal, iceberg.Decimal
+	}
+	d, v := values{converter: newConverter(p, false)}, column.New(&typ)
+	defer d.close()
+	page = append(padded(len(page))[:0], page...)
+	_ = d.loadDictionary(&pageHeader{count: 2}, page, &budget{limit: maxReaderMemory})
+	err := d.reset(format.Encoding(encoding), page, 1000)
+	for n := 1; n < 500 && err == nil; n *= 3 {
+		if err = d.append(v, n); err == nil {
+			v.Len += n
+			require.NoError(t, checkShape(v))
+		}
+	}
 }

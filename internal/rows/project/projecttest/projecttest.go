@@ -18,6 +18,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/project"
+	"bergfs/internal/testalloc"
 )
 
 // Opener is a format's Open function.
@@ -198,27 +199,33 @@ func respell(value any) any {
 	return value
 }
 
-// Fuzz reads whatever opens, as far as a few thousand rows.
+// Fuzz reads whatever opens, and bounds what that allocates. The opener should lower
+// the format's limits, which a small file may otherwise reach honestly.
 func Fuzz(f *testing.F, open Opener, seeds ...[]byte) {
-	const maxBatches = 4
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
-	f.Fuzz(func(_ *testing.T, data []byte) {
-		file, err := open.OpenBytes(data)
-		if err != nil {
-			return
+	f.Fuzz(func(t *testing.T, data []byte) {
+		require.Less(t, testalloc.Bytes(func() { readSome(open, data) }), testalloc.Allowance(data))
+	})
+}
+
+// readSome stops at an error, or after a few thousand rows.
+func readSome(open Opener, data []byte) {
+	const maxBatches = 4
+	file, err := open.OpenBytes(data)
+	if err != nil {
+		return
+	}
+	batch, batches := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: file.Fields()}), 0
+	_ = Scan(file, column.PickAll(file.Fields()), batch, func(group int) error {
+		for i := range file.Fields() {
+			file.Range(group, []int{i})
 		}
-		batch, batches := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: file.Fields()}), 0
-		_ = Scan(file, column.PickAll(file.Fields()), batch, func(group int) error {
-			for i := range file.Fields() {
-				file.Range(group, []int{i})
-			}
-			if batches++; batches == maxBatches {
-				return errors.New("enough")
-			}
-			return nil
-		})
+		if batches++; batches == maxBatches {
+			return errors.New("enough")
+		}
+		return nil
 	})
 }
 
