@@ -1,10 +1,8 @@
 package avro
 
 import (
-	"io"
 	"testing"
 
-	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/project/projecttest"
 )
 
@@ -28,13 +26,5 @@ func FuzzOpen(f *testing.F) {
 	} {
 		seeds = append(seeds, projecttest.ReadFile(f, pattern))
 	}
-	projecttest.Fuzz(f, openWithLowLimits, seeds...)
-}
-
-func openWithLowLimits(r io.ReaderAt, size int64) (column.File, error) {
-	f, err := Open(r, size)
-	if err == nil {
-		f.(*file).heldLimit = loweredLimit
-	}
-	return f, err
+	projecttest.Fuzz(f, open, lowerLimits, seeds...)
 }

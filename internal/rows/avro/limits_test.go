@@ -24,6 +24,8 @@ const (
 	smallCost = 16 << 20
 )
 
+func lowerLimits(f column.File) { f.(*file).heldLimit = loweredLimit }
+
 func long(n int) []byte { return binary.AppendVarint(nil, int64(n)) }
 
 func sized(text string) []byte { return append(long(len(text)), text...) }
@@ -61,7 +63,7 @@ func TestRowsPastTheLimitAreRefusedCheaply(t *testing.T) {
 	enum := `{"type":"enum","name":"e","symbols":["` + strings.Repeat("s", 100_000) + `"]}`
 	nullStructs := arrayOf(`["null",` + wideRecord(`"long"`, `"long"`) + `]`)
 	lowered := func(f *file) *file {
-		f.heldLimit = loweredLimit
+		lowerLimits(f)
 		return f
 	}
 	for name, test := range map[string]struct {

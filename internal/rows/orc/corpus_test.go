@@ -1,7 +1,6 @@
 package orc
 
 import (
-	"io"
 	"testing"
 
 	"bergfs/internal/rows/column"
@@ -28,13 +27,5 @@ func FuzzOpen(f *testing.F) {
 	} {
 		seeds = append(seeds, projecttest.ReadFile(f, pattern))
 	}
-	projecttest.Fuzz(f, openWithLowLimits, seeds...)
-}
-
-func openWithLowLimits(r io.ReaderAt, size int64) (column.File, error) {
-	f, err := Open(r, size)
-	if err == nil {
-		f.(*file).limits = limits{footer: loweredLimit, held: loweredLimit, chunks: smallCost}
-	}
-	return f, err
+	projecttest.Fuzz(f, open, func(f column.File) { lowerLimits(f, smallCost) }, seeds...)
 }

@@ -25,6 +25,10 @@ const (
 	smallCost = 16 << 20
 )
 
+func lowerLimits(f column.File, chunks int64) {
+	f.(*file).limits = limits{footer: loweredLimit, held: loweredLimit, chunks: chunks}
+}
+
 func numberField[N ~int | ~uint64](tag protowire.Number, n N) []byte {
 	return protowire.AppendVarint(protowire.AppendTag(nil, tag, protowire.VarintType), uint64(n))
 }
@@ -115,7 +119,7 @@ func readCost(source testalloc.SparseFile, lowered bool) (cost int, err error) {
 			return
 		}
 		if lowered {
-			f.(*file).limits = limits{footer: loweredLimit, held: loweredLimit, chunks: 4 * loweredLimit}
+			lowerLimits(f, 4*loweredLimit)
 		}
 		batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: f.Fields()})
 		err = projecttest.Scan(f, column.PickAll(f.Fields()), batch, func(int) error { return nil })

@@ -199,24 +199,25 @@ func respell(value any) any {
 	return value
 }
 
-// Fuzz reads whatever opens, and bounds what that allocates. The opener should lower
-// the format's limits, which a small file may otherwise reach honestly.
-func Fuzz(f *testing.F, open Opener, seeds ...[]byte) {
+// Fuzz reads whatever opens, and bounds what that allocates. It lowers the format's
+// limits, which a small file may otherwise reach honestly.
+func Fuzz(f *testing.F, open Opener, lowerLimits func(column.File), seeds ...[]byte) {
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		require.Less(t, testalloc.Bytes(func() { readSome(open, data) }), testalloc.Allowance(data))
+		require.Less(t, testalloc.Bytes(func() { readSome(open, lowerLimits, data) }), testalloc.Allowance(data))
 	})
 }
 
 // readSome stops at an error, or after a few thousand rows.
-func readSome(open Opener, data []byte) {
+func readSome(open Opener, lowerLimits func(column.File), data []byte) {
 	const maxBatches = 4
 	file, err := open.OpenBytes(data)
 	if err != nil {
 		return
 	}
+	lowerLimits(file)
 	batch, batches := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: file.Fields()}), 0
 	_ = Scan(file, column.PickAll(file.Fields()), batch, func(group int) error {
 		for i := range file.Fields() {
