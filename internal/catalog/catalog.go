@@ -54,7 +54,20 @@ type Pointer struct {
 	Reason string
 	// Warnings say why the choice may be wrong.
 	Warnings []string
+	// History is nil unless the catalog is known to serve less than the table has.
+	History *HistoryLimit
 	// Access is nil unless the catalog says how to reach the table's files. It
 	// stays the same pointer for as long as its Properties are unchanged.
 	Access *storage.Access
+}
+
+// HistoryLimit describes a catalog that leaves part of a table's history out of
+// the metadata that it serves. Files that such metadata does not name may still
+// be in use.
+type HistoryLimit struct {
+	// HidesSnapshots is set when earlier snapshots are left out, so that a snapshot
+	// without a parent need not be the first. Otherwise only the metadata log is.
+	HidesSnapshots bool
+	// Explanation names the catalog, what it leaves out, and how to reach the rest.
+	Explanation string
 }

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"net/http"
 	"time"
 )
 
@@ -25,6 +26,16 @@ type Access struct {
 	// Vend, if not nil, returns the table's credentials. It is cheap, and renews
 	// them by itself before they expire, or at once if renew is set.
 	Vend func(ctx context.Context, renew bool) ([]Grant, error)
+	// Signer, if not nil, signs S3 requests that no grant covers.
+	Signer Signer
+}
+
+// Signer has a catalog sign requests to S3, so that the client holds no key. Its
+// implementations are pointers, because clients are cached by their signer.
+type Signer interface {
+	// Sign sets the request's URL and headers to those that the catalog signed.
+	// With renew set, it does not use a signature that it has cached.
+	Sign(ctx context.Context, region string, request *http.Request, renew bool) error
 }
 
 // Grant is a credential for the locations under a prefix. The longest matching
