@@ -26,6 +26,10 @@ const (
 	commonPrefix = "client"
 )
 
+// CatalogRegions name the region of a catalog on AWS, whose buckets are most likely
+// there too. S3 falls back on them in this order.
+var CatalogRegions = wire.Names{"rest.signing-region", "glue.region"}
+
 // Settings lists the properties that Load reads for one prefix.
 func Settings(prefix string) wire.Settings {
 	both := func(suffixes ...string) (names wire.Names) {
@@ -60,7 +64,7 @@ func Load(ctx context.Context, properties storage.Properties, prefix string) (aw
 	defer done()
 	cfg, err := config.LoadDefaultConfig(ctx, files,
 		config.WithRegion(cmp.Or(s.get("signing-region"), s.get("region"), s.get("assume-role.region"))),
-		config.WithDefaultRegion(defaultRegion),
+		config.WithDefaultRegion(s.fallbackRegion()),
 		config.WithSharedConfigProfile(s.get("profile-name")),
 		config.WithCredentialsProvider(provider),
 		config.WithCredentialsCacheOptions(expireEarly),
@@ -98,6 +102,14 @@ func (s scope) keys(suffix string) []string {
 }
 
 func (s scope) get(suffix string) string { return s.properties.First(s.keys(suffix)...) }
+
+// fallbackRegion serves when neither a property, the environment nor a profile names one.
+func (s scope) fallbackRegion() string {
+	if s.prefix != "s3" {
+		return defaultRegion
+	}
+	return cmp.Or(s.properties.First(CatalogRegions...), defaultRegion)
+}
 
 func (s scope) setEndpoint(cfg *aws.Config) error {
 	for _, key := range s.keys("endpoint") {

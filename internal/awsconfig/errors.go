@@ -30,6 +30,11 @@ func Classify(err error) error {
 	switch code {
 	case "RequestTimeTooSkewed", "RequestExpired":
 		return wire.Refusal(text).WithRemedy("set this host's clock")
+	case "IllegalLocationConstraintException":
+		return fault.Damaged.Errorf("the request was signed for another region than the bucket's (%s)", text).
+			WithRemedy("name the bucket's region with -p s3.region=REGION")
+	case "AuthorizationHeaderMalformed":
+		return wire.Status(status, code).WithRemedy("this is most often a wrong region: name the bucket's with -p s3.region=REGION")
 	case "InvalidObjectState":
 		return fault.Damaged.Errorf("the object is archived (%s)", text).WithRemedy("restore it first")
 	case "AccessDeniedException", "ExpiredToken", "ExpiredTokenException", "InvalidToken", "TokenRefreshRequired",

@@ -30,11 +30,13 @@ type Access struct {
 	Signer Signer
 }
 
-// Signer has a catalog sign requests to S3, so that the client holds no key. Its
-// implementations are pointers, because clients are cached by their signer.
+// Signer has a catalog sign requests to S3, so that the client holds no key.
 type Signer interface {
 	// Sign sets the request's URL and headers to those that the catalog signed.
 	// With renew set, it does not use a signature that it has cached.
+	//
+	// The request has only x-amz- headers, and they are the same for every range of
+	// an object. The others, such as Range, are added after signing.
 	Sign(ctx context.Context, region string, request *http.Request, renew bool) error
 }
 

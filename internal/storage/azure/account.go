@@ -34,6 +34,8 @@ func blobHost(host string) string {
 	return strings.Replace(strings.ToLower(host), ".dfs.", ".blob.", 1)
 }
 
+func dfsHost(host string) string { return strings.Replace(host, ".blob.", ".dfs.", 1) }
+
 func accountOf(host string) string {
 	name, _, _ := strings.Cut(host, ".")
 	return name
@@ -41,6 +43,8 @@ func accountOf(host string) string {
 
 // account is where a container is, and the secrets that were given for there.
 type account struct{ name, endpoint, key, sas string }
+
+func (a account) hasSecret() bool { return a.key != "" || a.sas != "" }
 
 // account matches a location's host, which may be "" and is not to be trusted,
 // with the properties.
@@ -61,10 +65,7 @@ func (b *backend) account(host string) (account, error) {
 	}
 	isTrusted := b.named[host] || publicHost.MatchString(host)
 
-	a := parseConnection(b.scoped("adls.connection-string.", host, true))
-	if a == (account{}) && (general.name == name || general.name == "" && name == owner) {
-		a = general
-	}
+	a := b.connection(host, general.name == name || general.name == "" && name == owner)
 	a.name = name
 	if a.endpoint == "" {
 		a.endpoint = b.configuredEndpoint(name, name == owner || owner == "")
@@ -83,6 +84,25 @@ func (b *backend) account(host string) (account, error) {
 		a.key = cmp.Or(a.key, p.First("adls.account-key", "adls.auth.shared-key.account.key"))
 	}
 	return a, nil
+}
+
+// connection returns what the connection strings say about a host. One that holds a
+// secret wins over one that is only an endpoint, which may be a catalog's.
+func (b *backend) connection(host string, generalApplies bool) account {
+	const key = "adls.connection-string"
+	keys := []string{key + "." + host, key + "." + dfsHost(host), key + "." + accountOf(host)}
+	if generalApplies {
+		keys = append(keys, key)
+	}
+	var first account
+	for _, key := range keys {
+		candidate := parseConnection(b.properties[key])
+		if candidate.hasSecret() {
+			return candidate
+		}
+		first = cmp.Or(first, candidate)
+	}
+	return first
 }
 
 // configuredEndpoint returns the endpoint that the properties give an account, or "".
@@ -105,7 +125,7 @@ func (b *backend) configuredEndpoint(name string, isOwner bool) string {
 // scoped returns the property named by a prefix and a host or, if that is
 // allowed, by the prefix and the host's account.
 func (b *backend) scoped(prefix, host string, byAccount bool) string {
-	value := b.properties.First(prefix+host, prefix+strings.Replace(host, ".blob.", ".dfs.", 1))
+	value := b.properties.First(prefix+host, prefix+dfsHost(host))
 	if value == "" && byAccount {
 		return b.properties[prefix+accountOf(host)]
 	}
@@ -123,6 +143,16 @@ func (b *backend) soleScope() (scope string) {
 		}
 	}
 	return scope
+}
+
+// IsEndpoint reports whether a property is a connection string that gives an endpoint,
+// but no key and no signature. Iceberg Java and Nessie name an account's endpoint so.
+func IsEndpoint(property, value string) bool {
+	if property != "adls.connection-string" && !strings.HasPrefix(property, "adls.connection-string.") {
+		return false
+	}
+	a := parseConnection(value)
+	return a.endpoint != "" && !a.hasSecret()
 }
 
 // parseConnection reads a connection string, or the URL that Iceberg Java takes

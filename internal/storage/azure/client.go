@@ -18,7 +18,8 @@ import (
 // Settings are the properties that New reads.
 var Settings = wire.Settings{
 	Endpoint: wire.Names{"adls.account-host", "adls.blob-storage-authority", "adls.blob-storage-scheme"},
-	// A connection string is a secret that brings its own endpoint.
+	// A connection string is a secret that brings its own endpoint, or else only an endpoint.
+	IsEndpoint: IsEndpoint,
 	Secrets: wire.Names{
 		"adls.account-key", "adls.auth.shared-key.account.key", "adls.sas-token", "adls.sas-token.",
 		"adls.connection-string", "adls.connection-string.", "adls.token",
@@ -113,7 +114,7 @@ func (b *backend) connect(p place) (*container.Client, error) {
 			return nil, fault.Invalid.Errorf("the Azure account key is not base64")
 		}
 		return container.NewClientWithSharedKeyCredential(url, key, options)
-	case Settings.Secrets.AnyIn(b.properties) && b.properties.First("adls.token", "adls.client-secret") == "":
+	case len(Settings.SecretsIn(b.properties)) > 0 && b.properties.First("adls.token", "adls.client-secret") == "":
 		return nil, fault.Denied.Errorf("no key or SAS token was given for the Azure account %s", a.name).
 			WithRemedy("set -p adls.account-name=%[1]s with its key, or -p adls.sas-token.%[1]s", a.name)
 	}

@@ -26,35 +26,40 @@ import (
 // Such a catalog expects its clients to bring keys for its store, and mounting it
 // says that the user has done so. A catalog that does vend has no use for them.
 func (k *kind) merge(user, catalog storage.Properties, grant *storage.Grant, vends bool) (storage.Properties, error) {
-	s, merged := k.settings, storage.Properties{}
+	s := k.settings
+	merged := storage.Properties{}
 	if grant != nil {
 		catalog = overlay(catalog, grant.Properties)
 	}
-	s.Options.Copy(merged, catalog)
+	options := slices.Concat(s.Options, s.Borrowed)
+	options.Copy(merged, catalog)
 	maps.DeleteFunc(merged, func(key, _ string) bool { return user[otherSpelling(key)] != "" })
-	s.Options.Copy(merged, user)
+	options.Copy(merged, user)
 	s.Personal.Copy(merged, user)
 
+	usersEndpoint := s.EndpointIn(user)
+	catalogsEndpoint := s.EndpointIn(catalog)
 	switch {
-	case s.Endpoint.AnyIn(user):
-		s.Endpoint.Copy(merged, user)
+	case len(usersEndpoint) > 0:
+		maps.Copy(merged, usersEndpoint)
 	case grant == nil && k.environmentEndpoint() != "":
 		// The environment's endpoint goes with the user's credentials.
-	case grant == nil && vends && s.Endpoint.AnyIn(catalog):
+	case grant == nil && vends && len(catalogsEndpoint) > 0:
 		return nil, fault.Denied.Errorf("the catalog's credentials do not cover this location").
 			WithRemedy("to read it with your own, name the store's endpoint with -p %s", s.Endpoint[0])
 	default:
-		s.Endpoint.Copy(merged, catalog)
+		maps.Copy(merged, catalogsEndpoint)
 	}
 
 	if grant != nil {
 		s.Account.Copy(merged, user)
 		s.Account.Copy(merged, catalog)
-		s.Secrets.Copy(merged, grant.Properties)
+		maps.Copy(merged, s.SecretsIn(grant.Properties))
 		return merged, nil
 	}
 	s.Account.Copy(merged, catalog)
-	slices.Concat(s.Account, s.Secrets, s.Identity).Copy(merged, user)
+	slices.Concat(s.Account, s.Identity).Copy(merged, user)
+	maps.Copy(merged, s.SecretsIn(user))
 	return merged, nil
 }
 
@@ -83,11 +88,16 @@ func (k *kind) grantFor(location string, grants []storage.Grant) (best *storage.
 		// Spellings such as s3 and s3a are one, and a prefix may be a bare scheme.
 		prefix := respell(grant.Prefix)
 		covers := strings.HasPrefix(respell(location), prefix) || strings.HasPrefix(location, grant.Prefix)
-		if covers && len(prefix) > longest && k.settings.Secrets.AnyIn(grant.Properties) {
+		if covers && len(prefix) > longest && k.isServedBy(grant) {
 			best, longest = &grants[i], len(prefix)
 		}
 	}
 	return best
+}
+
+// isServedBy reports whether a grant holds a secret for this kind of store.
+func (k *kind) isServedBy(grant storage.Grant) bool {
+	return len(k.settings.SecretsIn(grant.Properties)) > 0
 }
 
 func respell(location string) string {
@@ -99,7 +109,7 @@ func respell(location string) string {
 
 func vendsAny(grants []storage.Grant) bool {
 	return slices.ContainsFunc(grants, func(grant storage.Grant) bool {
-		return slices.ContainsFunc(kinds, func(k *kind) bool { return k.settings.Secrets.AnyIn(grant.Properties) })
+		return slices.ContainsFunc(kinds, func(k *kind) bool { return k.isServedBy(grant) })
 	})
 }
 

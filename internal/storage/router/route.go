@@ -82,6 +82,9 @@ func (r *route) choose(ctx context.Context, location string, renew bool) (c choi
 		}
 	}
 	grant := r.kind.grantFor(location, grants)
+	if grant == nil && r.usesSigner() {
+		return r.chooseSigner(ctx)
+	}
 	c.isVended = grant != nil
 	if c.properties, err = r.kind.merge(r.store.router.options.Properties, r.store.access.Properties, grant, vendsAny(grants)); err != nil {
 		return c, err
@@ -96,7 +99,7 @@ func (r *route) identity() string {
 	s := r.kind.settings
 	place := storage.Properties{"environment": r.kind.environmentEndpoint()}
 	for _, properties := range []storage.Properties{r.store.access.Properties, r.store.router.options.Properties} {
-		s.Endpoint.Copy(place, properties)
+		maps.Copy(place, s.EndpointIn(properties))
 		s.Account.Copy(place, properties)
 	}
 	return fingerprint(place)

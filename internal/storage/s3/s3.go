@@ -4,7 +4,6 @@ package s3
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -12,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"bergfs/internal/awsconfig"
 	"bergfs/internal/fault"
@@ -29,7 +27,7 @@ func (b *backend) stat(ctx context.Context, l storage.Location) (storage.Info, e
 	if wire.IsDirKey(l.Path) {
 		return storage.Info{}, wire.ErrMissing
 	}
-	out, err := inRegion(ctx, b, l.Authority, b.client.HeadObject,
+	out, err := call(ctx, b, l.Authority, b.client.HeadObject,
 		&s3.HeadObjectInput{Bucket: &l.Authority, Key: &l.Path, RequestPayer: b.payer})
 	switch {
 	case statusOf(err) == http.StatusBadRequest:
@@ -49,7 +47,7 @@ func (b *backend) Get(ctx context.Context, location string, offset, length int64
 	if length == 0 || wire.IsDirKey(l.Path) {
 		return span.Empty(b.stat(ctx, l))
 	}
-	out, err := inRegion(ctx, b, l.Authority, b.client.GetObject,
+	out, err := call(ctx, b, l.Authority, b.client.GetObject,
 		&s3.GetObjectInput{Bucket: &l.Authority, Key: &l.Path, Range: new(span.Header()), RequestPayer: b.payer})
 	switch {
 	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
@@ -76,7 +74,7 @@ func (b *backend) List(ctx context.Context, dir, token string) (entries []storag
 	if token != "" {
 		in.ContinuationToken = &token
 	}
-	out, err := inRegion(ctx, b, l.Authority, b.client.ListObjectsV2, in)
+	out, err := call(ctx, b, l.Authority, b.client.ListObjectsV2, in)
 	if err != nil {
 		return nil, "", awsconfig.Classify(err)
 	}
@@ -106,12 +104,4 @@ func keysOf(page *s3.ListObjectsV2Output) (keys []string) {
 		keys = append(keys, aws.ToString(object.Key))
 	}
 	return keys
-}
-
-// statusOf returns the HTTP status behind an SDK error, or 0.
-func statusOf(err error) int {
-	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		return response.HTTPStatusCode()
-	}
-	return 0
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -25,9 +26,36 @@ type Settings struct {
 	Personal Names
 	// Options are the rest.
 	Options Names
+	// Borrowed are a catalog's own settings, which the store falls back on. They
+	// travel like Options, but do not count as configuring the store.
+	Borrowed Names
+	// IsEndpoint, if set, finds the values of Secrets that hold only an endpoint.
+	IsEndpoint func(property, value string) bool
 }
 
-// All returns every name.
+// EndpointIn returns those of the properties that say where requests go.
+func (s Settings) EndpointIn(properties storage.Properties) storage.Properties {
+	found := storage.Properties{}
+	s.Endpoint.Copy(found, properties)
+	for key, value := range properties {
+		if s.IsEndpoint != nil && s.IsEndpoint(key, value) {
+			found[key] = value
+		}
+	}
+	return found
+}
+
+// SecretsIn returns those of the properties that are credentials.
+func (s Settings) SecretsIn(properties storage.Properties) storage.Properties {
+	found := storage.Properties{}
+	s.Secrets.Copy(found, properties)
+	if s.IsEndpoint != nil {
+		maps.DeleteFunc(found, s.IsEndpoint)
+	}
+	return found
+}
+
+// All returns the names that are the store's own.
 func (s Settings) All() Names {
 	return slices.Concat(s.Endpoint, s.Secrets, s.Account, s.Identity, s.Personal, s.Options)
 }
