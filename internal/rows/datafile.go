@@ -32,11 +32,7 @@ type dataFile struct {
 	query  *query
 }
 
-// openStored refuses what no reader could make sense of.
 func (q *query) openStored(ctx context.Context, entry *iceberg.Entry) (storage.File, error) {
-	if entry.Encrypted {
-		return nil, q.Files.Blame(entry, fault.Unsupported.Errorf("it is encrypted"))
-	}
 	q.filesRead.Add(1)
 	return q.Files.OpenEntry(ctx, entry)
 }
@@ -56,11 +52,7 @@ func (q *query) open(ctx context.Context, entry *iceberg.Entry, want *iceberg.Ty
 func (f *dataFile) readFooter(ctx context.Context, want *iceberg.Type) (err error) {
 	defer fault.Recover(&err)
 	entry, q := f.entry, f.query
-	open := openers[entry.Format]
-	if open == nil {
-		return fault.Unsupported.Errorf("its format is not Parquet, ORC or Avro")
-	}
-	if f.File, err = open(storage.ReaderAt(ctx, f.stored), f.stored.Size()); err != nil {
+	if f.File, err = openFormat(ctx, entry, f.stored); err != nil {
 		return err
 	}
 	for _, rows := range f.Groups() {
@@ -75,11 +67,34 @@ func (f *dataFile) readFooter(ctx context.Context, want *iceberg.Type) (err erro
 		q.options.Monitor.Notice("a file's row count differs from the recorded one; using the file's",
 			"file", entry.Path, "recorded", entry.Records, "real", f.rows)
 	}
-	source := project.Source{Mapping: q.mapping}
-	if entry.Content == iceberg.Data {
-		source.Constants = entry.Partition.Constants(want)
+	return f.project(want)
+}
+
+// project plans the reading of the file as want.
+func (f *dataFile) project(want *iceberg.Type) (err error) {
+	defer fault.Recover(&err)
+	source := f.query.sourceOf(f.entry, want)
+	source.Statistics = f.File
+	f.Projection, err = project.New(f.storedFields(), want, source)
+	return err
+}
+
+func openFormat(ctx context.Context, entry *iceberg.Entry, stored storage.File) (column.File, error) {
+	open := openers[entry.Format]
+	if open == nil {
+		return nil, fault.Unsupported.Errorf("its format is not Parquet, ORC or Avro")
 	}
-	f.Projection, err = project.New(f.Fields(), want, source)
+	file, err := open(storage.ReaderAt(ctx, stored), stored.Size())
+	return file, explainEncrypted(ctx, entry, err)
+}
+
+// explainEncrypted gives the likely reason why a file with key metadata looks damaged.
+// The metadata alone proves nothing, as some writers set it on plain files.
+func explainEncrypted(ctx context.Context, entry *iceberg.Entry, err error) error {
+	if entry.Encrypted && fault.Is(err, fault.Damaged) && ctx.Err() == nil {
+		return fault.Unsupported.Errorf("it is encrypted: it has key metadata, and cannot be read as a plain file (%w)", err).
+			WithRemedy("read the table with an engine that holds its keys")
+	}
 	return err
 }
 

@@ -5,14 +5,17 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
 )
+
+// deletesRemedy is for a delete file that is whole, but does not say what it deletes.
+const deletesRemedy = "read a snapshot from before this delete, or roll the table back and delete the rows again"
 
 // deleted returns the positions of the rows that a task's deletes remove, of
 // whatever kind those are. The caller owns the result.
@@ -30,9 +33,13 @@ func (q *query) deleted(ctx context.Context, task *iceberg.Task) (*roaring64.Bit
 		if err != nil {
 			return nil, err
 		}
-		for _, marks := range index[task.Data.Path] {
-			if marks.file >= run.From {
+		for _, marks := range index[barePath(task.Data.Path)] {
+			switch {
+			case marks.file < run.From:
+			case sameFile(marks.path, task.Data.Path):
 				deleted.Or(marks.positions)
+			default:
+				q.noticeStrayDelete(run.Group.Files[marks.file], marks.path, task.Data.Path)
 			}
 		}
 	}
@@ -68,10 +75,10 @@ func (q *query) readOwnDeletes(ctx context.Context, entry *iceberg.Entry) (*roar
 		return q.readVector(ctx, entry)
 	}
 	byPath, err := q.readPositions(ctx, entry)
-	if own := byPath[entry.Deletes.DataFile]; own != nil || err != nil {
-		return own, err
+	if err != nil {
+		return nil, err
 	}
-	return roaring64.New(), nil
+	return q.tiedPositions(entry, byPath)
 }
 
 // readPositions reads a position delete file, by the recorded paths that it names.
@@ -84,7 +91,7 @@ func (q *query) readPositions(ctx context.Context, entry *iceberg.Entry) (map[st
 			paths, numbers := b.rows.Children[0], b.rows.Children[1]
 			for row := range b.rows.Len {
 				if paths.IsNull(row) || numbers.IsNull(row) || numbers.Ints[row] < 0 {
-					return f.blame(fmt.Errorf("row %d has no path, or no valid position", b.first+int64(row)+1))
+					return f.blame(fault.Damaged.Errorf("row %d has no path, or no valid position", b.first+int64(row)+1).WithRemedy(deletesRemedy))
 				}
 				if positions == nil || path != string(paths.Bytes(row)) {
 					if path = string(paths.Bytes(row)); byPath[path] == nil {
@@ -101,7 +108,9 @@ func (q *query) readPositions(ctx context.Context, entry *iceberg.Entry) (map[st
 
 // positionMarks are what one file of a group deletes from one data file.
 type positionMarks struct {
-	file      int
+	file int
+	// path is the data file's, as the delete file spells it.
+	path      string
 	positions *roaring64.Bitmap
 }
 
@@ -114,7 +123,7 @@ type positionIndexKey struct {
 const marksBytes = 200
 
 // positionIndex reads a partition's shared position deletes once, for all of its
-// data files.
+// data files. The index is by barePath.
 func (q *query) positionIndex(ctx context.Context, group *iceberg.DeleteGroup) (map[string][]positionMarks, error) {
 	index, err := cache.Load(ctx, q.options.Memory, positionIndexKey{q.Identity, group.Digest()}, func(ctx context.Context) (*map[string][]positionMarks, int64, error) {
 		index, size := map[string][]positionMarks{}, int64(0)
@@ -124,8 +133,9 @@ func (q *query) positionIndex(ctx context.Context, group *iceberg.DeleteGroup) (
 		err := parallel.InOrder(ctx, len(group.Files), q.workers(group.Files[0]), read, func(_ context.Context, i int, byPath map[string]*roaring64.Bitmap) error {
 			for path, positions := range byPath {
 				positions.RunOptimize()
-				index[path] = append(index[path], positionMarks{i, positions})
-				size += marksBytes + int64(len(path)) + int64(positions.GetSizeInBytes())
+				bare := barePath(path)
+				index[bare] = append(index[bare], positionMarks{file: i, path: path, positions: positions})
+				size += marksBytes + int64(len(path)+len(bare)) + int64(positions.GetSizeInBytes())
 			}
 			return nil
 		})

@@ -168,7 +168,7 @@ func (d *Diff) collect(ctx context.Context, change iceberg.Change, buffers chan 
 	}
 	for side, count := range []int32{-1, +1} {
 		own, other := deleted[side], deleted[1-side]
-		s := selector{positions: own, filter: d.filter}
+		s := selector{positions: own, filter: d.filter, validText: true}
 		if own == nil {
 			continue
 		} else if other != nil {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"runtime"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"bergfs/cache"
@@ -23,7 +24,7 @@ import (
 
 // rendererVersion is part of every part's name and cache key. Raise it with any
 // change, a new library version included, that changes the bytes of any output.
-const rendererVersion = 1
+const rendererVersion = 2
 
 // maxRenders bounds the files that are open for writing.
 const maxRenders = 256
@@ -47,6 +48,7 @@ type Engine struct {
 	// writing counts renders into the disk cache, so that one can ask to be alone.
 	writing budget
 	renders cache.Flights[string, int64]
+	notices *lru.Cache[noticeKey, struct{}]
 
 	rendered, filesRead, groupsSkipped *monitor.Counter
 }
@@ -54,7 +56,9 @@ type Engine struct {
 // NewEngine starts nothing.
 func NewEngine(options Options) *Engine {
 	counter := options.Monitor.Counter
+	notices, _ := lru.New[noticeKey, struct{}](maxNotices) // it fails only for a size below 1
 	return &Engine{
+		notices: notices,
 		options: options, reading: newBudget(options.ReadBytes), sorting: newBudget(options.SortBytes), writing: newBudget(maxRenders),
 		rendered:      counter("parts-rendered", "Parts, workbooks and diffs rendered into the disk cache."),
 		filesRead:     counter("files-decoded", "Data and delete files decoded."),

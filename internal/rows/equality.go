@@ -11,6 +11,7 @@ import (
 
 	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
 	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/rowkey"
@@ -121,7 +122,8 @@ func (q *query) keyColumns(ids []int) (*keyColumns, error) {
 			found, schema = own, q.Schema // REPLACE TABLE has given the id to another type
 		}
 		if !ok || found.Repeated || found.Type.Kind.IsNested() {
-			return nil, fmt.Errorf("it compares field %d, which no schema of the table has as a primitive outside lists and maps", id)
+			return nil, fault.Damaged.Errorf("it compares field %d, which no schema of the table has as a primitive outside lists and maps", id).
+				WithRemedy(deletesRemedy)
 		}
 		parent, fields := &keys.rowType, schema.Fields
 		var path []int
@@ -217,7 +219,7 @@ func (q *query) equalityIndex(ctx context.Context, group *iceberg.DeleteGroup, s
 		err := parallel.Each(ctx, len(set.files), q.workers(group.Files[0]), func(ctx context.Context, i int) error {
 			return q.withFile(ctx, group.Files[set.files[i]], &keys.rowType, 0, func(f *dataFile) error {
 				if missing := slices.IndexFunc(set.ids, func(id int) bool { return !f.Stores(id) }); missing >= 0 {
-					return f.blame(fmt.Errorf("it lacks field %d, which it is said to compare", set.ids[missing]))
+					return f.blame(fault.Damaged.Errorf("it lacks field %d, which it is said to compare", set.ids[missing]).WithRemedy(deletesRemedy))
 				}
 				var reader keyReader
 				return f.each(ctx, selector{}, func(b *batch) error {

@@ -12,7 +12,6 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/progress"
-	"bergfs/internal/rows/parquet"
 	"bergfs/internal/storage"
 )
 
@@ -125,21 +124,6 @@ func (q *query) noteOnRows(ctx context.Context, rendering string, data *iceberg.
 	})
 }
 
-// needsNoChange reports whether a stored file already is its own Parquet part.
-func (q *query) needsNoChange(ctx context.Context, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) (size int64, unchanged bool, err error) {
-	if format != Parquet || data.Format != iceberg.Parquet || !deleted.IsEmpty() {
-		return 0, false, nil
-	}
-	err = q.withFile(ctx, data, q.rowType, 0, func(f *dataFile) error {
-		size, unchanged = f.stored.Size(), f.Unchanged() && parquet.Portable(f.File)
-		for group := range f.Groups() {
-			unchanged = unchanged && (q.filter == nil || q.filter.MustMatch(f.ranges(group)))
-		}
-		return nil
-	})
-	return size, unchanged, err
-}
-
 func (q *query) writeBody(ctx context.Context, w io.Writer, task *iceberg.Task, format Format) error {
 	deleted, err := q.deleted(ctx, task)
 	if err != nil {
@@ -161,6 +145,6 @@ func (q *query) writeBody(ctx context.Context, w io.Writer, task *iceberg.Task, 
 
 func (q *query) writeRows(ctx context.Context, w io.Writer, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) error {
 	return q.withFile(ctx, data, q.rowType, format.writeCost(data), func(f *dataFile) error {
-		return format.write(ctx, w, f, selector{positions: deleted, filter: q.filter})
+		return format.write(ctx, w, f, selector{positions: deleted, filter: q.filter, validText: true})
 	})
 }

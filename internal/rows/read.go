@@ -23,6 +23,9 @@ type selector struct {
 	positions *roaring64.Bitmap
 	only      bool
 	filter    *iceberg.Filter
+	// validText replaces bytes that are not UTF-8, for rows that are to be shown.
+	// Filters and deletes go by the stored bytes, as the statistics do.
+	validText bool
 }
 
 // batch is some consecutive rows of a file, of which some are selected.
@@ -131,6 +134,9 @@ func (c *cursor) choose(b *batch) (err error) {
 	if b.rows, err = b.projected.Apply(); err != nil {
 		return err
 	}
+	for _, name := range b.projected.Contradicted {
+		c.file.noticeColumn(contradictionNotice, name)
+	}
 	b.selected = slices.Grow(b.selected[:0], b.rows.Len)
 	next, end := int32(0), int32(b.rows.Len)
 	keepUpTo := func(row int32) {
@@ -151,6 +157,9 @@ func (c *cursor) choose(b *batch) (err error) {
 	keepUpTo(end)
 	if b.filter != nil {
 		b.selected = match(b.filter, b.rows, b.selected)
+	}
+	if c.validText {
+		b.rows = c.file.validText(b.rows)
 	}
 	return nil
 }

@@ -155,7 +155,7 @@ func (q *query) each(ctx context.Context, tasks []*iceberg.Task, visit func(*bat
 			return err
 		}
 		err = q.withFile(ctx, task.Data, q.rowType, 0, func(f *dataFile) error {
-			return f.each(ctx, selector{positions: deleted, filter: q.filter}, visit)
+			return f.each(ctx, selector{positions: deleted, filter: q.filter, validText: true}, visit)
 		})
 		if err != nil {
 			return err

@@ -33,7 +33,7 @@ func (q *query) readVector(ctx context.Context, entry *iceberg.Entry) (*roaring6
 	defer file.Close()
 	offset, length := entry.Deletes.Offset, entry.Deletes.Length
 	blame := func(err error) error {
-		return q.Files.Blame(entry, fmt.Errorf("the deletion vector at byte %d: %w", offset, err))
+		return q.Files.Blame(entry, fmt.Errorf("the deletion vector at byte %d: %w", offset, explainEncrypted(ctx, entry, err)))
 	}
 	if offset < 0 || length < 0 || length > min(maxVectorBytes, file.Size()-offset) {
 		return nil, blame(fmt.Errorf("its %d bytes are past the file's end at %d, or over %d MiB", length, file.Size(), maxVectorBytes>>20))

@@ -135,16 +135,26 @@ func TestAFileThatIsLostUnderAReaderFailsTheRead(t *testing.T) {
 	isLogged(t, m, "all.csv", filepath.Base(lost))
 }
 
+// scramble makes a file look as Iceberg's stream encryption leaves it: a magic, and then noise.
+func scramble(t *testing.T, file *testtable.File) {
+	data := e2e.Read(t, file.Path)
+	for i := range data {
+		data[i] ^= 0x5a
+	}
+	copy(data, "AGS1")
+	require.NoError(t, os.WriteFile(file.Path, data, 0o644))
+}
+
 func TestAnEncryptedTableIsNotSupported(t *testing.T) {
 	t.Parallel()
 	key := []byte("wrapped key")
 	for name, encrypt := range map[string]func(*testing.T, *testtable.Table){
-		"data file": func(_ *testing.T, table *testtable.Table) {
-			appendClaiming(table, map[string]any{"key_metadata": key}, numbered(5, 6)...)
+		"data file": func(t *testing.T, table *testtable.Table) {
+			scramble(t, appendClaiming(table, map[string]any{"key_metadata": key}, numbered(5, 6)...).Data[1])
 		},
-		"delete file": func(_ *testing.T, table *testtable.Table) {
+		"delete file": func(t *testing.T, table *testtable.Table) {
 			table.EditEntry = func(_, dataFile map[string]any) { dataFile["key_metadata"] = key }
-			table.Commit(testtable.Change{Delete: withID(1)})
+			scramble(t, table.Commit(testtable.Change{Delete: withID(1)}).Deletes[0])
 		},
 		"Parquet footer": func(t *testing.T, table *testtable.Table) {
 			path := table.Current().Data[0].Path

@@ -4,11 +4,11 @@ package avro
 
 import (
 	"encoding/binary"
-	"errors"
 	"io"
 
 	"bergfs/iceberg"
 	"bergfs/internal/avro"
+	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
@@ -32,14 +32,11 @@ type file struct {
 // Open reads a file's header. Avro has no index, so it also passes over the
 // whole file to count the rows, but decompresses nothing.
 func Open(r io.ReaderAt, size int64) (column.File, error) {
-	container, err := avro.Open(r, size)
+	f, err := readHeader(r, size)
 	if err != nil {
 		return nil, err
 	}
-	if container.Schema.Kind != avro.Record {
-		return nil, errors.New("the Avro file's rows are not records")
-	}
-	f := &file{container: container, root: newNode("", iceberg.NoID, container.Schema), heldLimit: maxHeldBytes}
+	container := f.container
 	ahead := container.ReadingAhead(groupBytes, size)
 	for offset := container.Start; offset < size; {
 		block, err := ahead.BlockAt(offset)
@@ -54,6 +51,26 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 	}
 	f.starts = append(f.starts, size)
 	return f, nil
+}
+
+// ReadFields returns a file's stored schema, and reads no more than its header.
+func ReadFields(r io.ReaderAt, size int64) ([]iceberg.Field, error) {
+	f, err := readHeader(r, size)
+	if err != nil {
+		return nil, err
+	}
+	return f.Fields(), nil
+}
+
+func readHeader(r io.ReaderAt, size int64) (*file, error) {
+	container, err := avro.Open(r, size)
+	if err != nil {
+		return nil, err
+	}
+	if container.Schema.Kind != avro.Record {
+		return nil, fault.Damaged.Errorf("the Avro file's rows are not records").WithRemedy(rewriteRemedy)
+	}
+	return &file{container: container, root: newNode("", iceberg.NoID, container.Schema), heldLimit: maxHeldBytes}, nil
 }
 
 func (f *file) Fields() []iceberg.Field { return f.root.field.Type.Fields }

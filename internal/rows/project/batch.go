@@ -12,6 +12,9 @@ import (
 type Batch struct {
 	// Stored is the vector for column.Reader.Next to fill.
 	Stored *column.Vector
+	// Contradicted names the columns in which the latest Apply replaced stored values
+	// with a partition value that differs from them.
+	Contradicted []string
 
 	root   *node
 	wanted *column.Vector
@@ -26,13 +29,14 @@ func (p *Projection) NewBatch() *Batch {
 // with Stored and with later results: it must not be modified, and it is valid
 // until Stored is filled again.
 func (b *Batch) Apply() (*column.Vector, error) {
-	if err := b.root.apply(b.wanted, b.Stored); err != nil {
+	b.Contradicted = b.Contradicted[:0]
+	if err := b.apply(b.root, b.wanted, b.Stored); err != nil {
 		return nil, err
 	}
 	return b.wanted, nil
 }
 
-func (n *node) apply(dst, stored *column.Vector) error {
+func (b *Batch) apply(n *node, dst, stored *column.Vector) error {
 	if !n.want.Kind.IsNested() {
 		if err := n.convert.apply(dst, stored); err != nil {
 			return fmt.Errorf("column %q: %w", n.path, err)
@@ -43,11 +47,14 @@ func (n *node) apply(dst, stored *column.Vector) error {
 	for i, child := range n.children {
 		switch {
 		case child.filler == nil:
-			if err := child.apply(dst.Children[i], stored.Children[child.slot]); err != nil {
+			if err := b.apply(child, dst.Children[i], stored.Children[child.slot]); err != nil {
 				return err
 			}
 		case n.want.Kind == iceberg.Struct:
 			repeat(dst.Children[i], child.filler, stored.Len, stored.Nulls)
+			if child.compared && !child.agrees(stored.Children[child.slot], stored) {
+				b.Contradicted = append(b.Contradicted, child.path)
+			}
 		default:
 			repeat(dst.Children[i], child.filler, stored.Children[child.slot].Len, nil)
 		}

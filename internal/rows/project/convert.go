@@ -1,7 +1,6 @@
 package project
 
 import (
-	"fmt"
 	"math/big"
 	"slices"
 
@@ -10,6 +9,9 @@ import (
 	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/variant"
 )
+
+// rewriteRemedy is for a file that is whole, but does not fit the table's schema.
+const rewriteRemedy = "write the file again in the table's schema, or read it as stored, under data/"
 
 // conversion checks or rewrites values on their way to the wanted type. The zero
 // conversion shares them as they are.
@@ -44,7 +46,8 @@ func planConversion(stored, want *iceberg.Type, path string) (conversion, error)
 	case from == to || sharesValues(from, to):
 		return conversion{}, nil
 	}
-	return conversion{}, fault.Damaged.Errorf("column %q is stored as %s, which cannot be read as %s", path, stored, want)
+	return conversion{}, fault.Damaged.Errorf("column %q is stored as %s, which cannot be read as %s", path, stored, want).
+		WithRemedy(rewriteRemedy)
 }
 
 func sharesValues(from, to iceberg.Kind) bool {
@@ -114,14 +117,15 @@ func (c conversion) apply(dst, stored *column.Vector) error {
 	case c.length > 0:
 		for row := range stored.Len {
 			if length := len(stored.Bytes(row)); length != c.length && !stored.IsNull(row) {
-				return fmt.Errorf("a value of %d bytes does not fit %s", length, dst.Type)
+				return fault.Damaged.Errorf("a value of %d bytes does not fit %s", length, dst.Type).WithRemedy(rewriteRemedy)
 			}
 		}
 	default:
 		dst.Ints, dst.Decimals = stored.Ints, stored.Decimals
 	}
 	if badRow >= 0 {
-		return fmt.Errorf("the stored value %s does not fit %s", stored.Value(badRow).AppendText(nil, *stored.Type), dst.Type)
+		return fault.Damaged.Errorf("the stored value %s does not fit %s", stored.Value(badRow).AppendText(nil, *stored.Type), dst.Type).
+			WithRemedy(rewriteRemedy)
 	}
 	return nil
 }

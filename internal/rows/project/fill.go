@@ -3,7 +3,6 @@ package project
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -30,7 +29,8 @@ func (p *Projection) appendAbsent(v *column.Vector, field *iceberg.Field, at pla
 		v.Append(constant)
 	case field.InitialDefault != nil:
 		if err := p.appendJSON(v, field.InitialDefault, at); err != nil {
-			return fmt.Errorf("the initial default of column %q is unreadable: %w", at.path, err)
+			return fault.Damaged.Errorf("the initial default of column %q is unreadable: %w", at.path, err).
+				WithRemedy("correct the default in the table's schema")
 		}
 	case p.holdsConstant(&field.Type):
 		return p.appendStruct(v, nil, at)

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"regexp"
 	"slices"
 
 	"bergfs/iceberg"
@@ -9,90 +10,153 @@ import (
 
 const mappingRemedy = "give the file's column names field ids in the table property schema.name-mapping.default"
 
+// Fallback says how to find the columns that have no id, in the file or in a name
+// mapping.
+type Fallback uint8
+
+const (
+	// ByPosition numbers the top-level columns from 1, as Java does in Parquet.
+	ByPosition Fallback = iota
+	// ByName goes by the names in the table's schemas, as Java does in Avro and ORC.
+	ByName
+	// AlwaysByName also does so for the columns that a name mapping leaves out, or
+	// that stand beside columns with ids. It suits delete files, which cannot do
+	// without a column.
+	AlwaysByName
+)
+
+// versions holds the fields that one struct, list or map has in each of a table's
+// schemas. The first is the schema that is being read.
+type versions [][]iceberg.Field
+
+// inside returns the versions of the field that is stored at an index.
+func (v versions) inside(parent iceberg.Kind, index int, field *iceberg.Field) versions {
+	inner := make(versions, len(v))
+	for i, fields := range v {
+		match := index
+		if parent == iceberg.Struct {
+			match = indexOf(fields, field.ID)
+		}
+		if match >= 0 && match < len(fields) && fields[match].Type.Kind == field.Type.Kind {
+			inner[i] = fields[match].Type.Fields
+		}
+	}
+	return inner
+}
+
 // label returns a copy of a file's fields, with ids for those that lack them.
-func label(stored, want []iceberg.Field, mapping iceberg.NameMapping) ([]iceberg.Field, error) {
-	if len(mapping) == 0 && unlabelled(stored) {
+func label(stored []iceberg.Field, source Source) ([]iceberg.Field, error) {
+	if len(source.Mapping) == 0 && unlabelled(stored) && goesByPosition(stored, source) {
 		stored = slices.Clone(stored)
 		for i := range stored {
 			stored[i].ID = i + 1
 		}
 	}
-	fields, err := labelFields(iceberg.Struct, stored, want, mapping, place{})
-	if err == nil && unlabelled(fields) {
-		err = fault.Damaged.Errorf("the file has no field ids, and the name mapping has none of its columns, such as %q", fields[0].Name).
-			WithRemedy(mappingRemedy)
+	root := level{kind: iceberg.Struct, schemas: source.Schemas, mapping: source.Mapping, fallback: source.Fallback}
+	fields, err := root.label(stored)
+	if err != nil || !unlabelled(fields) {
+		return fields, err
 	}
-	return fields, err
+	names := "the name mapping"
+	if len(source.Mapping) == 0 {
+		names = "the schema"
+	}
+	return nil, fault.Damaged.Errorf("the file has no field ids, and %s has none of its columns, such as %q", names, fields[0].Name).
+		WithRemedy(mappingRemedy)
+}
+
+// hivePlaceholder is what Hive wrote into ORC files in place of a column's name.
+var hivePlaceholder = regexp.MustCompile(`^_col\d+$`)
+
+func goesByPosition(stored []iceberg.Field, source Source) bool {
+	if source.Fallback == ByPosition {
+		return true
+	}
+	allInSchema := true
+	for _, field := range stored {
+		if !hivePlaceholder.MatchString(field.Name) {
+			return false
+		}
+		allInSchema = allInSchema && indexOfName(source.Schemas[0], field.Name) >= 0
+	}
+	return !allInSchema
 }
 
 func unlabelled(fields []iceberg.Field) bool {
 	return len(fields) > 0 && !slices.ContainsFunc(fields, func(f iceberg.Field) bool { return f.ID != iceberg.NoID })
 }
 
-func labelFields(parent iceberg.Kind, stored, want []iceberg.Field, mapping iceberg.NameMapping, at place) ([]iceberg.Field, error) {
+// level is what the table knows about one stored struct, list or map.
+type level struct {
+	kind     iceberg.Kind
+	schemas  versions
+	mapping  iceberg.NameMapping
+	fallback Fallback
+	at       place
+}
+
+func (l level) label(stored []iceberg.Field) ([]iceberg.Field, error) {
 	fields := slices.Clone(stored)
-	if parent == iceberg.Struct && len(mapping) == 0 && unlabelled(fields) {
-		if err := labelByName(fields, want, at); err != nil {
+	if err := applyMapping(fields, l.mapping, l.at); err != nil {
+		return nil, err
+	}
+	hasOnlyNames := len(l.mapping) == 0 && unlabelled(stored)
+	if l.kind == iceberg.Struct && (hasOnlyNames || l.fallback == AlwaysByName) {
+		if err := l.labelByName(fields); err != nil {
 			return nil, err
 		}
 	}
 	for i := range fields {
 		field := &fields[i]
-		// An id in the file outranks a mapped one.
-		if field.ID == iceberg.NoID {
-			if mapped, ok := mapping.Find(field.Name); ok && mapped.ID != nil && indexOf(stored, *mapped.ID) < 0 {
-				field.ID = *mapped.ID
-			}
-		}
 		if !field.Type.Kind.IsNested() {
 			continue
 		}
-		match := i
-		if parent == iceberg.Struct {
-			match = indexOf(want, field.ID)
+		inner := level{
+			kind:     field.Type.Kind,
+			schemas:  l.schemas.inside(l.kind, i, field),
+			mapping:  childMapping(l.mapping, field),
+			fallback: l.fallback,
+			at:       l.at.child(field.Name),
 		}
-		var wantChildren []iceberg.Field
-		if match >= 0 && match < len(want) && want[match].Type.Kind == field.Type.Kind {
-			wantChildren = want[match].Type.Fields
-		}
-		var err error
-		field.Type.Fields, err = labelFields(field.Type.Kind, field.Type.Fields, wantChildren, childMapping(mapping, field), at.child(field.Name))
+		children, err := inner.label(field.Type.Fields)
 		if err != nil {
 			return nil, err
 		}
+		field.Type.Fields = children
 	}
 	return fields, nil
 }
 
-// labelByName is the last resort for a nested struct with neither ids nor a
-// mapping. It refuses when a field may have been renamed.
-func labelByName(fields, want []iceberg.Field, at place) error {
-	var missing []string
-	for _, wanted := range want {
-		if i := slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.Name == wanted.Name }); i >= 0 {
-			fields[i].ID = wanted.ID
-		} else {
-			missing = append(missing, wanted.Name)
+// labelByName tries the names of each schema in turn, so that a column which was
+// renamed after the file came is still found.
+func (l level) labelByName(fields []iceberg.Field) error {
+	for _, schema := range l.schemas {
+		if indexOf(fields, iceberg.NoID) < 0 {
+			return nil
+		}
+		if err := applyMapping(fields, mappingOf(schema), l.at); err != nil {
+			return err
 		}
 	}
-	if spare := indexOf(fields, iceberg.NoID); spare >= 0 && len(missing) > 0 {
-		return fault.Damaged.Errorf("column %q is stored without field ids, so nothing tells whether its %q is the table's %q",
-			at.path, fields[spare].Name, missing[0]).WithRemedy(mappingRemedy)
+	// Java leaves out a name that the table never had, where it goes by name at all.
+	// A struct with no known name would be all nulls, and the top level has its own error.
+	spare := indexOf(fields, iceberg.NoID)
+	if spare < 0 || l.at.path == "" || l.fallback != ByPosition && !unlabelled(fields) {
+		return nil
+	}
+	for _, wanted := range l.schemas[0] {
+		if indexOf(fields, wanted.ID) < 0 {
+			return fault.Damaged.Errorf("column %q is stored without field ids, so nothing tells whether its %q is the table's %q",
+				l.at.path, fields[spare].Name, wanted.Name).WithRemedy(mappingRemedy)
+		}
 	}
 	return nil
 }
 
-// childMapping prefers the id, as a labelled field may be stored under any name.
-func childMapping(mapping iceberg.NameMapping, field *iceberg.Field) iceberg.NameMapping {
-	for _, mapped := range mapping {
-		if mapped.ID != nil && *mapped.ID == field.ID {
-			return mapped.Fields
-		}
-	}
-	mapped, _ := mapping.Find(field.Name)
-	return mapped.Fields
-}
-
 func indexOf(fields []iceberg.Field, id int) int {
 	return slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.ID == id })
+}
+
+func indexOfName(fields []iceberg.Field, name string) int {
+	return slices.IndexFunc(fields, func(f iceberg.Field) bool { return f.Name == name })
 }

@@ -12,21 +12,31 @@ import (
 
 // Source is what the table knows about a data file, beyond the file's contents.
 type Source struct {
-	Mapping iceberg.NameMapping
+	Mapping  iceberg.NameMapping
+	Fallback Fallback
+	// Schemas give the names for columns without ids, in order of preference. They
+	// default to the wanted fields alone.
+	Schemas [][]iceberg.Field
 	// Constants are the file's identity partition values, by source field id and
 	// in the wanted types. They win over stored columns, and may be null.
 	Constants map[int]iceberg.Value
+	// Statistics, if set, can spare reading a stored column to compare it with its
+	// partition value.
+	Statistics column.File
 }
 
 // Projection is the plan for reading one file. Workers may share it.
 type Projection struct {
-	root      *node
-	constants map[int]iceberg.Value
-	picks     []column.Pick
-	picked    iceberg.Type
-	stored    map[int]bool
-	ranges    map[int]rangeFunc
-	unchanged bool
+	root       *node
+	constants  map[int]iceberg.Value
+	picks      []column.Pick
+	picked     iceberg.Type
+	stored     map[int]bool
+	ranges     map[int]rangeFunc
+	unchanged  bool
+	statistics column.File
+	// compared has the path of each compared node.
+	compared []string
 }
 
 // node makes one wanted field: from filler if set, and else from a picked field.
@@ -38,6 +48,8 @@ type node struct {
 	filler   *column.Vector
 	convert  conversion
 	children []*node
+	// compared marks a partition value whose stored column is picked as well.
+	compared bool
 }
 
 // place is where a field is, in both schemas.
@@ -62,16 +74,20 @@ func (p place) storedAt(index int) place {
 
 // New plans the reading of stored fields as the struct want.
 func New(stored []iceberg.Field, want *iceberg.Type, source Source) (*Projection, error) {
-	labelled, err := label(stored, want.Fields, source.Mapping)
+	if source.Schemas == nil {
+		source.Schemas = [][]iceberg.Field{want.Fields}
+	}
+	labelled, err := label(stored, source)
 	if err != nil {
 		return nil, err
 	}
 	p := &Projection{
-		root:      &node{want: want},
-		constants: source.Constants,
-		stored:    map[int]bool{},
-		ranges:    map[int]rangeFunc{},
-		unchanged: sameFields(stored, want.Fields),
+		root:       &node{want: want},
+		constants:  source.Constants,
+		statistics: source.Statistics,
+		stored:     map[int]bool{},
+		ranges:     map[int]rangeFunc{},
+		unchanged:  sameFields(stored, want.Fields),
 	}
 	p.noteStored(labelled)
 	if p.picks, err = p.planStruct(p.root, labelled, place{}); err != nil {
@@ -122,8 +138,15 @@ func (p *Projection) planStruct(parent *node, stored []iceberg.Field, at place) 
 		case !found || constant:
 			child.filler = column.New(child.want)
 			err = p.appendAbsent(child.filler, want, at)
+			if err == nil && found && index != ambiguous && !alwaysNull(&stored[index].Type, child.want) {
+				pick, needed := p.planComparison(child, &stored[index].Type, at.storedAt(index))
+				if needed {
+					picks = append(picks, pick)
+				}
+			}
 		case index == ambiguous:
-			err = fault.Damaged.Errorf("column %q: the file has two columns with the field id %d", at.path, want.ID)
+			err = fault.Damaged.Errorf("column %q: the file has two columns with the field id %d, or with names that map to it", at.path, want.ID).
+				WithRemedy(rewriteRemedy)
 		case alwaysNull(&stored[index].Type, child.want):
 			child.filler = null(child.want)
 		default:
@@ -142,7 +165,7 @@ func (p *Projection) planStruct(parent *node, stored []iceberg.Field, at place) 
 }
 
 func (p *Projection) planStored(n *node, id int, stored *iceberg.Type, at place) (pick column.Pick, err error) {
-	pick = column.Pick{Index: at.indexes[len(at.indexes)-1], Nanos: n.want.Kind.HasNanos() && stored.Kind.IsTimestamp()}
+	pick = pickOf(n, stored, at)
 	switch kind := n.want.Kind; {
 	case alwaysNull(stored, n.want): // only a member of a list or map, which has to be picked
 		n.filler, pick.Children = null(n.want), column.PickAll(stored.Fields)
@@ -158,6 +181,10 @@ func (p *Projection) planStored(n *node, id int, stored *iceberg.Type, at place)
 		}
 	}
 	return pick, err
+}
+
+func pickOf(n *node, stored *iceberg.Type, at place) column.Pick {
+	return column.Pick{Index: at.indexes[len(at.indexes)-1], Nanos: n.want.Kind.HasNanos() && stored.Kind.IsTimestamp()}
 }
 
 // planMembers matches by position: no evolution replaces an element, a key or a
