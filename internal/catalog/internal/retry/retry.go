@@ -38,32 +38,57 @@ type hinter interface {
 
 // Do calls attempt until its error is not fault.Unavailable, or time runs out.
 func Do[T any](ctx context.Context, attempt func() (T, error)) (T, error) {
-	waits := backoff.NewExponentialBackOff()
-	waits.InitialInterval, waits.MaxInterval, waits.Multiplier = firstWait, longestWait, 2
-	start := time.Now()
-	for attempts := 1; ; attempts++ {
+	waits := newSchedule(ctx)
+	operation := func() (T, error) {
 		result, err := attempt()
+		waits.failure = err
 		if !fault.Is(err, fault.Unavailable) {
-			return result, err
+			return result, backoff.Permanent(err)
 		}
-		requested, brief := hint(err)
-		wait, limit := waits.NextBackOff(), patience
-		if requested > 0 {
-			wait, limit = max(wait, requested), longestRequestedWait
-		}
-		if ctx.Err() != nil {
-			return result, ended(ctx, err)
-		}
-		deadline, bounded := ctx.Deadline()
-		if brief && attempts >= briefAttempts || wait > limit-time.Since(start) || bounded && wait >= time.Until(deadline) {
-			return result, err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return result, ended(ctx, err)
-		}
+		return result, err
 	}
+	result, err := backoff.Retry(ctx, operation, backoff.WithBackOff(waits))
+	if ctx.Err() != nil && fault.Is(waits.failure, fault.Unavailable) {
+		return result, ended(ctx, waits.failure)
+	}
+	return result, err
+}
+
+// schedule is an exponential backoff that heeds the last failure's hint, and
+// starts no wait that would outlast the context.
+type schedule struct {
+	*backoff.ExponentialBackOff
+	start time.Time
+	// deadline is zero if there is none.
+	deadline time.Time
+	attempts int
+	failure  error
+}
+
+func newSchedule(ctx context.Context) *schedule {
+	waits := backoff.NewExponentialBackOff()
+	waits.InitialInterval = firstWait
+	waits.MaxInterval = longestWait
+	waits.Multiplier = 2
+	deadline, _ := ctx.Deadline()
+	return &schedule{ExponentialBackOff: waits, start: time.Now(), deadline: deadline}
+}
+
+func (s *schedule) NextBackOff() time.Duration {
+	s.attempts++
+	requested, isBrief := hint(s.failure)
+	wait := max(s.ExponentialBackOff.NextBackOff(), requested)
+	limit := patience
+	if requested > 0 {
+		limit = longestRequestedWait
+	}
+	switch {
+	case isBrief && s.attempts >= briefAttempts,
+		wait > limit-time.Since(s.start),
+		!s.deadline.IsZero() && wait >= time.Until(s.deadline):
+		return backoff.Stop
+	}
+	return wait
 }
 
 // ended lets callers tell an interrupt from an outage.
