@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/inflate"
@@ -35,6 +36,8 @@ func findCodec(name string) (codec, error) {
 		return func(stored []byte, buffers *Buffers) ([]byte, error) {
 			return buffers.fill(func() (io.Reader, error) { return bzip2.NewReader(bytes.NewReader(stored)), nil })
 		}, nil
+	case "xz":
+		return unxz, nil
 	}
 	return nil, fault.Unsupported.Errorf("the Avro codec %q is not supported", name)
 }
@@ -63,6 +66,15 @@ func unzstd(stored []byte, b *Buffers) ([]byte, error) {
 			return b.zstd, err
 		}
 		return b.zstd, b.zstd.Reset(&b.input)
+	})
+}
+
+// maxXZDictionary is what the highest level, 9, uses.
+const maxXZDictionary = 64 << 20
+
+func unxz(stored []byte, b *Buffers) ([]byte, error) {
+	return b.fill(func() (io.Reader, error) {
+		return xz.ReaderConfig{DictCap: maxXZDictionary}.NewReader(bytes.NewReader(stored))
 	})
 }
 

@@ -86,7 +86,7 @@ func TestDamageIsNamed(t *testing.T) {
 		{good[:len(good)-1], "cut short", fault.Damaged},
 		{append(slices.Clone(good[:len(good)-1]), '!'), "sync marker", fault.Damaged},
 		{append(slices.Clone(good), 0), "cut short", fault.Damaged},
-		{rawFile(`"long"`, "xz"), `"xz"`, fault.Unsupported},
+		{rawFile(`"long"`, "lzma"), `"lzma"`, fault.Unsupported},
 		{rawFile(`{"type":`, "null"), "not JSON", fault.Damaged},
 		{rawFile(`"long"`, "null", rawBlock(1, longs(0, 1))), "holds more than", fault.Damaged},
 		{rawFile(`"long"`, "null", rawBlock(3, longs(0, 1))), "past the end", fault.Damaged},

@@ -1,18 +1,18 @@
 package avro
 
 import (
-	"fmt"
 	"math"
 
 	"bergfs/iceberg"
 	"bergfs/internal/avro"
+	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
 func (r *reader) primitive(n *node, nanos bool, path string) decodeFunc {
 	stored, t := n.stored.NonNull(), n.field.Type
 	fail := func(format string, value any) {
-		r.Fail(fmt.Errorf("column %q: "+format, path, value))
+		r.Fail(fault.Damaged.Errorf("column %q: "+format, path, value).WithRemedy(rewriteRemedy))
 	}
 	switch {
 	case t.Kind == iceberg.Boolean:

@@ -108,7 +108,7 @@ func (w *Workbook) Write(output io.Writer) error {
 		return err
 	}
 	// excelize would otherwise build the whole archive in memory first.
-	w.file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return zip.NewWriter(output) })
+	w.file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return unmarkingArchive{Writer: zip.NewWriter(output)} })
 	return w.file.Write(io.Discard)
 }
 

@@ -108,8 +108,10 @@ func (w *Workbook) cellText(i int, text []byte) string {
 		}
 		return c
 	}, string(text))
-	if units > excelize.TotalCellChars {
+	// excelize would cut the text by its length with the marks.
+	marked := markUnderscores(shown)
+	if units+len(marked)-len(shown) > excelize.TotalCellChars {
 		w.err = tooLargeForExcel("row %d of column %q has over %d characters", w.rows, w.fields[i].Name, excelize.TotalCellChars)
 	}
-	return shown
+	return marked
 }

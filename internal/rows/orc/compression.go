@@ -1,11 +1,14 @@
 package orc
 
 import (
+	"bytes"
 	"errors"
-	"fmt"
+	"io"
 	"slices"
 	"sync"
 
+	"github.com/anchore/go-lzo"
+	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -39,20 +42,14 @@ type compression struct {
 }
 
 func newCompression(codec, chunkBytes uint64) (compression, error) {
-	name := fmt.Sprint("number ", codec)
-	switch codec {
-	case codecNone, codecZlib, codecSnappy, codecLZ4, codecZstd:
-		if chunkBytes == 0 {
-			chunkBytes = defaultChunkBytes
-		}
-		return compression{codec, int(min(chunkBytes, maxChunkBytes))}, nil
-	case codecLZO:
-		name = "LZO"
-	case codecBrotli:
-		name = "Brotli"
+	if codec > codecBrotli {
+		return compression{}, fault.Unsupported.Errorf("the ORC codec number %d is not supported", codec).
+			WithRemedy("rewrite the file with zlib, snappy, lz4 or zstd")
 	}
-	return compression{}, fault.Unsupported.Errorf("the ORC codec %s is not supported", name).
-		WithRemedy("rewrite the file with zlib, snappy, lz4 or zstd")
+	if chunkBytes == 0 {
+		chunkBytes = defaultChunkBytes
+	}
+	return compression{codec: codec, chunkBytes: int(min(chunkBytes, maxChunkBytes))}, nil
 }
 
 // inflater decompresses for all the streams of one reader.
@@ -91,12 +88,26 @@ func (in *inflater) inflate(chunk []byte) ([]byte, error) {
 	case codecLZ4:
 		size, err := lz4.UncompressBlock(chunk, plain)
 		return plain[:size], err
+	case codecLZO:
+		size, err := lzo.Decompress(chunk, plain)
+		return plain[:size], err
+	case codecBrotli:
+		return in.inflateBrotli(chunk)
 	}
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
 	}
 	return decoder.DecodeAll(chunk, plain[:0])
+}
+
+func (in *inflater) inflateBrotli(chunk []byte) ([]byte, error) {
+	plain := bytes.NewBuffer(in.plain[:0])
+	size, err := plain.ReadFrom(io.LimitReader(brotli.NewReader(bytes.NewReader(chunk)), int64(in.chunkBytes)+1))
+	if size > int64(in.chunkBytes) {
+		return nil, errChunkTooLarge
+	}
+	return plain.Bytes(), err
 }
 
 // inflateZlib reads raw deflate: despite the codec's name, there is no wrapper.

@@ -2,11 +2,11 @@ package orc
 
 import (
 	"errors"
-	"fmt"
 	"math/big"
 	"math/bits"
 
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
@@ -46,7 +46,7 @@ func (d *decimals) read(dst []iceberg.Int128) error {
 		if dst[i], data = n, data[size:]; scale != d.scale {
 			var ok bool
 			if dst[i], ok = rescale(n, d.scale-scale); !ok {
-				return fmt.Errorf("the decimal %se%d does not fit its column's scale of %d", n.Big(), -scale, d.scale)
+				return fault.Damaged.Errorf("the decimal %se%d does not fit its column's scale of %d", n.Big(), -scale, d.scale).WithRemedy(rewriteRemedy)
 			}
 		}
 	}

@@ -153,8 +153,9 @@ func (f *file) parseFooter(footer message, bodyEnd int64) (err error) {
 		f.stripes = append(f.stripes, stripe{int64(start), span{int64(start + index + data), int64(length)}})
 		f.rows = append(f.rows, int64(rows))
 	}
-	if claimed, ok := footer.find(footerRows); ok && claimed.number != total {
-		return fmt.Errorf("the ORC file claims %d rows, but its stripes hold %d", claimed.number, total)
+	// A count of 0 was never filled in. Java goes by the stripes.
+	if claimed := footer.number(footerRows); claimed != 0 && claimed != total {
+		return fmt.Errorf("the ORC file claims %d rows, but its stripes hold %d", claimed, total)
 	}
 	return nil
 }

@@ -103,11 +103,13 @@ func TestAFileAsIcebergWritesIt(t *testing.T) {
 }
 
 func TestUnsupportedFeaturesAreNamed(t *testing.T) {
-	for name, want := range map[string]string{"lzo": "LZO", "encrypted": "encryption"} {
-		_, err := open.OpenBytes(projecttest.ReadFile(t, "testdata/"+name+".orc"))
-		assert.ErrorContains(t, err, want)
-		assert.True(t, fault.Is(err, fault.Unsupported))
-	}
+	_, err := open.OpenBytes(projecttest.ReadFile(t, "testdata/encrypted.orc"))
+	assert.ErrorContains(t, err, "encryption")
+	assert.True(t, fault.Is(err, fault.Unsupported))
+
+	_, err = newCompression(7, 0)
+	assert.ErrorContains(t, err, "codec number 7")
+	assert.True(t, fault.Is(err, fault.Unsupported))
 }
 
 func TestZoneNames(t *testing.T) {

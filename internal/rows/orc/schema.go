@@ -1,11 +1,11 @@
 package orc
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
@@ -70,7 +70,7 @@ type schemaParser struct {
 
 func parseSchema(types []message) (root *node, labelled bool, err error) {
 	if len(types) == 0 || kind(types[0].number(typeKind)) != kindStruct {
-		return nil, false, errors.New("the ORC file's rows are not structs")
+		return nil, false, fault.Damaged.Errorf("the ORC file's rows are not structs").WithRemedy(rewriteRemedy)
 	}
 	p := schemaParser{types: types, unclaimed: len(types) - 1}
 	root, err = p.parse("", 0)
@@ -89,7 +89,7 @@ func (p *schemaParser) parse(name string, depth int) (*node, error) {
 	if text, ok := attributes["iceberg.id"]; ok {
 		id, err := strconv.Atoi(text)
 		if err != nil {
-			return nil, fmt.Errorf("ORC column %q has the field id %q", name, text)
+			return nil, fault.Damaged.Errorf("ORC column %q has the field id %q", name, text).WithRemedy(rewriteRemedy)
 		}
 		n.field.ID, p.labelled = id, true
 	}

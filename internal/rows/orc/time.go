@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
 
@@ -93,7 +94,8 @@ func (t *timestamps) read(dst []int64) error {
 			dst[i], ok = inUnits(seconds, nanos/column.NanosPerMicro, microsPerSecond)
 		}
 		if !ok {
-			return fmt.Errorf("the timestamp %s is out of its type's range", time.Unix(seconds, nanos).UTC().Format(time.RFC3339))
+			return fault.Damaged.Errorf("the timestamp %s is out of its type's range", time.Unix(seconds, nanos).UTC().Format(time.RFC3339)).
+				WithRemedy(rewriteRemedy)
 		}
 	}
 	return nil

@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 
+	"github.com/anchore/go-lzo"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
@@ -25,6 +25,7 @@ var errInflatedSize = errors.New("it does not have the size that its header give
 var inflaters = map[format.CompressionCodec]func(dst, src []byte) error{
 	format.Snappy: inflateSnappy,
 	format.Gzip:   inflateGzip,
+	format.LZO:    inflateLZO,
 	format.Brotli: inflateBrotli,
 	format.Lz4:    inflateLegacyLZ4,
 	format.Zstd:   inflateZstd,
@@ -35,11 +36,7 @@ func checkCodec(codec format.CompressionCodec) error {
 	if codec == format.Uncompressed || inflaters[codec] != nil {
 		return nil
 	}
-	name := fmt.Sprintf("codec %d", codec)
-	if codec == format.LZO {
-		name = codec.String()
-	}
-	return fault.Unsupported.Errorf("it is compressed with %s, which bergfs cannot read", name).
+	return fault.Unsupported.Errorf("it is compressed with codec %d, which bergfs cannot read", codec).
 		WithRemedy("rewrite the table's files with zstd, gzip or snappy")
 }
 
@@ -124,14 +121,23 @@ func inflateLZ4(dst, src []byte) error {
 // inflateLegacyLZ4 reads the codec that Java took to mean Hadoop's framing, and
 // early C++ a bare block.
 func inflateLegacyLZ4(dst, src []byte) error {
-	if inflateHadoopLZ4(dst, src) {
+	if inflateHadoopFrames(dst, src, lz4.UncompressBlock) {
 		return nil
 	}
 	return inflateLZ4(dst, src)
 }
 
-// inflateHadoopLZ4 reads frames: an inflated size, then as many sized blocks as fill it.
-func inflateHadoopLZ4(dst, src []byte) bool {
+// inflateLZO reads Hadoop's framing, which Java writes, or else a bare block.
+func inflateLZO(dst, src []byte) error {
+	if inflateHadoopFrames(dst, src, lzo.Decompress) {
+		return nil
+	}
+	size, err := lzo.Decompress(src, dst)
+	return checkSize(dst, size, err)
+}
+
+// inflateHadoopFrames reads frames: an inflated size, then as many sized blocks as fill it.
+func inflateHadoopFrames(dst, src []byte, inflateBlock func(src, dst []byte) (int, error)) bool {
 	const sizeWidth = 4
 	for len(src) >= sizeWidth {
 		frame := int(binary.BigEndian.Uint32(src))
@@ -143,7 +149,7 @@ func inflateHadoopLZ4(dst, src []byte) bool {
 				return false
 			}
 			end := sizeWidth + int(binary.BigEndian.Uint32(src))
-			size, err := lz4.UncompressBlock(src[sizeWidth:end], dst[:frame])
+			size, err := inflateBlock(src[sizeWidth:end], dst[:frame])
 			if err != nil {
 				return false
 			}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -101,19 +102,21 @@ func (f *file) readFooter(size int64) ([]byte, error) {
 	return encoded, readFull(f.source, encoded[:missing], f.pagesEnd)
 }
 
+// checkGroups takes no notice of the file's own row count, which some writers leave at 0.
+// Like Java and Arrow, it goes by the groups, whose counts the pages have to bear out.
 func (f *file) checkGroups() error {
-	left := f.rows
+	var total int64
 	for i, group := range f.groups {
 		if len(group.chunks) != len(f.columns) {
 			return fmt.Errorf("row group %d has %d columns, and the schema has %d", i, len(group.chunks), len(f.columns))
 		}
-		if group.rows > left {
-			return fmt.Errorf("its row groups hold more than its %d rows", f.rows)
+		if group.rows > math.MaxInt64-total {
+			return errors.New("its row groups claim more rows than can be counted")
 		}
-		left -= group.rows
+		total += group.rows
 	}
-	if left != 0 {
-		return fmt.Errorf("its row groups hold %d of its %d rows", f.rows-left, f.rows)
+	if len(f.groups) == 0 && f.rows != 0 {
+		return fmt.Errorf("it has no row groups for its %d rows", f.rows)
 	}
 	return nil
 }

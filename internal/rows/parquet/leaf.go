@@ -140,6 +140,9 @@ func (l *leafReader) finish() error {
 // hasEntries moves on to a page that has entries, if the current one has none left.
 func (l *leafReader) hasEntries() (bool, error) {
 	for l.left == 0 && l.pages.remaining() > 0 {
+		if l.pages.overshoots && l.seen >= l.pages.entries {
+			break
+		}
 		h, err := l.pages.readHeader()
 		if errors.Is(err, errPageHeader) && l.seen == l.pages.entries {
 			break // a chunk's size may take in more than its pages

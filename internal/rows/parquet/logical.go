@@ -13,6 +13,13 @@ type unrecognizedType string
 func (unrecognizedType) FieldID() int16   { return 0 }
 func (s unrecognizedType) String() string { return string(s) }
 
+// laterType is an annotation from a later version of the format. As in Java and Arrow,
+// the column is then what its converted type says, or else its physical type.
+type laterType struct{ unrecognizedType }
+
+// intervalType is months, days and milliseconds. Arrow takes it for its 12 bytes.
+type intervalType struct{ unrecognizedType }
+
 var (
 	millis = format.TimeUnit{Value: &format.MilliSeconds{}}
 	micros = format.TimeUnit{Value: &format.MicroSeconds{}}
@@ -49,7 +56,7 @@ var (
 		deprecated.Int64:           &format.IntType{BitWidth: 64, IsSigned: true},
 		deprecated.Json:            &format.JsonType{},
 		deprecated.Bson:            &format.BsonType{},
-		deprecated.Interval:        unrecognizedType("INTERVAL"),
+		deprecated.Interval:        intervalType{unrecognizedType: "INTERVAL"},
 	}
 )
 
@@ -95,6 +102,8 @@ func parseLogicalType(c *compact, member int) format.LogicalTypeValue {
 		return &format.TimeType{IsAdjustedToUTC: flag, Unit: unit}
 	case member == timestampMember && unit.Value != nil:
 		return &format.TimestampType{IsAdjustedToUTC: flag, Unit: unit}
+	case member == timeMember || member == timestampMember:
+		return unrecognizedType("a time in an unknown unit")
 	case member == integerMember:
 		return &format.IntType{BitWidth: int8(numbers[0]), IsSigned: flag}
 	case member == geometryMember:
@@ -102,21 +111,28 @@ func parseLogicalType(c *compact, member int) format.LogicalTypeValue {
 	case member == geographyMember:
 		return &format.GeographyType{CRS: crs, Algorithm: format.EdgeInterpolationAlgorithm(numbers[1])}
 	}
-	return unrecognizedType(fmt.Sprintf("logical type %d", member))
+	return laterType{unrecognizedType: unrecognizedType(fmt.Sprintf("logical type %d", member))}
 }
 
 // annotation returns the logical type, or the one that the converted type stands for.
+// It is nil if the element has neither, or none that bergfs knows.
 func (e *element) annotation() format.LogicalTypeValue {
+	_, isLater := e.Logical.Value.(laterType)
 	switch {
-	case e.Logical.Value != nil || !e.Converted.Valid:
+	case e.Logical.Value != nil && !isLater:
 		return e.Logical.Value
+	case !e.Converted.Valid:
+		return nil
 	case e.Converted.V == deprecated.Decimal:
 		return &format.DecimalType{Scale: e.Scale.V, Precision: e.Precision.V}
 	}
-	if t, ok := convertedTypes[e.Converted.V]; ok {
-		return t
-	}
-	return unrecognizedType(fmt.Sprintf("converted type %d", e.Converted.V))
+	return convertedTypes[e.Converted.V]
+}
+
+// hasLaterType reports whether annotation had to pass over a type that it does not know.
+func (e *element) hasLaterType() bool {
+	_, isLater := e.Logical.Value.(laterType)
+	return isLater || e.Converted.Valid && e.annotation() == nil
 }
 
 func annotated[T format.LogicalTypeValue](e *element) bool {

@@ -32,6 +32,9 @@ type pages struct {
 	// pending is what was read and not yet used. The rest lies from next to end.
 	pending   []byte
 	next, end int64
+	// overshoots is set if end was moved past the chunk's stated size, so that only the
+	// count of entries tells which page is the last.
+	overshoots bool
 
 	input, inflated buffer
 }

@@ -46,6 +46,12 @@ func (c *converter) convertInt96(dst []int64, data []byte) error {
 		if c.wanted != time.Nanosecond {
 			clock = column.FloorMicros(clock)
 		}
+		if c.wanted == time.Microsecond && days <= -maxDays && days+unixJulianDay >= -maxDays {
+			// Spark counts microseconds from Julian day 0, and lets the count wrap in the
+			// last 6,700 years of its range. Wrapping once more undoes that.
+			dst[i] = days*perDay + clock
+			continue
+		}
 		if days < 0 { // the earliest day starts out of range, and ends within it
 			days, clock = days+1, clock-perDay
 		}

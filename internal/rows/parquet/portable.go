@@ -21,7 +21,7 @@ var meaningfulProperties = []string{"pandas", "geo", "org.apache.spark.legacyDat
 // the table's, the file can stand beside rewritten ones in one dataset.
 func Portable(opened column.File) bool {
 	f, ok := opened.(*file)
-	if !ok {
+	if !ok || f.hasQuirks() {
 		return false
 	}
 	for _, key := range meaningfulProperties {

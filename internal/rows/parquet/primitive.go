@@ -68,6 +68,9 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 		if isFixed {
 			t.Length = p.width
 		}
+	case intervalType:
+		t = iceberg.Type{Kind: iceberg.Fixed, Length: p.width}
+		ok = isFixed
 	case *format.NullType:
 		t.Kind, ok = iceberg.Unknown, true
 	case *format.StringType, *format.EnumType, *format.JsonType:

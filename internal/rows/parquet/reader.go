@@ -100,6 +100,7 @@ func (r *reader) addLeaf(index int) *leafReader {
 // locateChunks points each leaf at its bytes. Small chunks are read at once.
 func (r *reader) locateChunks() error {
 	readSize := min(maxReadSize, max(minReadSize, readBudget/max(1, len(r.leaves))))
+	sizesAreShort := omitsDictionaryHeaders(r.file.createdBy)
 	var small []*pages
 	for _, leaf := range r.leaves {
 		p := &leaf.pages
@@ -116,6 +117,10 @@ func (r *reader) locateChunks() error {
 			return leaf.explain(errors.New("its pages lie outside the file"))
 		}
 		p.next, p.end, p.readSize = p.start, p.start+p.size, readSize
+		if sizesAreShort {
+			p.end = min(p.end+maxDictionaryHeaderSize, r.file.pagesEnd)
+			p.overshoots = true
+		}
 		if p.start >= r.file.tailStart {
 			p.preload(r.file.tail, r.file.tailStart)
 		} else if p.size <= int64(readSize) {

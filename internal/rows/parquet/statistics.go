@@ -31,6 +31,9 @@ func (f *file) Range(group int, indexes []int) iceberg.Range {
 		OnlyNulls: n.def > 0 && rows > 0 && k.nulls.Valid && k.nulls.V == rows,
 		NoNaNs:    t.Kind.Layout() != iceberg.FloatLayout,
 	}
+	if n.stored.hasLaterType() || annotated[intervalType](n.stored.element) {
+		return r // the bounds are in an order that is not the physical type's
+	}
 	encodedLower, encodedUpper := f.trustedBounds(index, k)
 	p := f.columns[index].primitive
 	lower, upper := decodeBound(p, t, encodedLower), decodeBound(p, t, encodedUpper)

@@ -2,7 +2,6 @@ package variant
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -10,6 +9,9 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/rows/column"
 )
+
+// layoutRemedy is for a column that is whole, but is not laid out as a variant.
+const layoutRemedy = "write the file again in the table's schema, or read it as stored, under data/"
 
 var errConflict = errors.New("a variant has both a value and a typed_value, and is not an object")
 
@@ -19,7 +21,7 @@ func Assemble(dst, stored *column.Vector) error {
 	dst.Reset()
 	metadata := child(stored, "metadata")
 	if metadata == nil || metadata.Type.Kind.Layout() != iceberg.BytesLayout {
-		return fmt.Errorf("a variant is stored as %s, which has no binary metadata", stored.Type)
+		return fault.Damaged.Errorf("a variant is stored as %s, which has no binary metadata", stored.Type).WithRemedy(layoutRemedy)
 	}
 	root, err := planShreds(stored)
 	if err != nil {
@@ -66,7 +68,8 @@ func planShreds(group *column.Vector) (*shreds, error) {
 	s := &shreds{value: child(group, "value"), typed: child(group, "typed_value")}
 	if group.Type.Kind != iceberg.Struct || s.value == nil && s.typed == nil ||
 		s.value != nil && s.value.Type.Kind.Layout() != iceberg.BytesLayout {
-		return nil, fmt.Errorf("part of a variant is stored as %s, which has no binary value and no typed_value", group.Type)
+		return nil, fault.Damaged.Errorf("part of a variant is stored as %s, which has no binary value and no typed_value", group.Type).
+			WithRemedy(layoutRemedy)
 	}
 	if s.typed == nil {
 		return s, nil
