@@ -26,7 +26,7 @@ func (f *Filter) MayMatchManifest(m *ManifestFile, table *Definitions) bool {
 func (f *Filter) MayMatchFile(entry *Entry, details *Details) bool {
 	partition := entry.Partition
 	return f.evaluate(func(p *Filter) bool {
-		return p.mayMatchRange(details.Range(p.Column)) && p.mayMatchSpec(partition.Spec, func(field int) Range {
+		return p.mayMatchRange(details.shownRange(entry, p.Column)) && p.mayMatchSpec(partition.Spec, func(field int) Range {
 			value, ok := partition.valueAs(field, partition.Spec.Fields[field].Transform.resultType(p.Column.Type))
 			if !ok {
 				return Range{}
