@@ -140,3 +140,31 @@ func (d *Decoder) run() (count, size int) {
 	d.spare -= claimed
 	return int(claimed), int(length)
 }
+
+// WideLong reads a long that may be past the signed range, as Python's writers encode
+// one. Below 2^64, it returns the negative number that has the same bits.
+func (d *Decoder) WideLong() int64 {
+	// This many bytes hold a number of 128 bits.
+	const maxBytes = 19
+	var low, high uint64
+	for i := range maxBytes {
+		next := d.Fixed(1)
+		if d.Err() != nil {
+			return 0
+		}
+		bits, shift := uint64(next[0]&0x7f), 7*i
+		low |= bits << shift
+		if shift >= 63 {
+			high |= bits << (shift - 63) >> 1
+		}
+		switch {
+		case next[0] >= 0x80:
+		case high == 0:
+			return int64(low>>1) ^ -int64(low&1)
+		default:
+			return int64(low>>1 | high<<63)
+		}
+	}
+	d.Fail(errors.New("an Avro number is too long"))
+	return 0
+}

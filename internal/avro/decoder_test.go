@@ -132,3 +132,17 @@ func TestSkippingAllocatesNothing(t *testing.T) {
 		d.Skip(pairs)
 	}))
 }
+
+func TestWideLongsKeepTheirBits(t *testing.T) {
+	for _, n := range []int64{0, -1, 64, 1 << 62, -1 << 63, 1<<63 - 1} {
+		assert.Equal(t, n, decoderOf(longs(n)).WideLong())
+	}
+	// Python encodes 2^63 + 5 as (n << 1) ^ (n >> 63), which takes 65 bits.
+	d := decoderOf([]byte{0x8b, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x80, 0x02, 0x02})
+	assert.Equal(t, int64(-1<<63+5), d.WideLong())
+	assert.Equal(t, int64(1), d.Long())
+
+	d = decoderOf([]byte{0x80})
+	d.WideLong()
+	assert.Error(t, d.Err())
+}

@@ -117,12 +117,27 @@ func parseSchema(text []byte) (parsed *Type, err error) {
 		return cached, nil
 	}
 	defer fault.Recover(&err)
-	// Defaults play no part in reading, and hamba would build each one, at any size.
 	var tree any
 	if json.Unmarshal(text, &tree) != nil {
 		return nil, errors.New("the Avro schema is not JSON")
 	}
+	if parsed, err = parseTree(tree, len(text)); err != nil {
+		return nil, fault.Damaged.Errorf("%w", err).
+			WithRemedy("its writer gave it a schema that cannot be used; rewrite the file with an engine that reads it")
+	}
+	if len(text) <= maxCachedSchemaBytes {
+		schemas.Add(string(text), parsed)
+	}
+	return parsed, nil
+}
+
+// parseTree reads a schema's decoded JSON, which it modifies.
+func parseTree(tree any, textBytes int) (*Type, error) {
+	// Defaults play no part in reading, and hamba would build each one, at any size.
 	dropDefaults(tree)
+	if err := renameRepeats(tree); err != nil {
+		return nil, err
+	}
 	plain, err := json.Marshal(tree)
 	if err != nil {
 		return nil, err
@@ -131,11 +146,7 @@ func parseSchema(text []byte) (parsed *Type, err error) {
 	if err != nil {
 		return nil, err
 	}
-	left := &budget{types: min(maxTypes, spareTypes+len(text)/4), emptyFields: maxEmptyFields}
-	if parsed, err = expand(schema, 0, left); err == nil && len(text) <= maxCachedSchemaBytes {
-		schemas.Add(string(text), parsed)
-	}
-	return parsed, err
+	return expand(schema, 0, &budget{types: min(maxTypes, spareTypes+textBytes/4), emptyFields: maxEmptyFields})
 }
 
 func dropDefaults(tree any) {
@@ -152,11 +163,13 @@ func dropDefaults(tree any) {
 	}
 }
 
+var errTooComplex = fmt.Errorf("the Avro schema is recursive, or has over %d levels, or expands to too many types", maxDepth)
+
 type budget struct{ types, emptyFields int }
 
 func expand(schema hamba.Schema, depth int, left *budget) (*Type, error) {
 	if left.types--; depth > maxDepth || left.types < 0 || left.emptyFields < 0 {
-		return nil, fmt.Errorf("the Avro schema is recursive, or has over %d levels, or expands to too many types", maxDepth)
+		return nil, errTooComplex
 	}
 	if ref, ok := schema.(*hamba.RefSchema); ok {
 		schema = ref.Schema()

@@ -1,10 +1,14 @@
 package avro
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/fault"
 )
 
 func TestLogicalTypesSurviveWhetherOrNotHambaKnowsThem(t *testing.T) {
@@ -70,4 +74,35 @@ func TestInvalidSchemas(t *testing.T) {
 		_, err := parseSchema([]byte(schema))
 		assert.Error(t, err, schema)
 	}
+}
+
+func recordOf(types ...string) string {
+	fields := make([]string, len(types))
+	for i, typ := range types {
+		fields[i] = fmt.Sprintf(`{"name":"f%d","type":%s}`, i, typ)
+	}
+	return `{"type":"record","name":"r","namespace":"n","fields":[` + strings.Join(fields, ",") + `]}`
+}
+
+func TestEachRepeatedDefinitionIsReadWhereItStands(t *testing.T) {
+	const (
+		narrow = `{"type":"fixed","name":"d","size":3,"logicalType":"decimal","precision":5,"scale":2}`
+		wide   = `{"type":"fixed","name":"n.d","size":4,"logicalType":"decimal","precision":9,"scale":1}`
+		uuid   = `{"type":"fixed","name":"uuid_fixed","size":16,"logicalType":"uuid"}`
+	)
+	fields := mustType(t, recordOf(narrow, narrow, `"d"`, `["null",`+wide+`]`, uuid, `{"type":"array","items":`+uuid+`}`,
+		recordOf(`"int"`), `{"type":"map","values":`+recordOf(narrow)+`}`,
+		`{"type":"enum","name":"e","symbols":["A"]}`, `{"type":"enum","name":"e","symbols":["B"]}`)).Fields
+	for _, field := range fields[:3] {
+		assert.Equal(t, []int{3, 5, 2}, []int{field.Type.Size, field.Type.Precision, field.Type.Scale})
+	}
+	assert.Equal(t, []int{4, 1}, []int{fields[3].Type.NonNull().Size, fields[3].Type.NonNull().Scale})
+	assert.Equal(t, "uuid", fields[5].Type.Items.Logical)
+	assert.Equal(t, Int, fields[6].Type.Fields[0].Type.Kind)
+	assert.Equal(t, 3, fields[7].Type.Items.Fields[0].Type.Size)
+	assert.Equal(t, []string{"B"}, fields[9].Type.Symbols)
+
+	_, err := parseSchema([]byte(recordOf(narrow, wide, `"d"`)))
+	assert.ErrorContains(t, err, `"n.d", which it has defined in two ways`)
+	assert.Contains(t, fault.Remedy(err), "its writer")
 }
