@@ -5,29 +5,21 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"bergfs/iceberg"
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
 
 const (
-	// maxRivals bounds the reading in a directory full of failed commits.
-	maxRivals = 64
 	// Numbers from here up are clock readings, so their gaps mean nothing.
 	firstClockNumber = 1_000_000_000
+	// namedRivals is how many files get a warning each, for each reason.
+	namedRivals = 3
 
 	guessWarning = "without a catalog or a version hint this is a guess, as a failed commit can leave a file behind; " +
 		"to be sure, mount the catalog or the metadata file itself"
 )
-
-// rival is a file that may be the current one.
-type rival struct {
-	metadataFile
-	iceberg.Header
-}
 
 // chooseFromListing takes the file with the highest number. Only if the numbers
 // show a tie or a restart does it read files to decide.
@@ -43,28 +35,76 @@ func (c *Catalog) chooseFromListing(ctx context.Context, dir, whyNoHint string) 
 		return nil, err
 	}
 	chosen, reason, warnings := files[0], "it has the highest version number", []string{guessWarning}
-	if len(rivals) > 1 {
-		winner := lastOfNewestTable(rivals)
+	sound := slices.DeleteFunc(slices.Clone(rivals), func(r rival) bool { return r.damaged })
+	// Damage to all that have the highest number must be reported, not passed over.
+	if len(sound) > 0 && sound[0].number == files[0].number {
+		winner := lastOfNewestTable(sound)
 		chosen = winner.metadataFile
-		for _, other := range rivals {
-			switch {
-			case other.UUID != winner.UUID:
-				reason = "it has the highest version number of the table that was updated last"
-				warnings = append(warnings, fmt.Sprintf("%s belongs to another table, %s, which was probably dropped", other.name, other.UUID))
-			case other.number == winner.number && other.name != winner.name:
-				warnings = append(warnings, fmt.Sprintf("%s has the same number and is older; one of the two is a failed commit", other.name))
-			}
-		}
+		reason = reasonFor(winner, sound)
+		warnings = append(warnings, warnOfRivals(winner, rivals)...)
 	}
 	return c.pointTo(ctx, storage.Join(dir, chosen.name), whyNoHint+", and "+reason, warnings...)
 }
 
+// compareAge orders files by when they were written. Two can share a millisecond.
+func compareAge(a, b rival) int {
+	return cmp.Or(cmp.Compare(a.updatedMs, b.updatedMs), cmp.Compare(a.sequence, b.sequence), cmp.Compare(a.logLength, b.logLength))
+}
+
 // lastOfNewestTable goes by time between tables, and by number within one.
 func lastOfNewestTable(rivals []rival) rival {
-	byTime := func(a, b rival) int { return cmp.Compare(a.LastUpdatedMs, b.LastUpdatedMs) }
-	newest := slices.MaxFunc(rivals, byTime)
-	own := slices.DeleteFunc(slices.Clone(rivals), func(r rival) bool { return r.UUID != newest.UUID })
-	return slices.MaxFunc(own, func(a, b rival) int { return cmp.Or(cmp.Compare(a.number, b.number), byTime(a, b)) })
+	newest := slices.MaxFunc(rivals, compareAge)
+	own := slices.DeleteFunc(slices.Clone(rivals), func(r rival) bool { return r.table != newest.table })
+	highest := slices.MaxFunc(own, func(a, b rival) int { return cmp.Or(cmp.Compare(a.number, b.number), compareAge(a, b)) })
+	// No failed commit of a numbered table has the number 0. A later file that has it
+	// is from a catalog that took the table over and numbers nothing, as Nessie does.
+	if newest.number == 0 && compareAge(newest, highest) > 0 && newest.sequence >= highest.sequence {
+		return newest
+	}
+	return highest
+}
+
+func reasonFor(winner rival, rivals []rival) string {
+	switch {
+	case slices.ContainsFunc(rivals, func(r rival) bool { return r.table == winner.table && r.number > winner.number }):
+		return "it was updated last, after the version numbers went back to 0"
+	case slices.ContainsFunc(rivals, func(r rival) bool { return r.table != winner.table }):
+		return "it has the highest version number of the table that was updated last"
+	case slices.ContainsFunc(rivals, func(r rival) bool { return r.number == winner.number && r.name != winner.name }):
+		return "it was updated last of the files with the highest version number"
+	}
+	return "it has the highest version number"
+}
+
+func warnOfRivals(winner rival, rivals []rival) []string {
+	var damaged, foreign, tied, older []string
+	for _, other := range rivals {
+		switch {
+		case other.name == winner.name:
+		case other.damaged:
+			if other.number >= winner.number {
+				damaged = append(damaged, other.name+" cannot be read, and may be the later one")
+			}
+		case other.table != winner.table:
+			foreign = append(foreign, fmt.Sprintf("%s belongs to another table, %s, which was probably dropped", other.name, other.table.Value()))
+		case other.number != winner.number:
+		case compareAge(other, winner) == 0:
+			tied = append(tied, other.name+" has the same number and the same time, and may be the later one")
+		default:
+			older = append(older, other.name+" has the same number and is older; one of the two is a failed commit")
+		}
+	}
+	if len(older) > namedRivals {
+		older = []string{fmt.Sprintf("%d older files have the same number; if the catalog has branches, as Nessie does, this file may be of any branch", len(older))}
+	}
+	return slices.Concat(firstFew(damaged), firstFew(tied), firstFew(foreign), older)
+}
+
+func firstFew(warnings []string) []string {
+	if len(warnings) <= namedRivals {
+		return warnings
+	}
+	return append(warnings[:namedRivals], fmt.Sprintf("the same goes for %d more", len(warnings)-namedRivals))
 }
 
 // chainEnds returns the files that may be some table's last: those whose number
@@ -75,54 +115,8 @@ func chainEnds(files []metadataFile) []metadataFile {
 	for _, file := range files {
 		counts[file.number]++
 	}
-	ends := slices.DeleteFunc(slices.Clone(files), func(file metadataFile) bool {
+	return slices.DeleteFunc(slices.Clone(files), func(file metadataFile) bool {
 		superseded := file.number >= firstClockNumber && file.number < files[0].number
 		return superseded || counts[file.number] <= counts[file.number+1]
 	})
-	if len(ends) > maxRivals {
-		// A table that was made again has the lowest numbers.
-		ends = slices.Delete(ends, maxRivals/2, len(ends)-maxRivals/2)
-	}
-	return ends
-}
-
-// readRivals returns nothing if there is no contest, or if the highest file is
-// damaged: that must be reported, not passed over.
-func (c *Catalog) readRivals(ctx context.Context, dir string, files []metadataFile) ([]rival, error) {
-	if len(files) < 2 {
-		return nil, nil
-	}
-	var rivals []rival
-	for _, file := range files {
-		header, err := c.readHeader(ctx, storage.Join(dir, file.name))
-		switch {
-		case err == nil:
-			rivals = append(rivals, rival{file, header})
-		case !fault.Is(err, fault.Damaged) || ctx.Err() != nil:
-			return nil, err
-		}
-	}
-	if len(rivals) == 0 || rivals[0].number != files[0].number {
-		return nil, nil
-	}
-	return rivals, nil
-}
-
-func (c *Catalog) readHeader(ctx context.Context, location string) (iceberg.Header, error) {
-	if header, ok := c.headers.Get(location); ok {
-		return header, nil
-	}
-	data, err := c.store.ReadAll(ctx, storage.Object{Location: location}, iceberg.MaxMetadataBytes)
-	if err == nil {
-		data, err = iceberg.PlainText(data)
-	}
-	if err != nil {
-		return iceberg.Header{}, err
-	}
-	header, err := iceberg.ParseHeader(data)
-	// A name with a UUID is never used again; v1.metadata.json can be.
-	if err == nil && strings.Contains(storage.Base(location), "-") {
-		c.headers.Add(location, header)
-	}
-	return header, err
 }

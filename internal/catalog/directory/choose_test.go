@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,8 +62,9 @@ func named(names string) files {
 // watchedStore counts the work, and can fail to read.
 type watchedStore struct {
 	storage.Store
-	lists, reads int
-	failure      error
+	lists   int
+	reads   atomic.Int64
+	failure error
 }
 
 func (s *watchedStore) List(ctx context.Context, dir string) ([]storage.Entry, error) {
@@ -72,7 +74,7 @@ func (s *watchedStore) List(ctx context.Context, dir string) ([]storage.Entry, e
 
 func (s *watchedStore) ReadAll(ctx context.Context, object storage.Object, limit int64) ([]byte, error) {
 	if storage.Base(object.Location) != hintName {
-		s.reads++
+		s.reads.Add(1)
 	}
 	if s.failure != nil {
 		return nil, s.failure
@@ -149,30 +151,72 @@ func TestChoosingFromAListing(t *testing.T) {
 		"clock readings":    {named("v0* v1772701100* v1772701200*"), "v1772701200*", "guess", 0},
 		"leftovers":         {named("v1* " + uuid + "* .v2*.crc v2*.tmp v3*/inside v99999999999999999999* snap-4-1.avro"), "v1*", "guess", 0},
 
-		"a failed commit":       {files{"1-a*": header("t", 1), "2-a*": header("t", 2), "2-b*": header("t", 3)}, "2-b*", "2-a* has the same number", 2},
-		"an old failed commit":  {versions("%d-a*", "t", 0, 4, 0).with(files{"2-b*": header("t", 9)}), "4-a*", "guess", 3},
-		"dropped and made anew": {dropped.with(versions("%05d-new*", "new", 0, 2, 100)), "00002-new*", "00005-old* belongs to another table", 3},
-		"made anew, and longer": {dropped.with(versions("%05d-new*", "new", 0, 7, 100)), "00007-new*", "another table", 3},
-		"a damaged last file":   {files{"1-a*": header("t", 1), "3-a*": "{"}, "3-a*", "guess", 2},
+		"a failed commit":                   {files{"1-a*": header("t", 1), "2-a*": header("t", 2), "2-b*": header("t", 3)}, "2-b*", "2-a* has the same number", 2},
+		"an old failed commit":              {versions("%d-a*", "t", 0, 4, 0).with(files{"2-b*": header("t", 9)}), "4-a*", "guess", 3},
+		"dropped and made anew":             {dropped.with(versions("%05d-new*", "new", 0, 2, 100)), "00002-new*", "00005-old* belongs to another table", 3},
+		"made anew, and longer":             {dropped.with(versions("%05d-new*", "new", 0, 7, 100)), "00007-new*", "another table", 3},
+		"a damaged rival":                   {files{"0-a*": header("t", 1), "0-b*": "{"}, "0-a*", "0-b* cannot be read", 2},
+		"the same time":                     {files{"0-a*": header("t", 1), "0-b*": header("t", 1)}, "0-a*", "0-b* has the same number and the same time", 2},
+		"the same time, and a later commit": {files{"0-a*": header("t", 1), "0-b*": `{"table-uuid":"t","last-updated-ms":1,"last-sequence-number":1}`}, "0-b*", "is older", 2},
+		"numbers given up":                  {versions("%d-a*", "t", 0, 4, 0).with(files{"0-b*": header("t", 9)}), "0-b*", "guess", 3},
+		"a damaged last file":               {files{"1-a*": header("t", 1), "3-a*": "{"}, "3-a*", "guess", 2},
 	} {
 		source, store := openTable(t, c.files)
 		pointer := findTable(t, source)
 		assert.Equal(t, expandName(c.want), storage.Base(pointer.Location), name)
 		assert.Contains(t, strings.Join(pointer.Warnings, "\n"), expandName(c.warning), name)
-		assert.Equal(t, c.reads, store.reads, name)
+		assert.EqualValues(t, c.reads, store.reads.Load(), name)
 	}
 }
 
-func TestManyRivalsAreBoundedAndReadOnce(t *testing.T) {
-	rivals := files{"0-new*": header("new", 1000)}
-	for i := 1; i <= 2*maxRivals; i++ {
-		rivals[fmt.Sprintf("%d-old*", 2*i)] = header("old", i)
+func TestAnyNumberOfRivalsIsReadOnce(t *testing.T) {
+	const count = 5000
+	rivals := files{"00000-2500*": header("t", count), "00000-damaged*": "{"}
+	for i := range count {
+		if i != 2500 {
+			rivals[fmt.Sprintf("00000-%d*", i)] = header("t", i)
+		}
 	}
 	source, store := openTable(t, rivals)
-	for range 2 {
-		assert.Equal(t, expandName("0-new*"), storage.Base(findTable(t, source).Location))
+	for range 3 {
+		pointer := findTable(t, source)
+		assert.Equal(t, expandName("00000-2500*"), storage.Base(pointer.Location))
+		assert.Len(t, pointer.Warnings, 3)
 	}
-	assert.Equal(t, maxRivals, store.reads)
+	assert.EqualValues(t, count+2, store.reads.Load(), "only the damaged file is read twice")
+
+	dir, _ := storage.Split(findTable(t, source).Location)
+	files{"00000-new*": header("t", count+1)}.writeTo(t, dir)
+	assert.Equal(t, expandName("00000-new*"), storage.Base(findTable(t, source).Location))
+	assert.EqualValues(t, count+3, store.reads.Load())
+
+	files{"00000-damaged*": header("t", count+2)}.writeTo(t, dir)
+	assert.Equal(t, expandName("00000-damaged*"), storage.Base(findTable(t, source).Location))
+	require.NoError(t, os.Remove(findTable(t, source).Location))
+	assert.Equal(t, expandName("00000-new*"), storage.Base(findTable(t, source).Location))
+}
+
+func TestRivalsWithPlainNamesAreReadAgainOnlyIfReplaced(t *testing.T) {
+	source, store := openTable(t, files{"v1*": header("old", 1), "v5*": header("old", 5)})
+	findTable(t, source)
+	dir, _ := storage.Split(findTable(t, source).Location)
+	assert.EqualValues(t, 2, store.reads.Load())
+	files{"v1*": header("made anew", 9)}.writeTo(t, dir)
+	assert.Equal(t, expandName("v1*"), storage.Base(findTable(t, source).Location))
+}
+
+func TestRivalMemoryForgetsWholeDirectories(t *testing.T) {
+	large := factsByName{}
+	for i := range uint64(rememberedRivals + 1) {
+		large[i] = facts{}
+	}
+	memory := newRivalMemory()
+	memory.put("small", factsByName{1: {}})
+	memory.put("large", large)
+	memory.put("large", large)
+	assert.Nil(t, memory.get("small"))
+	assert.Equal(t, len(large), len(memory.get("large")))
+	assert.Equal(t, len(large), memory.files)
 }
 
 func TestAnOutageIsNoReasonToGuess(t *testing.T) {

@@ -9,19 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"bergfs/iceberg"
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
 
-const (
-	metadataDir = "metadata"
-	// cachedHeaders spares a refresh from reading a table's rival files again.
-	cachedHeaders = 4096
-)
+const metadataDir = "metadata"
 
 // Catalog implements catalog.Catalog. If the source is one table, that is the
 // table with the empty name in the root namespace.
@@ -30,7 +23,7 @@ type Catalog struct {
 	root  string
 	// tableMetadata is set when the source is a table, and file when it is a file.
 	tableMetadata, file string
-	headers             *lru.Cache[string, iceberg.Header]
+	rivals              *rivalMemory
 }
 
 // isMissingDir reads the results of a List. In an object store, a directory
@@ -101,7 +94,7 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 		pointer, err = c.chooseFromListing(ctx, dir, whyNot)
 	}
 	if errors.Is(err, fault.ErrNoEntry) && c.IsTable() {
-		return nil, fault.Damaged.Errorf("%s no longer holds a metadata file", dir).WithRemedy("restore the table, or unmount")
+		return nil, fault.Damaged.Errorf("%s no longer holds a metadata file", dir).WithRemedy("the table was dropped, moved or deleted; mount it where it is now, or unmount")
 	}
 	return pointer, err
 }

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
-	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
@@ -17,7 +14,7 @@ import (
 // Open finds out what kind of place a location is. It reads no table.
 func Open(ctx context.Context, store storage.Store, location string) (*Catalog, error) {
 	c := &Catalog{store: store, root: location}
-	c.headers, _ = lru.New[string, iceberg.Header](cachedHeaders) // fails only on a size below 1
+	c.rivals = newRivalMemory()
 	isFile, err := c.rootIsMetadataFile(ctx)
 	if err != nil {
 		return nil, err
