@@ -102,6 +102,16 @@ func number[T any](set func(*T, int64)) binder[T] {
 	}
 }
 
+// snapshotID binds a number that some writers take for unsigned.
+func snapshotID[T any](set func(*T, int64)) binder[T] {
+	return func(t *avro.Type) (step[T], error) {
+		if t.Kind != avro.Int && t.Kind != avro.Long {
+			return nil, errWrongType
+		}
+		return func(d *avro.Decoder, into *T) { set(into, d.WideLong()) }, nil
+	}
+}
+
 func boolean[T any](set func(*T, bool)) binder[T] {
 	return func(t *avro.Type) (step[T], error) {
 		if t.Kind != avro.Boolean {

@@ -25,7 +25,7 @@ func entryRecord(partition binder[storedEntry], columns func(id int) bool) binde
 	}
 	return record(
 		required(0, number(func(e *storedEntry, n int64) { e.status = n }), "status"),
-		optional(1, number(func(e *storedEntry, n int64) { e.SnapshotID = n }), "snapshot_id"),
+		optional(1, snapshotID(func(e *storedEntry, n int64) { e.SnapshotID = n }), "snapshot_id"),
 		sequenceField,
 		optional(4, number(func(e *storedEntry, n int64) { e.FileSequence = n }), "file_sequence_number"),
 		required(2, record(file...), "data_file"),

@@ -63,14 +63,16 @@ func ScanManifest(data []byte, file *ManifestFile, table *Definitions, columns f
 	}
 	spec, err := file.spec(table, container.Metadata)
 	if err != nil {
-		return err
+		return withRemedy(err, manifestRemedy)
 	}
 	read, err := entryRecord(partitionTuple(spec, table), columns)(container.Schema)
 	if err != nil {
-		return fmt.Errorf("it is no manifest: %w", err)
+		return withRemedy(fmt.Errorf("it is no manifest: %w", err), otherFileRemedy)
 	}
 	// Version 1 manifests have no sequence numbers, also in an upgraded table.
 	numbered := slices.ContainsFunc(container.Schema.Fields, sequenceField.matches)
+
+	unrecorded := newPartialPartition(spec, make([]Type, len(spec.Fields)), make([]Value, len(spec.Fields)), unknownFields(spec, nil))
 
 	var stored storedEntry
 	var count int64
@@ -79,12 +81,15 @@ func ScanManifest(data []byte, file *ManifestFile, table *Definitions, columns f
 		if read(d, &stored); d.Err() != nil {
 			return d.Err()
 		}
+		if stored.Partition == nil {
+			stored.Partition = unrecorded
+		}
 		count++
 		if err := checkDensity(count, len(data), 4); err != nil {
 			return err
 		}
-		if err := stored.complete(file, spec, numbered); err != nil {
-			return fmt.Errorf("entry %d: %w", count, err)
+		if err := stored.complete(file, numbered); err != nil {
+			return withRemedy(fmt.Errorf("entry %d: %w", count, err), manifestRemedy)
 		}
 		return visit(&stored.Entry, &stored.details)
 	})
@@ -133,7 +138,7 @@ func (e *storedEntry) reset(file *ManifestFile) {
 	e.details.reset()
 }
 
-func (e *storedEntry) complete(file *ManifestFile, spec *Spec, numbered bool) error {
+func (e *storedEntry) complete(file *ManifestFile, numbered bool) error {
 	if uint64(e.status) >= uint64(statusCount) || uint64(e.content) >= uint64(contentCount) {
 		return fmt.Errorf("it has the unknown status %d or content %d", e.status, e.content)
 	}
@@ -143,10 +148,6 @@ func (e *storedEntry) complete(file *ManifestFile, spec *Spec, numbered bool) er
 		return errors.New("it has no file path")
 	case file.HoldsDeletes != (e.Content != Data):
 		return fmt.Errorf("it holds %s, which the manifest list says this manifest does not", e.Content)
-	case e.Partition == nil && !spec.IsUnpartitioned():
-		return errors.New("it has no partition")
-	case e.Partition == nil:
-		e.Partition = newPartition(spec, make([]Type, len(spec.Fields)), make([]Value, len(spec.Fields)))
 	}
 
 	inherited := int64(Absent)

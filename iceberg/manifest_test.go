@@ -142,8 +142,6 @@ func TestDamagedManifests(t *testing.T) {
 		"no file path":                one(object{"file_path": ""}),
 		"null record_count":           one(object{"record_count": nil}, allNullable),
 		"without its sequence number": one(object{"status": 0}),
-		"no partition":                one(nil, without("partition")),
-		"lacks the partition field":   one(nil, without("p0")),
 		"not a primitive":             one(nil, retyped("p0", avroArray("int"))),
 	} {
 		_, err := ReadManifest(data, listed(), tableOf(t, "string", "identity"))

@@ -59,7 +59,7 @@ var manifestFileRecord = record(
 	optional(517, number(func(m *ManifestFile, n int64) { m.HoldsDeletes = n != 0 }), "content"),
 	optional(515, number(func(m *ManifestFile, n int64) { m.Sequence = n }), "sequence_number"),
 	optional(516, number(func(m *ManifestFile, n int64) { m.MinSequence = n }), "min_sequence_number"),
-	optional(503, number(func(m *ManifestFile, n int64) { m.AddedSnapshotID = n }), "added_snapshot_id"),
+	optional(503, snapshotID(func(m *ManifestFile, n int64) { m.AddedSnapshotID = n }), "added_snapshot_id"),
 	fileCount(504, Added), fileCount(505, Existing), fileCount(506, Deleted),
 	rowCount(512, Added), rowCount(513, Existing), rowCount(514, Deleted),
 	optional(507, array(maxFields, fieldSummaryRecord, func(m *ManifestFile) {
@@ -84,7 +84,7 @@ func ReadManifestList(data []byte, snapshot *Snapshot) ([]ManifestFile, error) {
 	}
 	read, err := manifestFileRecord(container.Schema)
 	if err != nil {
-		return nil, fmt.Errorf("it is no manifest list: %w", err)
+		return nil, withRemedy(fmt.Errorf("it is no manifest list: %w", err), otherFileRemedy)
 	}
 	var manifests []ManifestFile
 	err = container.Each(func(d *avro.Decoder) error {
@@ -100,21 +100,6 @@ func ReadManifestList(data []byte, snapshot *Snapshot) ([]ManifestFile, error) {
 		return nil, fmt.Errorf("it is cut short: it lacks %d of the files that the snapshot's summary counts", missing)
 	}
 	return manifests, nil
-}
-
-// MissingFiles returns how many more live files a snapshot's summary counts than
-// its manifest list does, where both tell.
-func MissingFiles(manifests []ManifestFile, snapshot *Snapshot) int64 {
-	summary := snapshot.Summary()
-	missing := summary.Count("total-data-files") + summary.Count("total-delete-files")
-	for i := range manifests {
-		files := manifests[i].Files
-		if files[Added] < 0 || files[Existing] < 0 {
-			return 0
-		}
-		missing -= files[Added] + files[Existing]
-	}
-	return max(missing, 0)
 }
 
 // InlineManifests returns the manifests of a snapshot that has no manifest list.
@@ -151,7 +136,9 @@ func (m *ManifestFile) partitionRange(spec *Spec, field int, t Type) Range {
 	}
 	summary := m.Partitions[field]
 	r := boundedRange(t, summary.Lower, summary.Upper)
-	r.NoNulls = summary.ContainsNull != nil && !*summary.ContainsNull
+	// With neither bounds nor NaNs, a writer that denies nulls has not seen the values.
+	hasValues := summary.Lower != nil || summary.Upper != nil || summary.ContainsNaN != nil && *summary.ContainsNaN
+	r.NoNulls = hasValues && summary.ContainsNull != nil && !*summary.ContainsNull
 	r.NoNaNs = summary.ContainsNaN != nil && !*summary.ContainsNaN
 	return r
 }
@@ -174,6 +161,9 @@ func (m *ManifestFile) MayHoldPartition(p *Partition) bool {
 		return m.SpecID == Absent
 	}
 	for field, value := range p.Values {
+		if !p.IsKnown(field) {
+			continue
+		}
 		r := m.partitionRange(p.Spec, field, p.Types[field])
 		if value.Valid && !r.mayHold(value) || !value.Valid && r.NoNulls {
 			return false

@@ -126,3 +126,22 @@ func FuzzManifestList(f *testing.F) {
 		}
 	})
 }
+
+func TestAListIsWeighedAgainstItsSummary(t *testing.T) {
+	inherited := ManifestFile{AddedSnapshotID: 1, Files: [statusCount]int64{Added: 1, Existing: 1}, Rows: [statusCount]int64{Added: 3, Existing: 4}}
+	for summary, want := range map[string]string{
+		`{"total-data-files":"2","total-delete-files":"0","total-records":"7"}`: "",
+		`{"total-data-files":"1"}`:   "total-data-files is 1, but the list counts 2",
+		`{"total-delete-files":"1"}`: "total-delete-files is 1",
+		`{"total-records":"8"}`:      "total-records is 8, but the list counts 7",
+		`{"added-data-files":"3"}`:   "3 files were added",
+		`{"added-data-files":"1"}`:   "no manifest of this snapshot",
+		`{"operation":"delete"}`:     "",
+	} {
+		got := strings.Join(SummaryConflicts([]ManifestFile{inherited}, &Snapshot{ID: 2, StoredSummary: []byte(summary)}), "\n")
+		assert.Contains(t, got, want, summary)
+		assert.Equal(t, want == "", got == "", summary)
+	}
+	_, err := ReadManifestList(plainAvro(t, listSchema()), &Snapshot{StoredSummary: []byte(`{"added-data-files":"1"}`)})
+	assert.ErrorContains(t, err, "cut short")
+}

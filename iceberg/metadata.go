@@ -38,8 +38,15 @@ type Metadata struct {
 	PreviousFiles []string
 	// StatisticsFiles are the table's Puffin and partition statistics files.
 	StatisticsFiles []StatisticsFile
+	// Warnings say, for people, which snapshots, refs and log entries are not shown as
+	// the file has them.
+	Warnings []string
+	// UnreadableSnapshots counts those that were left out of Snapshots.
+	UnreadableSnapshots int
 
 	snapshots map[int64]*Snapshot
+	// standIns are the ids that replace those which are not longs, by recorded spelling.
+	standIns map[string]int64
 }
 
 // Header is the part of a metadata file that every format version has.
@@ -70,20 +77,20 @@ type StatisticsFile struct {
 }
 
 type metadataJSON struct {
+	tableJSON
+	historyJSON
+}
+
+// tableJSON is the part of a metadata file that is not about snapshots.
+type tableJSON struct {
 	Header
-	Schema              *Schema                    `json:"schema"`
-	Schemas             []*Schema                  `json:"schemas"`
-	CurrentSchemaID     *int                       `json:"current-schema-id"`
-	Spec                json.RawMessage            `json:"partition-spec"`
-	Specs               []*Spec                    `json:"partition-specs"`
-	Properties          map[string]json.RawMessage `json:"properties"`
-	CurrentSnapshotID   *int64                     `json:"current-snapshot-id"`
-	Snapshots           []*Snapshot                `json:"snapshots"`
-	Refs                map[string]Ref             `json:"refs"`
-	SnapshotLog         []LogEntry                 `json:"snapshot-log"`
-	Statistics          []StatisticsFile           `json:"statistics"`
-	PartitionStatistics []StatisticsFile           `json:"partition-statistics"`
-	MetadataLog         []struct {
+	Schema          *Schema                    `json:"schema"`
+	Schemas         []*Schema                  `json:"schemas"`
+	CurrentSchemaID *int                       `json:"current-schema-id"`
+	Spec            json.RawMessage            `json:"partition-spec"`
+	Specs           []*Spec                    `json:"partition-specs"`
+	Properties      map[string]json.RawMessage `json:"properties"`
+	MetadataLog     []struct {
 		File string `json:"metadata-file"`
 	} `json:"metadata-log"`
 }
@@ -98,13 +105,46 @@ func ParseHeader(text []byte) (Header, error) {
 // ParseMetadata reads PlainText's result. A later format version is
 // fault.Unsupported.
 func ParseMetadata(text []byte) (*Metadata, error) {
+	m, err := parseMetadata(text)
+	if err != nil && json.Valid(text) {
+		return nil, withRemedy(err, metadataRemedy)
+	}
+	return m, err
+}
+
+// decode reads the file in one pass, and a second time if its history is odd.
+func (m *Metadata) decode(text []byte) (*metadataJSON, error) {
+	stored := new(metadataJSON)
+	err := json.Unmarshal(text, stored)
+	_, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	if !isMistyped && (err != nil || !stored.looksOdd()) {
+		return stored, err
+	}
+	var loose struct {
+		tableJSON
+		rawHistoryJSON
+	}
+	if err := json.Unmarshal(text, &loose); err != nil {
+		return stored, err
+	}
+	history, err := readOddHistory(&loose.rawHistoryJSON)
+	if err != nil {
+		return stored, err
+	}
+	m.Warnings = history.warnings
+	m.UnreadableSnapshots = history.leftOut
+	m.standIns = history.standIns
+	return &metadataJSON{tableJSON: loose.tableJSON, historyJSON: history.historyJSON}, nil
+}
+
+func parseMetadata(text []byte) (*Metadata, error) {
 	// Real objects take over 40 bytes each. Empty ones would take 80 times their size.
 	const leastObjectBytes, always = 16, 1000
 	if objects := bytes.Count(text, []byte("{")); objects > always+len(text)/leastObjectBytes {
 		return nil, fmt.Errorf("it has %d objects in %d bytes, so most of them say nothing", objects, len(text))
 	}
-	var stored metadataJSON
-	err := json.Unmarshal(text, &stored)
+	m := new(Metadata)
+	stored, err := m.decode(text)
 	if err != nil {
 		// A later version may differ anywhere, so its number is the better answer.
 		stored.Header, _ = ParseHeader(text)
@@ -117,22 +157,20 @@ func ParseMetadata(text []byte) (*Metadata, error) {
 		return nil, explainJSON(text, err)
 	case stored.FormatVersion < 1:
 		return nil, errors.New("it has no valid format-version")
-	case slices.Contains(stored.Schemas, nil) || slices.Contains(stored.Specs, nil) || slices.Contains(stored.Snapshots, nil):
-		return nil, errors.New("it lists a null schema, partition spec or snapshot")
+	case slices.Contains(stored.Schemas, nil) || slices.Contains(stored.Specs, nil):
+		return nil, errors.New("it lists a null schema or partition spec")
 	}
 
-	m := &Metadata{
-		Header:          stored.Header,
-		NameMapping:     looseString(stored.Properties["schema.name-mapping.default"]),
-		MetadataPath:    looseString(stored.Properties["write.metadata.path"]),
-		SnapshotLog:     stored.SnapshotLog,
-		StatisticsFiles: append(stored.Statistics, stored.PartitionStatistics...),
-	}
+	m.Header = stored.Header
+	m.NameMapping = looseString(stored.Properties["schema.name-mapping.default"])
+	m.MetadataPath = looseString(stored.Properties["write.metadata.path"])
+	m.SnapshotLog = stored.SnapshotLog
+	m.StatisticsFiles = slices.Concat(stored.Statistics, stored.PartitionStatistics)
 	slices.SortStableFunc(m.SnapshotLog, func(a, b LogEntry) int { return cmp.Compare(a.TimestampMs, b.TimestampMs) })
 	for _, entry := range stored.MetadataLog {
 		m.PreviousFiles = append(m.PreviousFiles, entry.File)
 	}
-	if err := errors.Join(m.setDefinitions(&stored), m.setSnapshots(&stored)); err != nil {
+	if err := errors.Join(m.setDefinitions(stored), m.setSnapshots(stored)); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -171,12 +209,14 @@ func (m *Metadata) setSnapshots(stored *metadataJSON) error {
 	})
 	m.snapshots = make(map[int64]*Snapshot, len(m.Snapshots))
 	for _, snapshot := range m.Snapshots {
-		if m.snapshots[snapshot.ID] != nil {
-			return fmt.Errorf("it lists snapshot %d twice", snapshot.ID)
-		}
 		m.snapshots[snapshot.ID] = snapshot
 		if snapshot.ParentID != nil && *snapshot.ParentID == noSnapshot {
 			snapshot.ParentID = nil
+		}
+	}
+	for _, snapshot := range m.Snapshots {
+		if parent := m.Parent(snapshot); parent != nil && parent.KeyID == "" {
+			snapshot.parentList = parent.ManifestList
 		}
 	}
 
@@ -212,13 +252,17 @@ func looseString(value json.RawMessage) string {
 	return text
 }
 
+var embeddedNames = strings.NewReplacer("tableJSON.", "", "rawHistoryJSON.", "", "Header.", "")
+
 func explainJSON(text []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n"))
 		return fmt.Errorf("it is not valid JSON (line %d, byte %d): %w", line, syntax.Offset, err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s holds an unexpected %s", cmp.Or(mismatch.Field, "it"), mismatch.Value)
+		// The path also names the structs that are embedded on the way to the key.
+		key := embeddedNames.Replace(mismatch.Field)
+		return fmt.Errorf("%s holds an unexpected %s", cmp.Or(key, "it"), mismatch.Value)
 	}
 	return err
 }

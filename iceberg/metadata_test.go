@@ -121,17 +121,17 @@ func TestLaterVersionsAreRefusedByName(t *testing.T) {
 
 func TestDamagedMetadataNamesTheCause(t *testing.T) {
 	for cause, text := range map[string][]byte{
-		"not valid JSON (line 1":       nil,
-		"not valid JSON (line 3":       []byte("{\n\n,"),
-		"unexpected array":             []byte("[]"),
-		"format-version":               []byte(`{"properties":{}}`),
-		"snapshot-id holds":            metadataWith(t, object{"snapshots": []object{{"snapshot-id": 1.5}}}),
-		"null schema":                  metadataWith(t, object{"snapshots": []any{nil}}),
-		"current schema is missing":    metadataWith(t, object{"current-schema-id": 4}),
-		"8, is not among":              metadataWith(t, object{"current-snapshot-id": 8}),
-		"main branch is at 8":          metadataWith(t, object{"refs": object{"main": object{"snapshot-id": 8}}}),
-		"snapshot 8 twice":             metadataWith(t, object{"snapshots": []object{{"snapshot-id": 8}, {"snapshot-id": 8}}}),
-		"partition-spec: partition fi": metadataWith(t, object{"partition-specs": nil, "partition-spec": []object{{}}}),
+		"not valid JSON (line 1":              nil,
+		"not valid JSON (line 3":              []byte("{\n\n,"),
+		"unexpected array":                    []byte("[]"),
+		"format-version":                      []byte(`{"properties":{}}`),
+		"cannot be read: manifest-list holds": metadataWith(t, object{"snapshots": []object{{"snapshot-id": oddID, "manifest-list": 1}}}),
+		"null schema":                         metadataWith(t, object{"schemas": []any{nil}}),
+		"current schema is missing":           metadataWith(t, object{"current-schema-id": 4}),
+		"8, is not among":                     metadataWith(t, object{"current-snapshot-id": 8}),
+		"main branch is at 8":                 metadataWith(t, object{"refs": object{"main": object{"snapshot-id": 8}}}),
+		"listed twice":                        metadataWith(t, object{"snapshots": []object{{"snapshot-id": oddID, "manifest-list": "a"}, {"snapshot-id": oddID, "manifest-list": "b"}}}),
+		"partition-spec: partition fi":        metadataWith(t, object{"partition-specs": nil, "partition-spec": []object{{}}}),
 	} {
 		_, err := ParseMetadata(text)
 		assert.ErrorContains(t, err, cause)

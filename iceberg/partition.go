@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"bergfs/internal/fault"
 )
 
 // firstPartitionFieldID is where version 1 starts counting unnumbered fields.
@@ -100,16 +102,28 @@ func holdsAlike(a, b Type) bool {
 // Partition is the partition of a file. It is never modified, and the entries of
 // one manifest share it.
 type Partition struct {
-	Spec   *Spec
-	Types  []Type
+	Spec  *Spec
+	Types []Type
+	// Values also has a null where a value is not known: see IsKnown.
 	Values []Value
-	// Key is equal for two partitions of one table if, and only if, they are.
+	// Key is equal for two complete partitions of one table if, and only if, they are.
 	Key string
+
+	// unknown marks the values that the manifest leaves out. It is nil if there are none.
+	unknown []bool
 }
 
 func newPartition(spec *Spec, types []Type, values []Value) *Partition {
+	return newPartialPartition(spec, types, values, nil)
+}
+
+func newPartialPartition(spec *Spec, types []Type, values []Value, unknown []bool) *Partition {
 	key := binary.AppendVarint(nil, int64(spec.ID))
 	for i, v := range values {
+		if unknown != nil && unknown[i] {
+			key = append(key, 2)
+			continue
+		}
 		if !v.Valid {
 			key = append(key, 0)
 			continue
@@ -125,7 +139,35 @@ func newPartition(spec *Spec, types []Type, values []Value) *Partition {
 			key = append(binary.AppendUvarint(key, uint64(len(v.Bytes))), v.Bytes...)
 		}
 	}
-	return &Partition{Spec: spec, Types: types, Values: values, Key: string(key)}
+	return &Partition{Spec: spec, Types: types, Values: values, Key: string(key), unknown: unknown}
+}
+
+// IsKnown reports whether the manifest records a field's value. If it does not, the
+// file's rows may have any values, and need not all have the same.
+func (p *Partition) IsKnown(field int) bool { return p.unknown == nil || !p.unknown[field] }
+
+// IsComplete reports whether all of the values are known.
+func (p *Partition) IsComplete() bool { return p.unknown == nil }
+
+// CheckStored fails if a struct type has a column that neither the data file stores nor
+// the partition gives, because its identity field is unknown. Null would be a guess.
+func (p *Partition) CheckStored(of *Type, stores func(id int) bool) error {
+	if p.IsComplete() {
+		return nil
+	}
+	for i := range of.Fields {
+		column := &of.Fields[i]
+		if err := p.CheckStored(&column.Type, stores); err != nil {
+			return err
+		}
+		for place, field := range p.Spec.Fields {
+			if field.SourceID == column.ID && field.Transform.kind == identity && !p.IsKnown(place) && !stores(column.ID) {
+				return fault.Damaged.Errorf("it does not store the column %q, and its manifest leaves out that partition value", column.Name).
+					WithRemedy("add the file to the table again, with its partition values")
+			}
+		}
+	}
+	return nil
 }
 
 // Human spells the value of a field, which must not be null, as in a path.
@@ -154,6 +196,9 @@ func (p *Partition) Compare(other *Partition) int {
 
 // valueAs returns a field's value in a type, if it can be had in that.
 func (p *Partition) valueAs(field int, t Type) (Value, bool) {
+	if !p.IsKnown(field) {
+		return Value{}, false
+	}
 	value, stored := p.Values[field], p.Types[field]
 	if value.Valid && stored.Kind == Date && t.Kind.IsTimestamp() {
 		moment, ok := DateToTimestamp(value.Int, t.Kind)

@@ -39,14 +39,17 @@ func (f *Filter) MayMatchFile(entry *Entry, details *Details) bool {
 // mayMatchSpec tries a predicate on each partition field made from its column.
 func (f *Filter) mayMatchSpec(spec *Spec, ranges func(field int) Range) bool {
 	for i, field := range spec.Fields {
-		if field.SourceID != f.Column.ID {
-			continue
-		}
-		if projected := f.project(field.Transform); projected != nil && !projected.mayMatchRange(ranges(i)) {
+		if field.SourceID == f.Column.ID && !f.mayMatchField(field.Transform, ranges(i)) {
 			return false
 		}
 	}
 	return true
+}
+
+// mayMatchField tries a predicate on a range of one partition field's values.
+func (f *Filter) mayMatchField(t Transform, r Range) bool {
+	projected := f.project(t)
+	return projected == nil || projected.mayMatchRange(r) || f.mayMatchOverflow(t, r)
 }
 
 func (f *Filter) mayMatchRange(r Range) bool {
@@ -96,18 +99,16 @@ func (f *Filter) project(t Transform) *Filter {
 	op, operands := f.closed()
 	projected := &Filter{Op: op, Column: f.Column}
 	for _, operand := range operands {
-		value, ok := t.apply(f.Column.Type, operand)
-		if !ok {
+		values := t.placements(f.Column.Type, operand)
+		switch {
+		case len(values) == 0:
 			return nil
+		case op == LessOrEqual:
+			values = values[len(values)-1:]
+		case op == GreaterOrEqual:
+			values = values[:1]
 		}
-		// Before version 0.11, Java put times before 1970 one partition too high.
-		legacy := t.isTemporal() && value.Int < 0
-		if !legacy || op != LessOrEqual {
-			projected.Values = append(projected.Values, value)
-		}
-		if legacy && op != GreaterOrEqual {
-			projected.Values = append(projected.Values, IntValue(value.Int+1))
-		}
+		projected.Values = append(projected.Values, values...)
 	}
 	return projected
 }

@@ -30,6 +30,9 @@ type Snapshot struct {
 	KeyID      string   `json:"key-id"`
 	// StoredSummary is decoded on demand, as a table can have many thousands.
 	StoredSummary json.RawMessage `json:"summary"`
+
+	// parentList is the parent's manifest list, or "".
+	parentList string
 }
 
 // Time returns when the snapshot was made.
@@ -102,6 +105,19 @@ func (s Summary) Author() Author {
 
 // Snapshot finds a snapshot by id, or returns nil.
 func (m *Metadata) Snapshot(id int64) *Snapshot { return m.snapshots[id] }
+
+// SnapshotNamed finds a snapshot by its id in decimal, or returns nil. An id that is not
+// a long is found as it was recorded, as well as by its stand-in.
+func (m *Metadata) SnapshotNamed(name string) *Snapshot {
+	if id, ok := m.standIns[name]; ok {
+		return m.snapshots[id]
+	}
+	id, err := strconv.ParseInt(name, 10, 64)
+	if err != nil || strconv.FormatInt(id, 10) != name {
+		return nil
+	}
+	return m.snapshots[id]
+}
 
 // Parent returns a snapshot's parent, or nil if it has none or that has expired.
 func (m *Metadata) Parent(s *Snapshot) *Snapshot {

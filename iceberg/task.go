@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 )
 
 // Task is a data file with the deletes that may apply to it.
@@ -94,6 +95,9 @@ type DeleteIndex struct {
 	byDataFile         map[string][]*Entry
 	position, equality map[string]*DeleteGroup // by partition
 	global             *DeleteGroup
+	// hasUnknown is set if some delete file's partition is not complete.
+	hasUnknown    bool
+	unknownScopes func() *unknownScopes
 }
 
 // NewDeleteIndex indexes a snapshot's live delete files.
@@ -107,6 +111,7 @@ func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
 		groups[key].Files = append(groups[key].Files, entry)
 	}
 	for _, entry := range slices.SortedFunc(slices.Values(deletes), CompareEntries) {
+		index.hasUnknown = index.hasUnknown || !entry.Partition.IsComplete()
 		switch details := entry.Deletes; {
 		case entry.Content == EqualityDeletes && len(details.EqualityIDs) == 0:
 			return nil, fmt.Errorf("equality delete file %s names no columns", entry.Path)
@@ -124,14 +129,19 @@ func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
 	}
 	for _, groups := range []map[string]*DeleteGroup{index.position, index.equality} {
 		for _, group := range groups {
-			group.digests = make([]Digest, len(group.Files)+1)
-			for i, entry := range slices.Backward(group.Files) {
-				group.digests[i] = group.digests[i+1].with(entry)
-			}
+			group.setDigests()
 		}
 	}
 	index.global = index.equality[globalKey]
+	index.unknownScopes = sync.OnceValue(func() *unknownScopes { return newUnknownScopes(index.position, index.equality) })
 	return index, nil
+}
+
+func (g *DeleteGroup) setDigests() {
+	g.digests = make([]Digest, len(g.Files)+1)
+	for i, entry := range slices.Backward(g.Files) {
+		g.digests[i] = g.digests[i+1].with(entry)
+	}
 }
 
 // Task pairs a data file with its deletes.
@@ -143,11 +153,16 @@ func (x *DeleteIndex) Task(data *Entry) (*Task, error) {
 		Equality: x.equality[data.Partition.Key].since(data.Sequence + 1),
 		Global:   x.global.since(data.Sequence + 1),
 	}
+	if x.hasUnknown || !data.Partition.IsComplete() {
+		if err := x.unknownScopes().adjust(task); err != nil {
+			return nil, err
+		}
+	}
 	var vector *Entry
 	for _, entry := range x.byDataFile[data.Path] {
 		switch {
 		case entry.Sequence < data.Sequence:
-		case entry.Partition.Key != data.Partition.Key:
+		case !entry.Partition.mayEqual(data.Partition):
 			return nil, fmt.Errorf("delete file %s is in another partition than its data file %s", entry.Path, data.Path)
 		case !entry.IsVector():
 			task.Own = append(task.Own, entry)

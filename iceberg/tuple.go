@@ -73,10 +73,8 @@ func (p *partitionPool) add(key encodedPartition, partition *Partition) {
 }
 
 func compileTuple(t *avro.Type, spec *Spec, table *Definitions) (func(*avro.Decoder) *Partition, error) {
-	places, err := tuplePlaces(t, spec)
-	if err != nil {
-		return nil, err
-	}
+	places := tuplePlaces(t, spec)
+	unknown := unknownFields(spec, places)
 	types := make([]Type, len(spec.Fields))
 	readers := make([]func(*avro.Decoder) Value, len(spec.Fields))
 	for stored, place := range places {
@@ -98,30 +96,52 @@ func compileTuple(t *avro.Type, spec *Spec, table *Definitions) (func(*avro.Deco
 				values[place] = readers[place](d)
 			}
 		}
-		return newPartition(spec, types, values)
+		return newPartialPartition(spec, types, values, unknown)
 	}, nil
 }
 
-// tuplePlaces finds each stored field's place in the spec, or -1: by id, and
-// where the ids do not fit, by position. Names are of no use, as Java escapes them.
-func tuplePlaces(t *avro.Type, spec *Spec) ([]int, error) {
-	places := make([]int, len(t.Fields))
+// tuplePlaces finds each stored field's place in the spec, or -1. It goes by id. Where
+// the ids do not fit, it goes by position if nothing speaks against that, and else by
+// whichever of id and name tells. Names often do not, as Java escapes them.
+func tuplePlaces(t *avro.Type, spec *Spec) []int {
+	byID := make([]int, len(t.Fields))
+	byName := make([]int, len(t.Fields))
+	inOrder := len(t.Fields) == len(spec.Fields)
 	for i, stored := range t.Fields {
 		id, ok := stored.IntAttribute("field-id")
-		places[i] = slices.IndexFunc(spec.Fields, func(f PartitionField) bool { return ok && f.ID == id })
+		byID[i] = slices.IndexFunc(spec.Fields, func(f PartitionField) bool { return ok && f.ID == id })
+		byName[i] = slices.IndexFunc(spec.Fields, func(f PartitionField) bool { return f.Name == stored.Name })
+		inOrder = inOrder && (byName[i] < 0 || byName[i] == i)
 	}
+	if unknownFields(spec, byID) == nil {
+		return byID
+	}
+	places := make([]int, len(t.Fields))
+	for i := range places {
+		place := max(byID[i], byName[i])
+		isDisputed := byID[i] >= 0 && byName[i] >= 0 && byID[i] != byName[i]
+		switch {
+		case inOrder:
+			place = i
+		case isDisputed || slices.Contains(places[:i], place):
+			place = -1
+		}
+		places[i] = place
+	}
+	return places
+}
+
+// unknownFields marks the fields of a spec that are at none of some places. It returns
+// nil if there are none. A void field is null whether it is stored or not.
+func unknownFields(spec *Spec, places []int) []bool {
+	unknown := make([]bool, len(spec.Fields))
 	for place, field := range spec.Fields {
-		if slices.Contains(places, place) || field.Transform.kind == void {
-			continue
-		}
-		if len(t.Fields) != len(spec.Fields) {
-			return nil, fmt.Errorf("it lacks the partition field %q", field.Name)
-		}
-		for i := range places {
-			places[i] = i
-		}
+		unknown[place] = field.Transform.kind != void && !slices.Contains(places, place)
 	}
-	return places, nil
+	if !slices.Contains(unknown, true) {
+		return nil
+	}
+	return unknown
 }
 
 // valueReader reads a stored partition value as the wanted type if it can be

@@ -100,7 +100,9 @@ func (l *line) partition(p *iceberg.Partition) {
 	l.key("spec-id").number(int64(p.Spec.ID))
 	l.key("partition").raw("{")
 	for i, value := range p.Values {
-		*l = value.AppendJSON(*l.name(p.Spec.Fields[i].Name), p.Types[i])
+		if p.IsKnown(i) {
+			*l = value.AppendJSON(*l.name(p.Spec.Fields[i].Name), p.Types[i])
+		}
 	}
 	l.raw("}")
 }

@@ -33,16 +33,17 @@ func (v *Version) Manifests(ctx context.Context) ([]iceberg.ManifestFile, error)
 	manifests, err := cache.Load(ctx, r.options.Memory, v.key(), func(ctx context.Context) (*[]iceberg.ManifestFile, int64, error) {
 		r.listReads.Add(1)
 		var manifests []iceberg.ManifestFile
+		var looksCut bool
 		err := v.Files.withContents(ctx, list, func(data []byte) (err error) {
 			manifests, err = iceberg.ReadManifestList(data, v.Snapshot)
+			looksCut = err == nil && !v.Snapshot.Summary().HasTotals() && iceberg.ListLooksCut(data)
 			return v.Files.Damaged(list, err)
 		})
+		if err == nil {
+			err = v.checkList(ctx, list, manifests, looksCut)
+		}
 		if err != nil {
 			return nil, 0, err
-		}
-		if missing := iceberg.MissingFiles(manifests, v.Snapshot); missing > 0 {
-			r.options.Monitor.Notice("a snapshot's summary counts more files than its manifest list does; going by the manifests",
-				"file", v.Files.Locate(list.Path), "difference", missing)
 		}
 		return &manifests, int64(len(manifests) * (manifestFileBytes + len(list.Path))), nil
 	})
@@ -90,6 +91,10 @@ func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*icebe
 		})
 		if err != nil {
 			return nil, 0, err
+		}
+		if slices.ContainsFunc(manifest.Entries, func(e iceberg.Entry) bool { return !e.Partition.IsComplete() }) {
+			r.options.Monitor.Notice("a manifest leaves out partition values; its files are taken to be in any partition",
+				"file", v.Files.Locate(m.Path))
 		}
 		return manifest, manifest.Footprint, nil
 	})

@@ -11,6 +11,10 @@ import (
 // nullValue is how Hive, and so every tool, spells a null in a directory's name.
 const nullValue = "__HIVE_DEFAULT_PARTITION__"
 
+// unknownValue stands for a value that a manifest leaves out. A hash follows it, which
+// no real value's name has.
+const unknownValue = "__UNKNOWN__"
+
 // escapeValue leaves the characters that Java's writers leave, but for "*".
 func escapeValue(text string) string {
 	return Escape(text, func(i int) bool {
@@ -35,6 +39,8 @@ func PartitionPath(p *iceberg.Partition) []string {
 	for i, field := range p.Spec.Fields {
 		prefix := fieldPrefix(field)
 		switch {
+		case !p.IsKnown(i):
+			names[i] = withHash(prefix+unknownValue, "", "unknown")
 		case !p.Values[i].Valid:
 			names[i] = Fit(prefix + nullValue)
 		case p.Human(i) == nullValue:

@@ -7,6 +7,7 @@ const maxReachChecks = 1000
 
 // reach is the partitions that some files are in, or delete from.
 type reach struct {
+	// everywhere is set by a global delete, and by a partition that is not fully known.
 	everywhere bool
 	partitions map[string]*iceberg.Partition
 	// files are the data files that deletes name, and unnamed says that some name none.
@@ -18,7 +19,7 @@ func (r *reach) add(entry *iceberg.Entry) {
 	if r.partitions == nil {
 		r.partitions, r.files = map[string]*iceberg.Partition{}, map[string]bool{}
 	}
-	r.everywhere = r.everywhere || entry.IsGlobal()
+	r.everywhere = r.everywhere || entry.IsGlobal() || !entry.Partition.IsComplete()
 	r.partitions[entry.Partition.Key] = entry.Partition
 }
 
@@ -33,7 +34,8 @@ func (r *reach) addDelete(entry *iceberg.Entry) {
 
 // reaches reports whether the deletes can concern a data file.
 func (r *reach) reaches(data *iceberg.Entry) bool {
-	return r.files[data.Path] || r.unnamed && (r.everywhere || r.partitions[data.Partition.Key] != nil)
+	mayShare := r.everywhere || !data.Partition.IsComplete() || r.partitions[data.Partition.Key] != nil
+	return r.files[data.Path] || r.unnamed && mayShare
 }
 
 func (r *reach) mayReach(m *iceberg.ManifestFile) bool {

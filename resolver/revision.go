@@ -2,7 +2,6 @@ package resolver
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -78,8 +77,8 @@ func (t *Table) At(text string) (*Version, error) {
 func (t *Table) resolvePinned(id, schemaID string) (*Version, error) {
 	var snapshot *iceberg.Snapshot
 	if id != Empty {
-		n, _ := strconv.ParseInt(id, 10, 64)
-		if snapshot = t.Snapshot(n); snapshot == nil || strconv.FormatInt(n, 10) != id {
+		snapshot = t.SnapshotNamed(id)
+		if snapshot == nil {
 			return nil, fault.NotFound.Errorf("unknown snapshot %s", id).WithRemedy("it may have expired; snapshots/ lists those that remain")
 		}
 	}

@@ -1,6 +1,7 @@
 package resolver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -131,8 +132,8 @@ func (v *Version) Tasks(data, deletes []*iceberg.Entry) ([]*iceberg.Task, error)
 }
 
 func (v *Version) inconsistent(err error) error {
-	return fault.Damaged.Errorf("snapshot %s of %s: %w", v.SnapshotName(), v.Files.Dir, err).
-		WithRemedy("its writer broke the spec's rules for deletes; read an earlier snapshot")
+	remedy := cmp.Or(fault.Remedy(err), "its writer broke the spec's rules for deletes; read an earlier snapshot")
+	return fault.Damaged.Errorf("snapshot %s of %s: %w", v.SnapshotName(), v.Files.Dir, err).WithRemedy("%s", remedy)
 }
 
 type deleteIndexKey snapshotKey

@@ -76,7 +76,10 @@ func (f *dataFile) project(want *iceberg.Type) (err error) {
 	source := f.query.sourceOf(f.entry, want)
 	source.Statistics = f.File
 	f.Projection, err = project.New(f.storedFields(), want, source)
-	return err
+	if err != nil || f.entry.Content != iceberg.Data {
+		return err
+	}
+	return f.entry.Partition.CheckStored(want, f.Stores)
 }
 
 func openFormat(ctx context.Context, entry *iceberg.Entry, stored storage.File) (column.File, error) {
