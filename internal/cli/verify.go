@@ -17,6 +17,10 @@ func verifyCommand() *cobra.Command {
 snapshots a bad one spoils. Files that nothing names are listed as orphans, which
 are not damage. Nothing is changed or deleted.
 
+--deep also reads every row, and reports wrong record counts, values outside their
+partition or their recorded bounds, deletes that miss their data files, and manifest
+lists that disagree with their snapshot's summary.
+
 TABLE is a table or a namespace, as shop.orders or shop/orders; the default is all.
 The exit status is 1 if a table is damaged or could not be checked.
 
@@ -26,7 +30,7 @@ The exit status is 1 if a table is damaged or could not be checked.
   bergfs verify /mnt/image/warehouse --sha256 > evidence.sha256`,
 		Args: takes("a SOURCE, and any number of TABLEs", 1, -1),
 	}
-	deep := command.Flags().Bool("deep", false, "also decode data and delete files, and check their record counts")
+	deep := command.Flags().Bool("deep", false, "also decode data and delete files, and compare them with the metadata")
 	evidence := command.Flags().Bool("sha256", false, "print a list for sha256sum -c, and the report on standard error")
 	asJSON := command.Flags().Bool("json", false, "report in JSON, one line a table")
 	s := addSettings(command)

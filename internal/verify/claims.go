@@ -27,6 +27,10 @@ type statement struct {
 	location string
 	// size is 0 if none is recorded.
 	size, records, offset int64
+	// The rest is set only for a deep check. Path is as recorded, and tie is the data
+	// file that a delete file is about.
+	path, tie, partition string
+	statistics           packedStatistics
 }
 
 // claim is a statement, with the snapshots that rely on it.
@@ -40,6 +44,9 @@ type claim struct {
 	snapshot *iceberg.Snapshot
 	manifest *iceberg.ManifestFile
 	entry    *iceberg.Entry
+
+	// deletedPaths are what a position delete file's rows name, once it has been read.
+	deletedPaths []string
 }
 
 // claims holds each statement once, however many snapshots and manifests make it.

@@ -54,7 +54,7 @@ func (c *check) readIndex(ctx context.Context, f file) (found []*claim, err erro
 	}
 	c.count(int64(len(data)))
 	for i := range f {
-		named, err := c.decodeIndex(f[i], data)
+		named, err := c.decodeIndex(ctx, f[i], data)
 		if err != nil {
 			c.update(func() { c.blind = true })
 		} else {
@@ -67,15 +67,22 @@ func (c *check) readIndex(ctx context.Context, f file) (found []*claim, err erro
 	return found, nil
 }
 
-func (c *check) decodeIndex(index *claim, data []byte) (found []*claim, err error) {
+func (c *check) decodeIndex(ctx context.Context, index *claim, data []byte) (found []*claim, err error) {
 	defer fault.Recover(&err)
 	if index.kind == manifestList {
 		manifests, err := iceberg.ReadManifestList(data, index.snapshot)
+		if err == nil && c.Deep {
+			c.checkSummary(ctx, index, manifests)
+		}
 		return c.manifestClaims(manifests), err
 	}
-	err = iceberg.ScanManifest(data, index.manifest, c.table.Definitions, nil, func(entry *iceberg.Entry, _ *iceberg.Details) error {
+	var columns func(id int) bool
+	if c.Deep {
+		columns = func(int) bool { return true }
+	}
+	err = iceberg.ScanManifest(data, index.manifest, c.table.Definitions, columns, func(entry *iceberg.Entry, details *iceberg.Details) error {
 		if entry.Status != iceberg.Deleted {
-			found = append(found, c.entryClaim(entry))
+			found = append(found, c.entryClaim(entry, details))
 		}
 		return nil
 	})
@@ -92,17 +99,24 @@ func (c *check) manifestClaims(manifests []iceberg.ManifestFile) (found []*claim
 	return found
 }
 
-func (c *check) entryClaim(entry *iceberg.Entry) *claim {
+func (c *check) entryClaim(entry *iceberg.Entry, details *iceberg.Details) *claim {
 	claim := c.newClaim(dataFile, entry.Path, entry.Size)
 	if entry.Content != iceberg.Data {
 		claim.kind = deleteFile
 	}
-	if c.Deep {
-		claim.records, claim.entry = entry.Records, new(*entry)
-		claim.entry.Records = iceberg.Absent // the count is ours to judge, not the reader's
-		if entry.IsVector() {
-			claim.offset = entry.Deletes.Offset
-		}
+	if !c.Deep {
+		return claim
+	}
+	claim.records = entry.Records
+	claim.path = entry.Path
+	claim.entry = new(*entry)
+	claim.entry.Records = iceberg.Absent // the count is ours to judge, not the reader's
+	if entry.Content == iceberg.Data {
+		claim.partition = entry.Partition.Key
+		claim.statistics = packStatistics(details.Columns)
+	} else {
+		claim.tie = entry.Deletes.DataFile
+		claim.offset = entry.Deletes.Offset
 	}
 	return claim
 }

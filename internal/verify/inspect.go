@@ -28,8 +28,7 @@ func (c *check) inspect(ctx context.Context, f file) error {
 	for i, claim := range f {
 		var records int64
 		if claim.entry != nil {
-			table := rows.Table{Schema: c.table.CurrentSchema, Definitions: c.table.Definitions, Files: uncached{c.table.Files}}
-			records, err = c.Rows.Decode(ctx, table, claim.entry)
+			records, err = c.decode(ctx, claim)
 		}
 		if err := c.judge(ctx, f[i:i+1], size, err); err != nil {
 			return err
@@ -39,6 +38,35 @@ func (c *check) inspect(ctx context.Context, f file) error {
 		}
 	}
 	return nil
+}
+
+// decode reads a data or delete file to its end, notes what its values contradict, and
+// returns how many records it has.
+func (c *check) decode(ctx context.Context, claim *claim) (int64, error) {
+	// The latest snapshot that has the file has the widest types for it.
+	schema := c.table.SchemaOf(c.table.Snapshots[claim.snapshots.Maximum()])
+	table := rows.Table{Schema: schema, Definitions: c.table.Definitions, NameMapping: c.table.NameMapping, Files: uncached{c.table.Files}}
+	entry := claim.entry
+	switch {
+	case entry.Content == iceberg.EqualityDeletes || entry.IsVector():
+		return c.Rows.Decode(ctx, table, entry)
+	case entry.Content == iceberg.PositionDeletes:
+		paths := deletedPaths{}
+		records, err := c.Rows.Inspect(ctx, table, entry, paths)
+		if err == nil {
+			claim.deletedPaths = paths.sorted()
+		}
+		return records, err
+	}
+	values := newValueCheck(schema, entry, claim.statistics.unpack())
+	records, err := c.Rows.Inspect(ctx, table, entry, values)
+	if err != nil {
+		return 0, err
+	}
+	for _, problem := range values.problems() {
+		c.note(file{claim}, problem)
+	}
+	return records, nil
 }
 
 // measure returns a file's real size, and hashes it if that is wanted. A local file is

@@ -44,6 +44,11 @@ func isBookkeeping(entry storage.Entry) bool {
 
 // findOrphans fails nothing: a table is whole without a listing.
 func (c *check) findOrphans(ctx context.Context, named inventory) {
+	if limit := c.table.Pointer.History; limit != nil {
+		c.report.OrphanDoubts = append(c.report.OrphanDoubts,
+			"orphans were not looked for, as files that this metadata does not name may be in use: "+limit.Explanation)
+		return
+	}
 	left, err := c.listTable(ctx)
 	if err == nil {
 		for _, set := range []claims{named.lists, named.manifests, named.others} {

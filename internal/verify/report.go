@@ -18,6 +18,11 @@ const (
 	wrongSize  = "wrong-size"
 	wrongCount = "wrong-count"
 	unreadable = "unreadable"
+	// These are files that decode, and contradict the metadata.
+	wrongPartition  = "wrong-partition"
+	wrongStatistics = "wrong-statistics"
+	wrongSummary    = "wrong-summary"
+	strayDelete     = "stray-delete"
 	// unchecked is an outage, a refusal or a feature that bergfs lacks: not damage.
 	// A table with only such problems is unchecked too.
 	unchecked = "unchecked"
@@ -41,6 +46,8 @@ type Report struct {
 	Dir          string `json:"directory,omitempty"`
 	MetadataFile string `json:"metadata-file,omitempty"`
 	Snapshots    int    `json:"snapshots"`
+	// Warnings say where the snapshots are not shown as the metadata file has them.
+	Warnings []string `json:"warnings,omitempty"`
 	// Files and Bytes count what was found.
 	Files       int64     `json:"files"`
 	Bytes       int64     `json:"bytes"`
@@ -102,6 +109,7 @@ func (r *Report) describe(t *resolver.Table) {
 	if recorded := t.Metadata.Location; recorded != "" {
 		r.Dir = strings.TrimSuffix(t.Files.Locate(recorded), "/")
 	}
+	r.Warnings = t.Warnings
 	r.Snapshots, r.refs = len(t.Snapshots), map[string]uint32{}
 	indexes := map[int64]uint32{}
 	for i, snapshot := range t.Snapshots {
@@ -136,7 +144,7 @@ func (r *Report) conclude() {
 
 // merge sorts problems, damage first, and joins those that several claims share.
 func merge(problems []Problem) (merged []Problem) {
-	order := []string{missing, unreadable, wrongSize, wrongCount, unchecked}
+	order := []string{missing, unreadable, wrongSize, wrongCount, wrongPartition, wrongStatistics, strayDelete, wrongSummary, unchecked}
 	compare := func(a, b Problem) int {
 		if by := cmp.Or(slices.Index(order, a.Problem)-slices.Index(order, b.Problem), strings.Compare(a.File, b.File)); by != 0 {
 			return by

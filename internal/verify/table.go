@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -29,6 +30,8 @@ type check struct {
 	outages int
 	// blind is set once a list or a manifest could not say which files it names.
 	blind bool
+	// skipped is set if a name from a listing turns out not to be a table.
+	skipped bool
 }
 
 func checkTable(ctx context.Context, options Options, t target) *check {
@@ -37,6 +40,7 @@ func checkTable(ctx context.Context, options Options, t target) *check {
 	if err == nil {
 		err = c.run(ctx, t.name)
 	}
+	c.skipped = t.listed && c.table == nil && errors.Is(err, fault.ErrNoEntry)
 	if err != nil {
 		c.report.Failure = c.explain(err)
 	}
@@ -71,10 +75,14 @@ func (c *check) run(ctx context.Context, name resolver.Name) (err error) {
 		defer progress.From(ctx).Add(1)
 		return c.inspect(ctx, files[i])
 	})
-	if err == nil {
-		c.findOrphans(ctx, named)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Deep {
+		c.checkDeletes(named.others)
+	}
+	c.findOrphans(ctx, named)
+	return nil
 }
 
 func (c *check) metadataClaim(snapshots *roaring.Bitmap) file {
@@ -96,6 +104,12 @@ func (c *check) readMetadata(ctx context.Context, named inventory) error {
 			c.blind = true
 			c.note(c.metadataClaim(only[snapshot.ID]), c.problemOf(err))
 		}
+	}
+	if t.UnreadableSnapshots > 0 {
+		c.blind = true
+		err := fault.Damaged.Errorf("it lists %s that cannot be read", counted(t.UnreadableSnapshots, "snapshot")).
+			WithRemedy("the other snapshots can be read; expire the odd ones with the engine that wrote them")
+		c.note(c.metadataClaim(roaring.New()), c.problemOf(err))
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Refs)) {
 		if _, err := t.Resolve(resolver.RefName(name)); err != nil {

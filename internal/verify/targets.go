@@ -19,6 +19,9 @@ const maxDepth = 64
 type target struct {
 	name resolver.Name
 	err  error
+	// listed is set if the name came from a listing, which may also hold views and
+	// tables of other formats.
+	listed bool
 }
 
 var errNoTables = fault.NotFound.Errorf("it holds no table").
@@ -60,7 +63,7 @@ func tablesNamed(ctx context.Context, r *resolver.Resolver, typed string) []targ
 	}
 	found := tablesAt(ctx, r, name, catalog.Either)
 	if len(found) == 0 {
-		return []target{{name, errNoTables}}
+		return []target{{name: name, err: errNoTables}}
 	}
 	if errors.Is(found[0].err, fault.ErrNoEntry) && slices.Equal(found[0].name, name) {
 		found[0].err = fault.NotFound.Errorf("there is no such table or namespace").
@@ -74,7 +77,7 @@ func tablesAt(ctx context.Context, r *resolver.Resolver, name resolver.Name, kin
 	if kind == catalog.Either {
 		var err error
 		if isTable, err = r.IsTable(ctx, name); err != nil {
-			return []target{{name, err}}
+			return []target{{name: name, err: err}}
 		}
 	}
 	if isTable {
@@ -85,11 +88,11 @@ func tablesAt(ctx context.Context, r *resolver.Resolver, name resolver.Name, kin
 
 func tablesIn(ctx context.Context, r *resolver.Resolver, namespace resolver.Name) []target {
 	if len(namespace) > maxDepth {
-		return []target{{namespace, fault.TooLarge.Errorf("its namespaces are more than %d deep", maxDepth)}}
+		return []target{{name: namespace, err: fault.TooLarge.Errorf("its namespaces are more than %d deep", maxDepth)}}
 	}
 	children, err := r.List(ctx, namespace)
 	if err != nil {
-		return []target{{namespace, err}}
+		return []target{{name: namespace, err: err}}
 	}
 	// Each level multiplies the requests under way, so only the first two fan out.
 	workers := 1
@@ -99,10 +102,13 @@ func tablesIn(ctx context.Context, r *resolver.Resolver, namespace resolver.Name
 	found := make([][]target, len(children))
 	err = parallel.Each(ctx, len(children), workers, func(ctx context.Context, i int) error {
 		found[i] = tablesAt(ctx, r, namespace.Child(children[i].Name), children[i].Kind)
+		for j := range found[i] {
+			found[i][j].listed = true
+		}
 		return nil
 	})
 	if err != nil {
-		return []target{{namespace, err}}
+		return []target{{name: namespace, err: err}}
 	}
 	return slices.Concat(found...)
 }

@@ -76,8 +76,8 @@ func (p page) table(r *Report) {
 		p.line(1, "orphan: %s", r.relative(orphan))
 	}
 	p.more(len(r.Orphans), "orphan")
-	for _, doubt := range r.OrphanDoubts {
-		p.line(1, "note: %s", doubt)
+	for _, note := range slices.Concat(r.Warnings, r.OrphanDoubts) {
+		p.line(1, "note: %s", note)
 	}
 	if len(r.Expired) > 0 {
 		p.line(1, "note: only earlier metadata files account for %s", counted(len(r.Expired), "file"))

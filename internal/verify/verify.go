@@ -23,7 +23,7 @@ type Options struct {
 	Rows     *rows.Engine
 	// Table names the source, if that is just one table.
 	Table string
-	// Deep decodes data and delete files.
+	// Deep decodes data and delete files, and compares them with the metadata.
 	Deep bool
 	// Evidence, if not nil, is given a line for sha256sum -c about each file.
 	Evidence io.Writer
@@ -41,6 +41,9 @@ func Run(ctx context.Context, options Options, names []string) (Reports, error) 
 	err = parallel.InOrder(ctx, len(targets), tablesAtOnce,
 		func(ctx context.Context, i int) (*check, error) { return checkTable(ctx, options, targets[i]), nil },
 		func(_ context.Context, _ int, c *check) error {
+			if c.skipped {
+				return nil
+			}
 			reports = append(reports, c.report)
 			return writeEvidence(options.Evidence, c.digests)
 		})
