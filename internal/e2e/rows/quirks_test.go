@@ -1,0 +1,233 @@
+package rows
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hamba/avro/v2/ocf"
+	"github.com/parquet-go/parquet-go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/e2e"
+	"bergfs/internal/testtable"
+)
+
+// writeBareAvro replaces a file by one in Avro that has no field ids.
+func writeBareAvro(t *testing.T, path, fields string, rows ...testtable.Row) {
+	var file bytes.Buffer
+	encoder, err := ocf.NewEncoder(`{"type":"record","name":"row","fields":[`+fields+`]}`, &file)
+	require.NoError(t, err)
+	for _, row := range rows {
+		require.NoError(t, encoder.Encode(row))
+	}
+	require.NoError(t, encoder.Close())
+	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o644))
+}
+
+// claim makes the table's next commit replace one field of its new entries.
+func claim(table *testtable.Table, name string, value any) {
+	table.EditEntry = func(_, dataFile map[string]any) { dataFile[name] = value }
+}
+
+// partRows reads a view's Parquet parts with parquet-go.
+func partRows[Row any](t *testing.T, dir string) []Row {
+	var rows []Row
+	for _, path := range e2e.FilesUnder(t, dir+"/parquet") {
+		data := e2e.Read(t, path)
+		part, err := parquet.Read[Row](bytes.NewReader(data), int64(len(data)))
+		require.NoError(t, err)
+		rows = append(rows, part...)
+	}
+	return rows
+}
+
+type namedRow struct {
+	ID   int64  `parquet:"id,optional"`
+	Name string `parquet:"name,optional"`
+}
+
+func TestTextThatIsNotUTF8IsReplacedInEveryView(t *testing.T) {
+	t.Parallel()
+	table := newTable(t)
+	// The last two rows hold the halves of one character.
+	first := table.Append(testtable.Row{"id": 1, "name": "caf\xe9"}, testtable.Row{"id": 2, "name": "\xf0\x9f\xa7é"})
+	second := table.Append(testtable.Row{"id": 3, "name": "a\xc3"}, testtable.Row{"id": 4, "name": "\xa9b"})
+	m := e2e.Mount(t, table.Dir)
+
+	assert.Equal(t, "id,name\n1,caf�\n2,���é\n3,a�\n4,�b\n", m.Read("rows/current/all.csv"))
+	assert.Contains(t, m.Read("rows/current/all.jsonl"), `{"id":2,"name":"���é"}`)
+	assert.Contains(t, m.Read("rows/current/preview.txt"), "2  ���é\n")
+	assert.ElementsMatch(t, []namedRow{{ID: 1, Name: "caf�"}, {ID: 2, Name: "���é"}, {ID: 3, Name: "a�"}, {ID: 4, Name: "�b"}},
+		partRows[namedRow](t, m.Path("rows/current")))
+	_, cells := openWorkbook(t, m.Path("rows/current/all.xlsx"))
+	assert.Equal(t, []string{"2", "���é"}, cells[2])
+	assert.Equal(t, "_change_type,id,name\nINSERT,3,a�\nINSERT,4,�b\n", m.Read("diff", first.Name()+".."+second.Name(), "changes.csv"))
+	assert.Equal(t, 1, strings.Count(m.Log(), "not UTF-8"))
+}
+
+func TestNestedTextThatIsNotUTF8IsReplacedInParquetParts(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{Columns: []testtable.Column{
+		testtable.List("list", "string"), testtable.Map("map", "long"), testtable.Struct("struct", testtable.Columns("n long", "text string")...),
+	}})
+	table.Append(testtable.Row{"list": []any{"ok", "l\xff"}})
+	table.Append(testtable.Row{"map": testtable.Row{"k\xff": 1}})
+	table.Append(testtable.Row{"struct": testtable.Row{"text": "s\xff"}})
+	var texts []string
+	for _, path := range e2e.FilesUnder(t, e2e.Mount(t, table.Dir).Path("rows/current/parquet")) {
+		rows := make([]parquet.Row, 1)
+		count, _ := parquet.NewReader(openParquet(t, path)).ReadRows(rows)
+		require.Equal(t, 1, count)
+		for _, value := range rows[0] {
+			if value.Kind() == parquet.ByteArray {
+				texts = append(texts, string(value.ByteArray()))
+			}
+		}
+	}
+	assert.ElementsMatch(t, []string{"ok", "l�", "k�", "s�"}, texts)
+}
+
+func TestEqualityDeletesCompareStoredBytes(t *testing.T) {
+	t.Parallel()
+	table := newTable(t)
+	table.Append(testtable.Row{"id": 1, "name": "caf\xe9"}, testtable.Row{"id": 2, "name": "caf\xe8"})
+	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"name"}, Rows: []testtable.Row{{"name": "caf\xe9"}}}})
+	assert.Equal(t, "id,name\n2,caf�\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+}
+
+func TestThePartitionValueWinsInEveryView(t *testing.T) {
+	t.Parallel()
+	for name, stored := range map[string][]testtable.Row{
+		"nulls":         {{"id": 1}, {"id": 2}},
+		"another value": {{"id": 1, "name": "us"}, {"id": 2, "name": "us"}},
+		"a late row":    {{"id": 1, "name": "eu"}, {"id": 2, "name": "us"}},
+		"Avro":          {{"id": int64(1), "name": "eu"}, {"id": int64(2), "name": "us"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// A table without partitions supplies the file and its statistics.
+			statistics := map[string]any{}
+			donor := newTable(t)
+			donor.EditEntry = func(_, dataFile map[string]any) {
+				for _, field := range []string{"file_size_in_bytes", "null_value_counts", "lower_bounds", "upper_bounds"} {
+					statistics[field] = dataFile[field]
+				}
+			}
+			donated := donor.Commit(testtable.Change{Add: []testtable.Data{{Rows: stored, GroupRows: 1}}}).Data[0]
+			if name == "Avro" {
+				statistics["file_format"] = "AVRO"
+				writeBareAvro(t, donated.Path, `{"name":"name","type":"string"},{"name":"id","type":"long"}`, stored...)
+			}
+			table := testtable.New(t, t.TempDir(), testtable.Options{Partition: []testtable.Partition{{Source: "name"}}})
+			file := appendClaiming(table, statistics, testtable.Row{"id": 1, "name": "eu"}, testtable.Row{"id": 2, "name": "eu"}).Data[0]
+			require.NoError(t, os.WriteFile(file.Path, e2e.Read(t, donated.Path), 0o644))
+
+			m := e2e.Mount(t, table.Dir)
+			for _, view := range []string{"rows/current", "rows/current/where/name='eu'", "rows/current/where/name is not null"} {
+				assert.Equal(t, "id,name\n1,eu\n2,eu\n", m.Read(view, "all.csv"), view)
+				assert.Equal(t, []namedRow{{ID: 1, Name: "eu"}, {ID: 2, Name: "eu"}}, partRows[namedRow](t, m.Path(view)), view)
+			}
+			assert.Equal(t, "id,name\n", m.Read("rows/current/where/name='us' or name is null/all.csv"))
+			assert.Equal(t, 1, strings.Count(m.Log(), "differ from its partition value"))
+			isLogged(t, m, file.Path, "column=name")
+		})
+	}
+}
+
+// A float's statistics prove nothing, so its values are compared.
+func TestAFileThatAgreesWithItsPartitionIsServedAsStored(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{
+		Columns:   testtable.Columns("a double", "b string", "c long"),
+		Partition: []testtable.Partition{{Source: "a"}, {Source: "b"}, {Source: "c"}},
+	})
+	file := table.Append(testtable.Row{"a": 1.5, "b": "é"}).Data[0]
+	m := e2e.Mount(t, table.Dir)
+	assert.Equal(t, e2e.Read(t, file.Path), e2e.Read(t, e2e.FilesUnder(t, m.Path("rows/current/parquet"))[0]))
+	assert.NotContains(t, m.Log(), "WARN")
+}
+
+func TestDeleteFilesWithoutIDsGoByName(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{
+		Columns:    testtable.Columns("pos long", "name string"),
+		Properties: map[string]string{"schema.name-mapping.default": `[{"field-id":1,"names":["pos"]}]`},
+	})
+	rows := []testtable.Row{{"pos": int64(7), "name": "ash"}, {"pos": int64(8), "name": "elm"}, {"pos": int64(9), "name": "oak"}}
+	data := table.Append(rows...).Data[0]
+
+	claim(table, "file_format", "AVRO")
+	positions := table.Commit(testtable.Change{Delete: func(row testtable.Row) bool { return row["name"] == "ash" }}).Deletes[0]
+	writeBareAvro(t, positions.Path, `{"name":"pos","type":"long"},{"name":"file_path","type":"string"}`,
+		testtable.Row{"pos": int64(0), "file_path": data.Location})
+
+	table.EditEntry = nil
+	keys := table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"name"}, Rows: rows[1:2]}}).Deletes[1]
+	type key struct {
+		Name string `parquet:"name"`
+	}
+	require.NoError(t, parquet.WriteFile(keys.Path, []key{{Name: "elm"}}))
+	assert.Equal(t, "pos,name\n9,oak\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+}
+
+// An equality delete reads only its own columns of a data file, and must find the same ones.
+func TestADataFileWithoutIDsKeepsItsColumnsThroughARename(t *testing.T) {
+	t.Parallel()
+	table := newTable(t)
+	rows := []testtable.Row{{"id": int64(1), "name": "ash"}, {"id": int64(2), "name": "elm"}}
+	file := appendClaiming(table, map[string]any{"file_format": "AVRO"}, rows...).Data[0]
+	writeBareAvro(t, file.Path, `{"name":"name","type":"string"},{"name":"id","type":"long"}`, rows...)
+	table.Alter(func(columns []testtable.Column) []testtable.Column {
+		columns[1].Name = "tree"
+		return columns
+	})
+	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"tree"}, Rows: []testtable.Row{{"tree": "ash"}}}})
+	assert.Equal(t, "id,tree\n2,elm\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+}
+
+func TestPositionDeletesThatSpellThePathAnotherWay(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		method  testtable.Method
+		respell func(path string) string
+		refused bool
+	}{
+		"tied, with a scheme":      {method: testtable.Positions, respell: func(path string) string { return "file://" + path }},
+		"tied, from before a move": {method: testtable.Positions, respell: func(path string) string { return "s3://old/" + filepath.Base(path) }},
+		"tied, to another file":    {method: testtable.Positions, respell: func(path string) string { return path + ".other" }, refused: true},
+		"shared, with a scheme":    {method: testtable.PartitionPositions, respell: func(path string) string { return "file:" + path }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			table := tableOfFiles(t, 2, 2)
+			table.EditEntry = func(_, dataFile map[string]any) {
+				dataFile["file_format"] = "AVRO"
+				dataFile["lower_bounds"] = nil
+				dataFile["upper_bounds"] = nil
+			}
+			snapshot := table.Commit(testtable.Change{Delete: withID(3), Using: c.method})
+			writeBareAvro(t, snapshot.Deletes[0].Path, `{"name":"file_path","type":"string"},{"name":"pos","type":"long"}`,
+				testtable.Row{"file_path": c.respell(snapshot.Data[1].Location), "pos": int64(1)})
+			m := e2e.Mount(t, table.Dir)
+			if c.refused {
+				refused(t, m, "rows/current/all.csv", syscall.EIO, "its rows name", "delete the rows again")
+				return
+			}
+			assert.Equal(t, csvOf(numbered(0, 3)), m.Read("rows/current/all.csv"))
+		})
+	}
+}
+
+func TestPlainFilesWithKeyMetadataAreRead(t *testing.T) {
+	t.Parallel()
+	for version, method := range map[int]testtable.Method{2: testtable.Positions, 3: testtable.Vectors} {
+		table := testtable.New(t, t.TempDir(), testtable.Options{Version: version})
+		claim(table, "key_metadata", []byte("unused"))
+		table.Append(numbered(0, 3)...)
+		table.Commit(testtable.Change{Delete: withID(2), Using: method})
+		assert.Equal(t, csvOf(numbered(0, 2)), e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+	}
+}
