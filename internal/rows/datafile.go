@@ -79,6 +79,9 @@ func (f *dataFile) project(want *iceberg.Type) (err error) {
 	if err != nil || f.entry.Content != iceberg.Data {
 		return err
 	}
+	for _, field := range f.Misplaced() {
+		f.noticeColumn(misplacedNotice, field.Name)
+	}
 	return f.entry.Partition.CheckStored(want, f.Stores)
 }
 

@@ -8,6 +8,7 @@ import (
 const (
 	invalidTextNotice   = "a column holds text that is not UTF-8; showing U+FFFD for each such byte"
 	contradictionNotice = "a file's stored values differ from its partition value; using the partition's (verify --deep lists such files)"
+	misplacedNotice     = "a file without field ids is read by position, but has a column's name elsewhere; set schema.name-mapping.default if the names are right"
 	strayDeleteNotice   = "a position delete file names a data file that it cannot be matched with; those deletes are not applied"
 
 	// maxNotices bounds the memory of what has been logged. Past it, the oldest may repeat.

@@ -1,7 +1,6 @@
 package project
 
 import (
-	"regexp"
 	"slices"
 
 	"bergfs/iceberg"
@@ -46,7 +45,7 @@ func (v versions) inside(parent iceberg.Kind, index int, field *iceberg.Field) v
 
 // label returns a copy of a file's fields, with ids for those that lack them.
 func label(stored []iceberg.Field, source Source) ([]iceberg.Field, error) {
-	if len(source.Mapping) == 0 && unlabelled(stored) && goesByPosition(stored, source) {
+	if goesByPosition(stored, source) {
 		stored = slices.Clone(stored)
 		for i := range stored {
 			stored[i].ID = i + 1
@@ -63,23 +62,6 @@ func label(stored []iceberg.Field, source Source) ([]iceberg.Field, error) {
 	}
 	return nil, fault.Damaged.Errorf("the file has no field ids, and %s has none of its columns, such as %q", names, fields[0].Name).
 		WithRemedy(mappingRemedy)
-}
-
-// hivePlaceholder is what Hive wrote into ORC files in place of a column's name.
-var hivePlaceholder = regexp.MustCompile(`^_col\d+$`)
-
-func goesByPosition(stored []iceberg.Field, source Source) bool {
-	if source.Fallback == ByPosition {
-		return true
-	}
-	allInSchema := true
-	for _, field := range stored {
-		if !hivePlaceholder.MatchString(field.Name) {
-			return false
-		}
-		allInSchema = allInSchema && indexOfName(source.Schemas[0], field.Name) >= 0
-	}
-	return !allInSchema
 }
 
 func unlabelled(fields []iceberg.Field) bool {
@@ -139,15 +121,18 @@ func (l level) labelByName(fields []iceberg.Field) error {
 		}
 	}
 	// Java leaves out a name that the table never had, where it goes by name at all.
-	// A struct with no known name would be all nulls, and the top level has its own error.
+	// But a struct with no known name would be all nulls. For the top level, label says so.
 	spare := indexOf(fields, iceberg.NoID)
-	if spare < 0 || l.at.path == "" || l.fallback != ByPosition && !unlabelled(fields) {
+	if spare < 0 {
+		return nil
+	}
+	if l.fallback != ByPosition && (l.at.path == "" || !unlabelled(fields)) {
 		return nil
 	}
 	for _, wanted := range l.schemas[0] {
 		if indexOf(fields, wanted.ID) < 0 {
-			return fault.Damaged.Errorf("column %q is stored without field ids, so nothing tells whether its %q is the table's %q",
-				l.at.path, fields[spare].Name, wanted.Name).WithRemedy(mappingRemedy)
+			return fault.Damaged.Errorf("the file lacks field ids, so nothing tells whether its %q is the table's %q",
+				l.at.child(fields[spare].Name).path, l.at.child(wanted.Name).path).WithRemedy(mappingRemedy)
 		}
 	}
 	return nil

@@ -44,13 +44,20 @@ func TestColumnsWithoutIDs(t *testing.T) {
 			source: project.Source{Fallback: project.ByName, Schemas: []fields{{a, b}, {field(1, "b", "int")}}},
 			rows:   `{"b":2}`, got: `{"a":null,"b":2}`},
 		"no known name":                 {stored: bare("x", "y"), want: fields{a, b}, source: byName, fails: `the schema has none of its columns, such as "x"`},
-		"no known name inside a struct": {stored: fields{points(noID, noID, "l", bare("x")...)}, want: fields{points(7, 8, "l", a)}, source: byName, fails: `"x"`},
+		"no known name inside a struct": {stored: fields{points(noID, noID, "l", bare("x")...)}, want: fields{points(7, 8, "l", a)}, source: byName, fails: `"l.element.x"`},
 		"Hive's placeholders": {stored: bare("_col0", "_col1"), want: fields{b, a}, source: byName,
 			rows: `{"_col0":1,"_col1":2}`, got: `{"b":2,"a":1}`},
 		"placeholders that are the table's names": {stored: bare("_col1", "_col0"), want: fields{field(1, "_col0", "int"), field(2, "_col1", "int")}, source: byName,
 			rows: `{"_col0":1,"_col1":2}`, got: `{"_col0":1,"_col1":2}`},
 		"a delete file's column that the mapping lacks": {stored: bare("b", "old"), want: fields{a, b}, source: deleteSource,
 			rows: `{"old":1,"b":2}`, got: `{"a":1,"b":2}`},
+
+		"by name where positions would leave nulls": {stored: bare("a", "City"), want: fields{a, field(3, "city", "int")},
+			rows: `{"a":1,"City":2}`, got: `{"a":1,"city":2}`},
+		"neither positions nor names": {stored: bare("x", "City"), want: fields{a, field(3, "city", "int")}, fails: `whether its "x" is the table's "a"`},
+		"by position after a drop and an add": {stored: bare("a", "b"), want: fields{a, field(3, "b", "int")},
+			source: project.Source{Schemas: []fields{{a, field(3, "b", "int")}, {a, b}}},
+			rows:   `{"a":1,"b":2}`, got: `{"a":1,"b":null}`},
 
 		"another case": {stored: fields{points(noID, noID, "L", bare("B", "A")...)}, want: fields{points(7, 8, "l", a, b)}, source: byName,
 			rows: `{"L":[{"A":1,"B":2}]}`, got: `{"l":[{"a":1,"b":2}]}`},
@@ -75,6 +82,17 @@ func TestColumnsWithoutIDs(t *testing.T) {
 			assert.Equal(t, c.got, got)
 		})
 	}
+}
+
+func TestPositionsThatDisagreeWithNamesAreReported(t *testing.T) {
+	want := fields{field(1, "payer", "int"), field(2, "payee", "int")}
+	p, err := plan(bare("payee", "payer"), want, project.Source{})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, want, p.Misplaced())
+
+	p, err = plan(bare("PAYER", "other"), want, project.Source{})
+	require.NoError(t, err)
+	assert.Empty(t, p.Misplaced())
 }
 
 func TestRenamed(t *testing.T) {

@@ -36,7 +36,8 @@ type Projection struct {
 	unchanged  bool
 	statistics column.File
 	// compared has the path of each compared node.
-	compared []string
+	compared  []string
+	misplaced []iceberg.Field
 }
 
 // node makes one wanted field: from filler if set, and else from a picked field.
@@ -88,6 +89,9 @@ func New(stored []iceberg.Field, want *iceberg.Type, source Source) (*Projection
 		stored:     map[int]bool{},
 		ranges:     map[int]rangeFunc{},
 		unchanged:  sameFields(stored, want.Fields),
+	}
+	if goesByPosition(stored, source) {
+		p.misplaced = misplaced(stored, source.Schemas)
 	}
 	p.noteStored(labelled)
 	if p.picks, err = p.planStruct(p.root, labelled, place{}); err != nil {

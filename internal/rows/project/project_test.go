@@ -145,7 +145,7 @@ func TestColumns(t *testing.T) {
 
 		"by position": {stored: fields{bareB, bareA}, want: fields{a, b}, rows: `{"a":1,"b":2}`, got: `{"a":2,"b":1}`},
 		"by name below the top": {stored: fields{list(noID, noID, bareB, bareA)}, want: fields{list(1, 2, field(3, "a", "int"), x)},
-			fails: `whether its "b" is the table's "x"`},
+			fails: `whether its "l.element.b" is the table's "l.element.x"`},
 		"members without ids": {stored: fields{list(3, noID, bareB, bareA)}, want: fields{list(3, 6, a, b, x)},
 			rows: `{"l":[{"a":1,"b":2}]}`, got: `{"l":[{"a":1,"b":2,"x":0}]}`},
 		"a mapping at depth": {stored: fields{field(noID, "a.b", "int"), list(3, noID, x, bareB)}, want: fields{a, list(3, 6, y, x)},
