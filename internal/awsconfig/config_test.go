@@ -61,6 +61,10 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 		"plain":  func(text string) string { return text },
 		"UTF-8":  func(text string) string { return "\ufeff" + text },
 		"UTF-16": func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" },
+		"UTF-16, with a byte appended": func(text string) string {
+			return "\xfe\xff\x00" + strings.Join(strings.Split(strings.TrimSpace(text), ""), "\x00") + "\n"
+		},
+		"an end-of-file mark": func(text string) string { return "\ufeff" + strings.TrimSpace(text) + "\x1a" },
 	} {
 		for variable, text := range map[string]string{
 			"AWS_CONFIG_FILE":             "[profile lake]\r\nregion=eu-west-3\r\n",

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/config"
 
-	"bergfs/iceberg"
+	"bergfs/internal/plaintext"
 )
 
 // sharedFiles stands in for files that start with a byte order mark, behind which
@@ -25,7 +25,7 @@ func sharedFiles() (option func(*config.LoadOptions) error, done func()) {
 // withoutMark returns nil for a file that the SDK can have as it is. The SDK reads only
 // paths, and a pipe is a path that leaves no secret on disk.
 func withoutMark(path string) (paths []string, done func()) {
-	text := markedText(path)
+	text := decodedText(path)
 	if text == nil {
 		return nil, func() {}
 	}
@@ -40,17 +40,19 @@ func withoutMark(path string) (paths []string, done func()) {
 	return []string{fmt.Sprint("/dev/fd/", reader.Fd())}, func() { _ = reader.Close() }
 }
 
-// markedText returns a file's text if it starts with a byte order mark, or else nil.
-func markedText(path string) []byte {
+// leftovers are what editors and shells leave around a text. U+FFFD is the odd byte of
+// a line break that was appended to UTF-16.
+const leftovers = " \t\r\n\x1a\u00a0\ufeff\ufffd"
+
+// decodedText returns a file's text if that differs from its bytes, or else nil.
+func decodedText(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
 	stored, _ := os.ReadFile(path) // the SDK reports what cannot be read
-	for _, mark := range []string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
-		if bytes.HasPrefix(stored, []byte(mark)) {
-			text, _ := iceberg.PlainText(stored) // only unzipping can fail
-			return text
-		}
+	text := plaintext.Decode(stored)
+	if bytes.Equal(text, stored) {
+		return nil
 	}
-	return nil
+	return bytes.Trim(text, leftovers)
 }

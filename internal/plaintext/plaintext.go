@@ -1,4 +1,4 @@
-// Package plaintext makes other people's text safe to show on a terminal.
+// Package plaintext decodes other people's text, and makes it safe to show on a terminal.
 package plaintext
 
 import (
