@@ -136,7 +136,7 @@ func (o *opened) openCatalog(ctx context.Context, source connect.Source, locatio
 	if source.Kind != connect.Directory {
 		return connect.Open(ctx, source)
 	}
-	if kind := storage.Parse(location).Kind(); !slices.Contains([]string{"file", "s3", "gs", "abfs", "hdfs"}, kind) {
+	if kind := storage.Parse(location).Kind(); kind != "file" && !router.Serves(kind) {
 		return nil, fault.Unsupported.Errorf("%s: is no kind of source that bergfs knows", kind).
 			WithRemedy("give a path, s3://, gs://, abfss://, hdfs://, or a catalog's URL; --help lists them all")
 	}

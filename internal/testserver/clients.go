@@ -38,7 +38,11 @@ func Python(t testing.TB, program string, args ...string) string {
 // and json, os, sys and pa (PyArrow) are imported. HDFS needs Java instead.
 func (s *Server) Python(t testing.TB, program string, args ...string) string {
 	t.Helper()
-	properties, err := json.Marshal(s.PyIcebergProperties())
+	settings := s.PyIcebergProperties()
+	if s.kind == Azurite {
+		settings = Replace(settings, s.Address, s.azuriteForPyArrow(t))
+	}
+	properties, err := json.Marshal(settings)
 	require.NoError(t, err)
 	return python(t, []string{"CATALOG_PROPERTIES=" + string(properties)}, catalogPrelude+program, args)
 }

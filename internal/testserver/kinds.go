@@ -14,10 +14,12 @@ type Kind string
 
 // The stores.
 const (
-	MinIO   Kind = "minio"
-	GCS     Kind = "gcs"
-	Azurite Kind = "azurite"
-	HDFS    Kind = "hdfs"
+	MinIO Kind = "minio"
+	// MinIOTLS has its certificate in server.pem. Our writers do not trust it.
+	MinIOTLS Kind = "minio-tls"
+	GCS      Kind = "gcs"
+	Azurite  Kind = "azurite"
+	HDFS     Kind = "hdfs"
 	// HDFSKerberos admits no writer of ours: start HDFS, write, then RestartAs this.
 	HDFSKerberos Kind = "hdfs-kerberos"
 )
@@ -66,6 +68,10 @@ func (s *Server) describe() {
 	switch s.kind {
 	case MinIO:
 		s.Warehouse, s.Properties = "s3://warehouse", awsProperties("s3", s.URL)
+	case MinIOTLS:
+		s.URL = "https://" + s.Address
+		s.Warehouse = "s3://warehouse"
+		s.Properties = awsProperties("s3", s.URL)
 	case GCS:
 		s.Warehouse = "gs://warehouse"
 		s.Properties = storage.Properties{

@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/colinmarc/hdfs/v2"
@@ -78,16 +77,6 @@ func (s *Server) s3() *s3.Client {
 		BaseEndpoint: new(s.Properties["s3.endpoint"]), UsePathStyle: true, Region: Region,
 		Credentials: credentials.NewStaticCredentialsProvider(User, Secret, ""),
 	})
-}
-
-// Azure returns a client that may write to Azurite.
-func (s *Server) Azure(t testing.TB) *azblob.Client {
-	t.Helper()
-	key, err := azblob.NewSharedKeyCredential(User, s.Properties["adls.account-key"])
-	require.NoError(t, err)
-	client, err := azblob.NewClientWithSharedKeyCredential(s.URL, key, nil)
-	require.NoError(t, err)
-	return client
 }
 
 func (s *Server) putter(t testing.TB) func(storage.Location, []byte) error {

@@ -98,8 +98,9 @@ func (b *backend) connect(p place) (*container.Client, error) {
 	}
 	url := endpoint.String() + "/" + p.container
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: wire.Client,
-		Retry:     policy.RetryOptions{MaxRetries: -1},
+		Transport:       wire.Client,
+		PerCallPolicies: []policy.Policy{pinVersion{}},
+		Retry:           policy.RetryOptions{MaxRetries: -1},
 		// Only a property can make the endpoint plain HTTP; abfs and wasb do not.
 		InsecureAllowCredentialWithHTTP: true,
 	}}

@@ -22,7 +22,7 @@ var Settings = wire.Settings{
 	Endpoint: wire.Names{"gcs.service.host"},
 	Secrets:  wire.Names{"gcs.oauth2.token"},
 	Identity: wire.Names{"gcs.credentials-file", "gcs.no-auth"},
-	Options:  wire.Names{"gcs.user-project", "gcs.requester-pays", "gcs.project-id"},
+	Options:  wire.Names{"gcs.user-project", "gcs.requester-pays", "gcs.project-id", "gcs.decryption-key"},
 }
 
 type backend struct {
@@ -31,6 +31,8 @@ type backend struct {
 	token tokenFunc
 	// payer is the project billed for a requester-pays bucket.
 	payer string
+	// download holds the headers of every download.
+	download http.Header
 }
 
 // New returns a backend for gs locations.
@@ -46,6 +48,10 @@ func New(properties storage.Properties) (storage.Backend, error) {
 	}
 	if pays {
 		b.payer = cmp.Or(b.payer, properties["gcs.project-id"])
+	}
+	b.download, err = downloadHeaders(properties)
+	if err != nil {
+		return nil, err
 	}
 	b.token, err = newTokenFunc(properties)
 	return b, err
@@ -106,7 +112,7 @@ func (b *backend) send(ctx context.Context, l storage.Location, query url.Values
 // escape makes a key one path segment. Some proxies take "+" for a space.
 func escape(key string) string { return strings.ReplaceAll(url.QueryEscape(key), "+", "%20") }
 
-func statusError(response *http.Response) error {
+func statusError(response *http.Response) *fault.Error {
 	var answer struct {
 		Error struct{ Errors []struct{ Reason string } }
 	}

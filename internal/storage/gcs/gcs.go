@@ -44,9 +44,9 @@ func (b *backend) Get(ctx context.Context, location string, offset, length int64
 	if length == 0 || wire.IsDirKey(l.Path) {
 		return span.Empty(b.stat(ctx, l))
 	}
-	// Unless gzip is accepted, the server unzips a gzip-encoded object.
-	response, err := b.send(ctx, l, url.Values{"alt": {"media"}},
-		http.Header{"Range": {span.Header()}, "Accept-Encoding": {"gzip"}})
+	header := b.download.Clone()
+	header.Set("Range", span.Header())
+	response, err := b.send(ctx, l, url.Values{"alt": {"media"}}, header)
 	if err != nil {
 		return nil, info, err
 	}
@@ -55,7 +55,7 @@ func (b *backend) Get(ctx context.Context, location string, offset, length int64
 		if response.StatusCode == http.StatusRequestedRangeNotSatisfiable {
 			return span.Empty(b.stat(ctx, l))
 		}
-		return nil, info, statusError(response)
+		return nil, info, b.downloadError(response)
 	}
 	info = storage.Info{Size: response.ContentLength, Version: response.Header.Get("X-Goog-Generation")}
 	info.ModTime, _ = http.ParseTime(response.Header.Get("Last-Modified"))

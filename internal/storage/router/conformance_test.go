@@ -40,7 +40,7 @@ type subject struct {
 
 var subjects = []subject{
 	{
-		kind: testserver.MinIO, schemes: []string{"s3a", "s3n", "S3"},
+		kind: testserver.MinIO, schemes: []string{"s3a", "s3n", "S3", "oss", "cosn", "obs"},
 		wrong: storage.Properties{"s3.secret-access-key": "wrong-secret"},
 		keys:  []string{"unit\x1fseparator", "line\nbreak", "12:00"},
 	},

@@ -240,7 +240,13 @@ func TestBadSettingsAreExplained(t *testing.T) {
 		{"abfs://b/k", "adls.account-name=a adls.account-key=my-secret", fault.Invalid, "base64"},
 		{"abfs://b/k", "adls.account-name=a adls.client-secret=my-secret", fault.Invalid, "adls.tenant-id"},
 		{"hdfs:/k", "", fault.Damaged, "HADOOP_CONF_DIR"},
-		{"oss://b/k", "", fault.Unsupported, `"oss"`},
+		{"webhdfs://b/k", "", fault.Unsupported, `"webhdfs"`},
+		{"oss://b/k", "s3.endpoint=", fault.Unsupported, "-p s3.endpoint"},
+		{"s3://b/k", "s3.sse.type=custom", fault.Invalid, "s3.sse.key"},
+		{"s3://b/k", "s3.sse.type=custom s3.sse.key=my-secret", fault.Invalid, "s3.sse.key"},
+		{"s3://b/k", "s3.access-points.b=host/path", fault.Invalid, "s3.access-points.b"},
+		{"s3://b/k", "s3.access-points.b=arn:aws:iam::123456789012:role/reader", fault.Invalid, "s3.access-points.b"},
+		{"gs://b/k", "gcs.decryption-key=c2hvcnQ=", fault.Invalid, "gcs.decryption-key"},
 	} {
 		properties := overlay(endpoints, nil)
 		for setting := range strings.FieldsSeq(c.settings) {

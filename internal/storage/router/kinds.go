@@ -22,6 +22,8 @@ type kind struct {
 	settings wire.Settings
 	// endpointVariables name its endpoint in the environment.
 	endpointVariables []string
+	// speaksS3 is set if a catalog can sign its requests.
+	speaksS3 bool
 	// open contacts nothing.
 	open func(context.Context, storage.Properties, []storage.Location) (storage.Backend, error)
 }
@@ -29,7 +31,7 @@ type kind struct {
 var kinds = []*kind{
 	{
 		name: "s3", title: "S3", example: "s3.region=REGION", settings: s3.Settings,
-		endpointVariables: []string{"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"},
+		endpointVariables: s3EndpointVariables, speaksS3: true,
 		open: func(ctx context.Context, p storage.Properties, _ []storage.Location) (storage.Backend, error) {
 			return s3.New(ctx, p)
 		},
@@ -52,6 +54,27 @@ var kinds = []*kind{
 			return hdfs.New(p, named)
 		},
 	},
+	s3Vendor("oss", "Alibaba OSS", s3.OSSSettings),
+	s3Vendor("cosn", "Tencent COS", s3.Settings),
+	s3Vendor("obs", "Huawei OBS", s3.Settings),
+}
+
+var s3EndpointVariables = []string{"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}
+
+// s3Vendor is a store that has a scheme of its own, and speaks S3's protocol.
+func s3Vendor(scheme, title string, settings wire.Settings) *kind {
+	return &kind{
+		name: scheme, title: title, example: "s3.endpoint=URL", settings: settings,
+		endpointVariables: s3EndpointVariables, speaksS3: true,
+		open: func(ctx context.Context, p storage.Properties, _ []storage.Location) (storage.Backend, error) {
+			return s3.NewVendor(ctx, scheme, p)
+		},
+	}
+}
+
+// Serves reports whether some store serves a kind of remote location, such as gs.
+func Serves(name string) bool {
+	return slices.ContainsFunc(kinds, func(k *kind) bool { return k.name == name })
 }
 
 func (k *kind) environmentEndpoint() string {
@@ -70,8 +93,9 @@ var ignored = wire.Names{
 	"s3.resolve-region", "s3.cross-region-access-enabled", "s3.connect-timeout", "s3.request-timeout",
 	"s3.retry-strategy-impl", "s3.retry.", "s3.session-token-expires-at-ms", "s3.signer.", "s3.checksum-enabled",
 	"s3.acl", "s3.write.", "s3.multipart.", "s3.delete.", "s3.delete-enabled", "s3.staging-dir",
+	"s3.sse.md5", "s3.use-arn-region-enabled", "oss.staging-dir", "client.security-token-expires-at-ms",
 	"gcs.oauth2.token-expires-at", "gcs.default-bucket-location", "gcs.consistency", "gcs.cache-timeout",
-	"gcs.access", "gcs.channel.",
+	"gcs.encryption-key", "gcs.access", "gcs.channel.",
 	"adls.dfs-storage-authority", "adls.dfs-storage-scheme", "adls.sas-token-expires-at-ms.", "adls.read.", "adls.write.",
 }
 
@@ -82,12 +106,12 @@ func Known(property string) bool {
 }
 
 // Properties returns the storage settings that bergfs reads, in order. One that
-// ends in a dot is followed by an account's name.
+// ends in a dot is followed by an account's or a bucket's name.
 func Properties() []string {
 	var names []string
 	for _, k := range kinds {
 		names = append(names, k.settings.All()...)
 	}
 	slices.Sort(names)
-	return names
+	return slices.Compact(names)
 }

@@ -101,6 +101,7 @@ func (r *route) identity() string {
 	for _, properties := range []storage.Properties{r.store.access.Properties, r.store.router.options.Properties} {
 		maps.Copy(place, s.EndpointIn(properties))
 		s.Account.Copy(place, properties)
+		s.Aliases.Copy(place, properties)
 	}
 	return fingerprint(place)
 }

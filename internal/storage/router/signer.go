@@ -15,7 +15,7 @@ type signable interface {
 
 // usesSigner reports whether the catalog signs the requests that no grant covers.
 func (r *route) usesSigner() bool {
-	if r.store.access.Signer == nil || r.kind.name != "s3" {
+	if r.store.access.Signer == nil || !r.kind.speaksS3 {
 		return false
 	}
 	user := r.store.router.options.Properties

@@ -1,11 +1,13 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"regexp"
 
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -26,17 +28,22 @@ func call[In, Out any](ctx context.Context, b *backend, bucket string, send oper
 	a := b.firstAttempt(bucket)
 	for {
 		out, err := send(ctx, in, a.configure)
-		if err == nil || !a.correct(err) {
-			return out, err
+		if err == nil {
+			b.learned.hasWorked.Store(true)
+			return out, nil
+		}
+		if !a.correct(err) {
+			return nil, err
 		}
 	}
 }
 
 // attempt holds what may change from one try of a request to the next.
 type attempt struct {
-	backend *backend
-	bucket  string
-	region  string
+	backend   *backend
+	bucket    string
+	region    string
+	usesPaths bool
 	// hasMoved is set once the region has been corrected.
 	hasMoved bool
 	// renew asks the signer for a signature that it has not cached.
@@ -45,14 +52,19 @@ type attempt struct {
 
 func (b *backend) firstAttempt(bucket string) *attempt {
 	a := &attempt{backend: b, bucket: bucket, region: b.region}
-	if known, ok := b.regions.Load(bucket); ok {
+	if known, ok := b.learned.regions.Load(bucket); ok {
 		a.region = known.(string)
 	}
+	point := b.accessPoints[bucket]
+	a.region = cmp.Or(point.region, a.region)
+	// An ARN can only be part of a host's name.
+	a.usesPaths = b.addressing.usesPaths && !b.learned.refusesPaths.Load() && !arn.IsARN(point.name)
 	return a
 }
 
 func (a *attempt) configure(o *s3.Options) {
 	o.Region = a.region
+	o.UsePathStyle = a.usesPaths
 	if a.backend.signer != nil {
 		o.HTTPClient = &signingClient{next: o.HTTPClient, signer: a.backend.signer, region: a.region, renew: a.renew}
 	}
@@ -63,10 +75,15 @@ func (a *attempt) correct(err error) bool {
 	// S3 names the region when it refuses a call made in another, which spares a
 	// permission and a request.
 	region := regionIn(err)
-	if region != "" && region != a.region && !a.hasMoved {
+	if region != "" && region != a.region && !a.hasMoved && a.backend.accessPoints[a.bucket].region == "" {
 		a.region = region
 		a.hasMoved = true
-		a.backend.regions.Store(a.bucket, region)
+		a.backend.learned.regions.Store(a.bucket, region)
+		return true
+	}
+	if a.usesPaths && a.backend.addressing.isGuess && refusesPaths(err) {
+		a.usesPaths = false
+		a.backend.learned.refusesPaths.Store(true)
 		return true
 	}
 	if a.backend.signer != nil && !a.renew && refusesSignature(err) {
@@ -87,12 +104,4 @@ func regionIn(err error) string {
 		return regionName.FindString(response.Response.Header.Get("X-Amz-Bucket-Region"))
 	}
 	return ""
-}
-
-// statusOf returns the HTTP status behind an SDK error, or 0.
-func statusOf(err error) int {
-	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		return response.HTTPStatusCode()
-	}
-	return 0
 }

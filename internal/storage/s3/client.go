@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -19,7 +20,8 @@ var Settings = func() wire.Settings {
 	s := awsconfig.Settings("s3")
 	s.Personal = append(s.Personal, "s3.requester-pays")
 	s.Options = append(s.Options, "s3.path-style-access", "s3.force-virtual-addressing",
-		"s3.remote-signing-enabled", "s3.signer")
+		"s3.remote-signing-enabled", "s3.signer", "s3.sse.type", "s3.sse.key", accessPointPrefix)
+	s.Aliases = wire.Names{accessPointPrefix}
 	s.Borrowed = awsconfig.CatalogRegions
 	return s
 }()
@@ -27,12 +29,25 @@ var Settings = func() wire.Settings {
 type backend struct {
 	client *s3.Client
 	payer  types.RequestPayer
+	key    customerKey
 	// region is where a bucket is tried first.
 	region string
-	// regions maps a bucket to its region, once that proved to be another.
-	regions *sync.Map
+	// accessPoints maps a bucket to the access point through which it is read.
+	accessPoints map[string]accessPoint
+	addressing   addressing
+	learned      *learned
 	// signer is nil unless a catalog signs the requests.
 	signer storage.Signer
+}
+
+// learned is what a store's answers have shown.
+type learned struct {
+	// regions maps a bucket to its region, once that proved not to be the first choice.
+	regions sync.Map
+	// refusesPaths is set once the store has asked for the bucket in the host's name.
+	refusesPaths atomic.Bool
+	// hasWorked is set once a request has succeeded.
+	hasWorked atomic.Bool
 }
 
 // New returns a backend for s3, s3a and s3n locations.
@@ -44,13 +59,27 @@ func New(ctx context.Context, properties storage.Properties) (storage.Backend, e
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{region: cfg.Region, regions: &sync.Map{}}
+	b := &backend{region: cfg.Region, learned: &learned{}}
 	b.client = s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = aws.NopRetryer{}
+		o.RetryMaxAttempts = 0
 		// A checksum covers a whole object, and most reads are ranges.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		o.UsePathStyle, err = usesPathStyle(properties, o.BaseEndpoint != nil)
+		o.APIOptions = append(o.APIOptions, keepRequestsPortable)
 	})
+	endpoint := aws.ToString(b.client.Options().BaseEndpoint)
+	if properties.First("s3.region", "client.region") == "" && vendorRegion(endpoint) != "" {
+		b.region = vendorRegion(endpoint)
+	}
+	b.addressing, err = readAddressing(properties, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	b.accessPoints, err = readAccessPoints(ctx, properties)
+	if err != nil {
+		return nil, err
+	}
+	b.key, err = readCustomerKey(properties)
 	if err != nil {
 		return nil, err
 	}
@@ -59,16 +88,6 @@ func New(ctx context.Context, properties storage.Properties) (storage.Backend, e
 		b.payer = types.RequestPayerRequester
 	}
 	return b, err
-}
-
-// usesPathStyle defaults to paths on a private endpoint, since few have a DNS
-// name for each bucket.
-func usesPathStyle(properties storage.Properties, hasEndpoint bool) (bool, error) {
-	isVirtual, err := wire.Bool(properties, false, "s3.force-virtual-addressing")
-	if isVirtual || err != nil {
-		return false, err
-	}
-	return wire.Bool(properties, hasEndpoint, "s3.path-style-access")
 }
 
 // requireCredentials keeps the host's own credentials from standing in for a remote

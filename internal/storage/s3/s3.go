@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"bergfs/internal/awsconfig"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/wire"
@@ -27,18 +26,47 @@ func (b *backend) stat(ctx context.Context, l storage.Location) (storage.Info, e
 	if wire.IsDirKey(l.Path) {
 		return storage.Info{}, wire.ErrMissing
 	}
-	out, err := call(ctx, b, l.Authority, b.client.HeadObject,
-		&s3.HeadObjectInput{Bucket: &l.Authority, Key: &l.Path, RequestPayer: b.payer})
+	out, err := b.headObject(ctx, l)
+	if b.hidesItsCause(err) {
+		if cause := b.findCause(ctx, l); cause != nil {
+			return storage.Info{}, cause
+		}
+		out, err = b.headObject(ctx, l)
+	}
 	switch {
-	case statusOf(err) == http.StatusBadRequest:
-		// This is how an expired token looks when the answer has no body.
-		return storage.Info{}, wire.Refusal(wire.Describe(http.StatusBadRequest, ""))
 	case err != nil:
-		return storage.Info{}, awsconfig.Classify(err)
+		return storage.Info{}, classify(err)
 	case out.ContentLength == nil:
 		return storage.Info{}, fault.Damaged.Errorf("the server did not give the object's size")
 	}
 	return storage.Info{Size: *out.ContentLength, ModTime: aws.ToTime(out.LastModified), Version: aws.ToString(out.ETag)}, nil
+}
+
+// findCause asks for an object's first byte, and returns why that fails, or nil.
+func (b *backend) findCause(ctx context.Context, l storage.Location) error {
+	out, err := b.getObject(ctx, l, wire.Span{Length: 1})
+	if err == nil {
+		_ = out.Body.Close()
+		return nil
+	}
+	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+		return nil
+	}
+	return b.classifyRead(err)
+}
+
+func (b *backend) headObject(ctx context.Context, l storage.Location) (*s3.HeadObjectOutput, error) {
+	return call(ctx, b, l.Authority, b.client.HeadObject, &s3.HeadObjectInput{
+		Bucket: b.nameOf(l.Authority), Key: &l.Path, RequestPayer: b.payer,
+		SSECustomerAlgorithm: b.key.algorithm, SSECustomerKey: b.key.key, SSECustomerKeyMD5: b.key.digest,
+	})
+}
+
+func (b *backend) getObject(ctx context.Context, l storage.Location, span wire.Span) (*s3.GetObjectOutput, error) {
+	return call(ctx, b, l.Authority, b.client.GetObject, &s3.GetObjectInput{
+		Bucket: b.nameOf(l.Authority), Key: &l.Path, RequestPayer: b.payer, Range: new(span.Header()),
+		SSECustomerAlgorithm: b.key.algorithm, SSECustomerKey: b.key.key, SSECustomerKeyMD5: b.key.digest,
+	})
 }
 
 func (b *backend) Get(ctx context.Context, location string, offset, length int64) (body io.ReadCloser, info storage.Info, err error) {
@@ -47,13 +75,12 @@ func (b *backend) Get(ctx context.Context, location string, offset, length int64
 	if length == 0 || wire.IsDirKey(l.Path) {
 		return span.Empty(b.stat(ctx, l))
 	}
-	out, err := call(ctx, b, l.Authority, b.client.GetObject,
-		&s3.GetObjectInput{Bucket: &l.Authority, Key: &l.Path, Range: new(span.Header()), RequestPayer: b.payer})
+	out, err := b.getObject(ctx, l, span)
 	switch {
 	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
 		return span.Empty(b.stat(ctx, l))
 	case err != nil:
-		return nil, info, awsconfig.Classify(err)
+		return nil, info, b.classifyRead(err)
 	}
 	return span.Body(location, out.Body, aws.ToString(out.ContentRange), storage.Info{
 		Size:    *cmp.Or(out.ContentLength, new(int64(-1))),
@@ -68,7 +95,7 @@ func (b *backend) List(ctx context.Context, dir, token string) (entries []storag
 	prefix := wire.Prefix(l.Path)
 	// XML cannot carry control bytes, so keys are asked for in URL encoding.
 	in := &s3.ListObjectsV2Input{
-		Bucket: &l.Authority, Prefix: &prefix, Delimiter: new("/"),
+		Bucket: b.nameOf(l.Authority), Prefix: &prefix, Delimiter: new("/"),
 		EncodingType: types.EncodingTypeUrl, RequestPayer: b.payer,
 	}
 	if token != "" {
@@ -76,7 +103,7 @@ func (b *backend) List(ctx context.Context, dir, token string) (entries []storag
 	}
 	out, err := call(ctx, b, l.Authority, b.client.ListObjectsV2, in)
 	if err != nil {
-		return nil, "", awsconfig.Classify(err)
+		return nil, "", classify(err)
 	}
 	// A web page decodes as a listing with nothing set.
 	if out.IsTruncated == nil || *out.IsTruncated && aws.ToString(out.NextContinuationToken) == "" {

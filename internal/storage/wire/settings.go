@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/base64"
 	"maps"
 	"net/url"
 	"slices"
@@ -26,6 +27,9 @@ type Settings struct {
 	Personal Names
 	// Options are the rest.
 	Options Names
+	// Aliases are those of the Options that give a bucket another name, and so, like
+	// the endpoint, decide which object a location means.
+	Aliases Names
 	// Borrowed are a catalog's own settings, which the store falls back on. They
 	// travel like Options, but do not count as configuring the store.
 	Borrowed Names
@@ -102,6 +106,17 @@ func Bool(properties storage.Properties, fallback bool, keys ...string) (bool, e
 		return value, nil
 	}
 	return fallback, nil
+}
+
+// AES256Key decodes the key in a property, with which a store decrypts objects.
+func AES256Key(property, value string) ([]byte, error) {
+	const keyBytes = 32
+	key, err := base64.StdEncoding.DecodeString(value)
+	if err != nil || len(key) != keyBytes {
+		return nil, fault.Invalid.Errorf("%s is not an AES-256 key", property).
+			WithRemedy("set -p %s to the key's %d bytes in base64", property, keyBytes)
+	}
+	return key, nil
 }
 
 // Endpoint checks the URL in a property. It is HTTPS unless it says otherwise.
