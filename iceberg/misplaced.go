@@ -80,6 +80,9 @@ func (t Transform) placements(source Type, v Value) []Value {
 	case t.kind == bucket && source.Kind == String && strings.ContainsFunc(v.Bytes, needsSurrogates):
 		// Before version 0.12, Java hashed some such strings wrongly.
 		return nil
+	case mayBeJulian(source.Kind, v):
+		// An ORC file's partition may go by the stored day, which reading moves.
+		return nil
 	case !t.isTemporal() || exact.Int >= 0:
 		return []Value{exact}
 	}
@@ -96,6 +99,10 @@ func (t Transform) placements(source Type, v Value) []Value {
 		}
 	}
 	return values
+}
+
+func mayBeJulian(kind Kind, v Value) bool {
+	return kind == Date && v.Int < julianEndDay || kind.IsTimestamp() && !kind.HasNanos() && v.Int < julianEndDay*microsPerDay
 }
 
 func needsSurrogates(r rune) bool { return r > math.MaxUint16 }

@@ -63,6 +63,9 @@ func TestRowsAreFoundWhereJavaMisplacesTimes(t *testing.T) {
 	requireFound(t, hours, IntValue(math.MaxInt64), IntValue(2562047788-1<<32), "2026-01-01")
 	requireFound(t, hours, IntValue(math.MinInt64), IntValue(-2562047789+1<<32), "1900-01-01", "2026-01-01")
 
+	// The Julian 0001-01-01 is two days before the Gregorian one.
+	requireFound(t, tableOf(t, "date", "day"), IntValue(-719162), IntValue(-719164), "0001-01-01", "1582-10-20")
+
 	days := tableOf(t, "timestamp", "day")
 	for text, partition := range map[string]int64{"1969-12-31T00:00:00.999999": -2, "1969-12-30T12:00": -1} {
 		requireFound(t, days, valueOf(t, Type{Kind: Timestamp}, text), IntValue(partition), text, "1969-12-31", "1969-12-30", "1970-01-01")
