@@ -6,12 +6,18 @@ import (
 	"strings"
 )
 
+// hiddenPrefixes begin the variables that lead to credentials, or to a service that
+// hands them out.
+var hiddenPrefixes = []string{
+	"AWS_", "AZURE_", "IDENTITY_", "IMDS_", "MSI_", "GOOGLE_", "GCE_", "CLOUDSDK_", "HADOOP_", "KRB5", "PYICEBERG_",
+}
+
 // Isolate hides the developer's cloud and Hadoop settings from this process, and
-// keeps the AWS SDK from its metadata service. Call it from TestMain. It needs no server.
+// keeps the SDKs from their metadata services. Call it from TestMain. It needs no server.
 func Isolate() {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		for _, prefix := range []string{"AWS_", "AZURE_", "GOOGLE_", "HADOOP_", "KRB5"} {
+		for _, prefix := range hiddenPrefixes {
 			if strings.HasPrefix(name, prefix) {
 				_ = os.Unsetenv(name)
 			}

@@ -14,6 +14,7 @@ import (
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/testserver"
 )
 
 type object = map[string]any
@@ -25,9 +26,13 @@ type input struct {
 
 var sales = []string{"sales"}
 
+func TestMain(m *testing.M) {
+	testserver.Isolate()
+	m.Run()
+}
+
 // serve speaks AWS's JSON 1.1 protocol. An answer that is a string is an error's type.
 func serve(t *testing.T, answer func(operation string, in input) any) storage.Properties {
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var in input
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&in))

@@ -61,13 +61,13 @@ func (c *Catalog) checkAgainst(ctx context.Context, parent []string, name string
 
 // identify loads a table for its UUID, or a namespace, which has none.
 func (c *Catalog) identify(ctx context.Context, path []string, kind catalog.Kind) (string, error) {
-	url := c.namespaceURL(path)
-	if kind == catalog.Table {
-		url = c.tableURL(path[:len(path)-1], path[len(path)-1])
+	if kind != catalog.Table {
+		_, err := c.client.call(ctx, request{url: c.namespaceURL(path), isLookup: true}, &struct{}{})
+		return "", err
 	}
 	var loaded struct {
 		Metadata identity `json:"metadata"`
 	}
-	_, err := c.client.get(ctx, request{url: url, isLookup: true, limit: maxTableBytes}, &loaded)
+	err := c.peek(ctx, c.tableURL(path[:len(path)-1], path[len(path)-1]), &loaded)
 	return loaded.Metadata.UUID, err
 }

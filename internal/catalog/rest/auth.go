@@ -23,7 +23,34 @@ type fixedLogin string
 
 func (l fixedLogin) authorization(context.Context, string) (string, error) { return string(l), nil }
 
-func bearer(token string) string { return "Bearer " + token }
+func isBasic(l login) bool {
+	fixed, _ := l.(fixedLogin)
+	return strings.HasPrefix(string(fixed), "Basic ")
+}
+
+// renewedLogin fetches a token before the last one expires, and when that is refused.
+type renewedLogin struct {
+	token *renewing[string]
+	// remedy is for a catalog that refuses even a new token.
+	remedy string
+}
+
+func newRenewedLogin(source tokenSource, remedy string) *renewedLogin {
+	return &renewedLogin{token: newRenewing(source.FetchToken), remedy: remedy}
+}
+
+func (l *renewedLogin) authorization(ctx context.Context, refused string) (string, error) {
+	token, err := l.token.get(ctx, func(current string) bool { return bearer(current) == refused })
+	return bearer(token), err
+}
+
+// bearer returns "" for no token.
+func bearer(token string) string {
+	if token == "" {
+		return ""
+	}
+	return "Bearer " + token
+}
 
 func basic(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
@@ -31,22 +58,34 @@ func basic(user, password string) string {
 
 // authentication reads Java's rest.auth.* and PyIceberg's auth.* properties.
 // Only the user's count: a server cannot choose where a secret is sent.
-func (c *client) authentication(ctx context.Context, base *url.URL, user storage.Properties) (login, *signer, error) {
-	kind := strings.ToLower(user.First("rest.auth.type", "auth.type"))
+func (c *client) authentication(ctx context.Context, base *url.URL, user storage.Properties) (login, *sigV4, error) {
+	kind := loginKind(user.First("rest.auth.type", "auth.type"))
 	signs, err := strconv.ParseBool(cmp.Or(user["rest.sigv4-enabled"], "false"))
 	if err != nil {
 		return nil, nil, fault.Invalid.Errorf("rest.sigv4-enabled is neither true nor false").WithRemedy("set it to one of them")
 	}
 	if kind == "sigv4" {
-		signs, kind = true, strings.ToLower(user["rest.auth.sigv4.delegate-auth-type"])
+		signs = true
+		kind = loginKind(user["rest.auth.sigv4.delegate-auth-type"])
 	}
 	login, err := c.newLogin(kind, base, user)
 	if err != nil || !signs {
 		return login, nil, err
 	}
-	signer, err := newSigner(ctx, user)
+	signer, err := newSigV4(ctx, user)
 	return login, signer, err
 }
+
+// javaLogins are the classes by which Java's client also takes a type.
+var javaLogins = map[string]string{
+	"org.apache.iceberg.rest.auth.NoopAuthManager":  "none",
+	"org.apache.iceberg.rest.auth.BasicAuthManager": "basic",
+	"org.apache.iceberg.rest.auth.OAuth2Manager":    "oauth2",
+	"org.apache.iceberg.aws.RESTSigV4AuthManager":   "sigv4",
+	"org.apache.iceberg.gcp.auth.GoogleAuthManager": "google",
+}
+
+func loginKind(name string) string { return cmp.Or(javaLogins[name], strings.ToLower(name)) }
 
 func (c *client) newLogin(kind string, base *url.URL, user storage.Properties) (login, error) {
 	name := user.First("rest.auth.basic.username", "auth.basic.username")
@@ -57,6 +96,10 @@ func (c *client) newLogin(kind string, base *url.URL, user storage.Properties) (
 	switch kind {
 	case "none", "noop":
 		return fixedLogin(""), nil
+	case "google":
+		return newGoogleLogin(user)
+	case "entra":
+		return newEntraLogin(user), nil
 	case "basic":
 		if name == "" {
 			return nil, fault.Invalid.Errorf("basic authentication needs a user").
@@ -74,7 +117,7 @@ func (c *client) newLogin(kind string, base *url.URL, user storage.Properties) (
 		}
 	default:
 		return nil, fault.Unsupported.Errorf("the authentication type %q is not supported", kind).
-			WithRemedy("set the type to oauth2, and give -p token=… or -p credential=ID:SECRET")
+			WithRemedy("set the type to none, basic, oauth2, google, entra or sigv4")
 	}
 	return fixedLogin(basic(name, user.First("rest.auth.basic.password", "auth.basic.password"))), nil
 }

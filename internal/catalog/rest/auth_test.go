@@ -45,7 +45,7 @@ func TestFixedLogins(t *testing.T) {
 	m.open(t, nil)
 	assert.Equal(t, []string{aladdin}, m.authorizations("/v1/config"))
 
-	_, err := Open(t.Context(), m.URL, storage.Properties{"auth.type": "google"})
+	_, err := Open(t.Context(), m.URL, storage.Properties{"auth.type": "custom"})
 	requireKind(t, fault.Unsupported, err)
 }
 
@@ -85,7 +85,7 @@ func TestOAuthRenewsOnExpiry(t *testing.T) {
 	m := newMock(t)
 	m.on("/v1/oauth/tokens", inTurn(token("first"), token("second")))
 	c := m.open(t, storage.Properties{"credential": "secret"})
-	age(c.client.login.(*oauth).token, 56)
+	age(c.client.login.(*renewedLogin).token, 56)
 	require.NoError(t, c.FindNamespace(t.Context(), sales))
 	assert.Equal(t, []string{"Bearer first", "Bearer second"}, append(m.authorizations("/v1/config"), m.authorizations("/v1/namespaces/sales")...))
 }
@@ -147,7 +147,6 @@ func TestCredentialsStayWithTheirEndpoint(t *testing.T) {
 }
 
 func TestSigV4MovesTheTokenAside(t *testing.T) {
-	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	m := newMock(t)
 	m.open(t, storage.Properties{
 		"rest.auth.type": "sigv4", "rest.signing-name": "glue", "rest.signing-region": "eu-north-1", "token": "abc",
@@ -178,4 +177,21 @@ func TestTLS(t *testing.T) {
 	_, err = Open(t.Context(), m.URL, storage.Properties{"ssl.cabundle": key})
 	requireKind(t, fault.Invalid, err)
 	m.open(t, storage.Properties{"ssl.cabundle": certificate, "ssl.client.cert": certificate, "ssl.client.key": key})
+}
+
+func TestBasicClientSecretIsSentInBothSpellings(t *testing.T) {
+	for wanted, attempts := range map[string]int{"a%2Bb": 2, "a+b": 3} {
+		m := newMock(t)
+		m.on("/v1/oauth/tokens", func(w http.ResponseWriter, r *http.Request) {
+			if _, secret, _ := r.BasicAuth(); secret != wanted {
+				status(http.StatusUnauthorized, object{"error": "invalid_client"})(w, r)
+				return
+			}
+			token("granted")(w, r)
+		})
+		c := m.open(t, storage.Properties{"auth.oauth2.client_id": "id", "auth.oauth2.client_secret": "a+b"})
+		age(c.client.login.(*renewedLogin).token, 61)
+		require.NoError(t, c.FindNamespace(t.Context(), sales))
+		assert.Len(t, m.seen("/v1/oauth/tokens"), attempts)
+	}
 }

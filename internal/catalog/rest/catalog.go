@@ -2,6 +2,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -28,6 +29,8 @@ type Catalog struct {
 	configURL string
 	// uri is the catalog's base, and root is uri/v1/prefix.
 	uri, root string
+	// elsewhere is the URL that the server gave for itself, if that was not followed.
+	elsewhere string
 	separator string
 	// paging starts the query of a listing. Servers differ on the largest page,
 	// so they choose its size unless a property does.
@@ -38,6 +41,9 @@ type Catalog struct {
 	// prevail over them.
 	user, served storage.Properties
 	tables       *lru.Cache[string, *table]
+	signatures   *lru.Cache[signatureKey, *signature]
+	formats      *formats
+	delegation   delegation
 }
 
 var _ catalog.Catalog = (*Catalog)(nil)
@@ -48,11 +54,20 @@ func Open(ctx context.Context, uri string, properties storage.Properties) (*Cata
 	if err != nil {
 		return nil, err
 	}
-	c := &Catalog{uri: base.String(), user: user, configURL: base.String() + "/v1/config"}
+	c := &Catalog{
+		uri:        base.String(),
+		user:       user,
+		configURL:  base.String() + "/v1/config",
+		formats:    newFormats(),
+		delegation: delegation{refusals: map[string]string{}},
+	}
 	if warehouse := user["warehouse"]; warehouse != "" {
 		c.configURL += "?warehouse=" + escape(warehouse)
 	}
 	if c.tables, err = lru.New[string, *table](rememberedTables); err != nil {
+		return nil, err
+	}
+	if c.signatures, err = lru.New[signatureKey, *signature](rememberedSignatures); err != nil {
 		return nil, err
 	}
 	if c.client, err = newClient(ctx, base, user); err != nil {
@@ -92,19 +107,21 @@ func splitURI(uri string, properties storage.Properties) (*url.URL, storage.Prop
 
 func (c *Catalog) start(ctx context.Context) error {
 	var config serverConfig
-	if _, err := c.client.get(ctx, request{url: c.configURL}, &config); err != nil {
+	answer, err := c.client.call(ctx, request{url: c.configURL}, &config)
+	if err != nil {
 		return advise(err)
 	}
 	if config.Defaults == nil && config.Overrides == nil {
 		return advise(fault.Damaged.Errorf("%s does not answer as an Iceberg REST catalog does", c.uri))
 	}
-	elsewhere, err := c.configure(config)
-	if err != nil {
+	c.client.vendor = cmp.Or(vendorOfConfig(answer.header, config), c.client.vendor)
+	if err := c.configure(config); err != nil {
 		return err
 	}
-	if err = c.probe(ctx); err != nil && elsewhere != "" {
+	err = c.probe(ctx)
+	if err != nil && c.elsewhere != "" {
 		return fault.KindOf(err).Errorf("%w", err).WithRemedy(
-			"the server says that it is at %s, which your credentials were not given for; if you trust it, mount that URL", elsewhere)
+			"the server says that it is at %s, which your credentials were not given for; if you trust it, mount that URL", c.elsewhere)
 	}
 	return advise(err)
 }
@@ -124,7 +141,11 @@ func (c *Catalog) probe(ctx context.Context) error {
 	if len(c.endpoints) > 0 && !slices.Contains(c.endpoints, "GET /v1/{prefix}/namespaces") {
 		return nil
 	}
-	_, err := c.client.get(ctx, request{url: c.root + "/namespaces?pageToken=&pageSize=1"}, &page{})
+	_, err := c.client.call(ctx, request{url: c.root + "/namespaces?pageToken=&pageSize=1", isLookup: true}, &page{})
+	if hasStatus(err, http.StatusInternalServerError) {
+		// Iceberg 1.6's server fails on a page that is larger than the whole listing.
+		_, err = c.client.call(ctx, request{url: c.root + "/namespaces"}, &page{})
+	}
 	if isForbidden(err) && !c.client.anonymous ||
 		hasStatus(err, http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusNotImplemented) {
 		return nil

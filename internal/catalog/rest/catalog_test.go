@@ -222,3 +222,26 @@ func TestWrongURLs(t *testing.T) {
 		assert.NotEmpty(t, fault.Remedy(err))
 	}
 }
+
+func TestAccountThatMayListOnlyTables(t *testing.T) {
+	m := newMock(t)
+	m.on("/v1/namespaces", failure(http.StatusForbidden, "ForbiddenException"))
+	c := m.open(t, storage.Properties{"token": "reader"})
+	assert.Equal(t, []string{"orders"}, tableNames(t.Context(), t, c))
+	_, err := c.List(t.Context(), nil)
+	requireKind(t, fault.Denied, err)
+}
+
+func TestEmptyCatalogThatCannotPage(t *testing.T) {
+	m := newMock(t)
+	m.on("/v1/namespaces", func(w http.ResponseWriter, r *http.Request) {
+		if r.Form.Has("pageSize") {
+			refusal(http.StatusInternalServerError, "IndexOutOfBoundsException", "toIndex = 1")(w, r)
+			return
+		}
+		answer(object{"namespaces": []string{}})(w, r)
+	})
+	entries, err := m.open(t, nil).List(t.Context(), nil)
+	require.NoError(t, err)
+	assert.Empty(t, entries)
+}

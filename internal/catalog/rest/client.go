@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -37,13 +39,16 @@ const (
 	idleConnections = 16
 )
 
-// client sends requests, and gives credentials to one origin only.
+// client sends requests, and gives credentials only to the origins that the user named.
 type client struct {
-	http    *http.Client
-	origin  string
-	headers http.Header
-	login   login
-	signer  *signer
+	http   *http.Client
+	origin string
+	// signerOrigins are those of a remote signer that the user named.
+	signerOrigins []string
+	vendor        vendor
+	headers       http.Header
+	login         login
+	sigV4         *sigV4
 	// servedToken comes from the server's configuration, and is tried before the login.
 	servedToken issuedToken
 	// anonymous is set when the user gave no credential of any kind.
@@ -60,6 +65,16 @@ type request struct {
 	isLookup bool
 	// limit bounds the answer, and is maxAnswerBytes if 0.
 	limit int64
+	// withoutDelegation leaves out the header that asks for credentials.
+	withoutDelegation bool
+	// isSigning marks a request to a remote signer, which may be on any server.
+	isSigning bool
+	// body makes the request a POST.
+	body []byte
+	// header is added to the client's headers, and wins over them.
+	header http.Header
+	// secrets are those in body and header.
+	secrets []string
 }
 
 type response struct {
@@ -84,9 +99,14 @@ func newClient(ctx context.Context, base *url.URL, user storage.Properties) (*cl
 			MaxIdleConnsPerHost: idleConnections,
 		},
 	}}
-	c.headers = http.Header{
-		"Accept": {"application/json"}, "User-Agent": {"bergfs"}, "X-Iceberg-Access-Delegation": {"vended-credentials"},
+	c.vendor = vendorOfSource(base, user)
+	for _, key := range slices.Concat(signerURIKeys, signerEndpointKeys) {
+		if named, ok := parseURL(user[key]); ok {
+			c.signerOrigins = append(c.signerOrigins, originOf(named))
+		}
 	}
+	c.headers = publicHeaders()
+	c.headers.Set(delegationHeader, vendedCredentials)
 	hasSecretHeader := false
 	for key, value := range user {
 		if name, ok := strings.CutPrefix(key, "header."); ok {
@@ -94,18 +114,38 @@ func newClient(ctx context.Context, base *url.URL, user storage.Properties) (*cl
 				return nil, fault.Invalid.Errorf("%q is not a valid HTTP header", key).
 					WithRemedy("write it as -p header.NAME=VALUE, on one line")
 			}
-			c.headers.Set(name, value)
-			hasSecretHeader = hasSecretHeader || secret.IsKey(key)
+			c.setHeader(name, value)
+			hasSecretHeader = hasSecretHeader || secret.IsKey(key) && value != ""
 		}
 	}
-	if c.login, c.signer, err = c.authentication(ctx, base, user); err != nil {
+	if c.login, c.sigV4, err = c.authentication(ctx, base, user); err != nil {
 		return nil, err
 	}
-	c.anonymous = c.login == fixedLogin("") && c.signer == nil && !hasSecretHeader && len(security.Certificates) == 0
+	c.anonymous = c.login == fixedLogin("") && c.sigV4 == nil && !hasSecretHeader && len(security.Certificates) == 0
 	return c, nil
 }
 
 func (c *client) close() { c.http.CloseIdleConnections() }
+
+// publicHeaders may go to any server.
+func publicHeaders() http.Header {
+	return http.Header{"Accept": {"application/json"}, "User-Agent": {"bergfs"}}
+}
+
+// setHeader leaves a blank header out.
+func (c *client) setHeader(name, value string) {
+	if strings.TrimSpace(value) == "" {
+		c.headers.Del(name)
+		return
+	}
+	c.headers.Set(name, value)
+}
+
+// trusts reports whether a request may carry the user's credentials.
+func (c *client) trusts(target *url.URL, r request) bool {
+	origin := originOf(target)
+	return origin == c.origin || r.isSigning && slices.Contains(c.signerOrigins, origin)
+}
 
 var headerName = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 
@@ -126,17 +166,17 @@ func (c *client) moveTo(target *url.URL) bool {
 func (c *client) adopt(served storage.Properties) {
 	for key, value := range served {
 		if name, ok := strings.CutPrefix(key, "header."); ok && isHeader(name, value) {
-			c.headers.Set(name, value)
+			c.setHeader(name, value)
 		}
 	}
 	c.servedToken.set(served["token"])
 	c.secrets = append(c.secrets, secret.Find("", served)...)
 }
 
-// get decodes an answer into result, unless its status is 304.
-func (c *client) get(ctx context.Context, r request, result any) (*response, error) {
+// call decodes an answer into result, unless its status is 304.
+func (c *client) call(ctx context.Context, r request, result any) (*response, error) {
 	target, ok := parseURL(r.url)
-	if !ok || originOf(target) != c.origin {
+	if !ok || !c.trusts(target, r) && !r.isSigning {
 		return nil, fault.Invalid.Errorf("the catalog's settings lead to a URL that is not under %s", c.origin)
 	}
 	var notRetried error
@@ -160,6 +200,10 @@ func (c *client) get(ctx context.Context, r request, result any) (*response, err
 // authenticated tries the tokens that the server issued, then the user's login,
 // and that once more if it can be renewed.
 func (c *client) authenticated(ctx context.Context, target *url.URL, r request) (*response, error) {
+	if !c.trusts(target, r) {
+		// The catalog issued the table's token along with this URL.
+		return c.attempt(ctx, target, r, bearer(r.token.get()))
+	}
 	for _, issued := range []*issuedToken{r.token, &c.servedToken} {
 		if token := issued.get(); token != "" {
 			answer, err := c.attempt(ctx, target, r, bearer(token))
@@ -175,7 +219,7 @@ func (c *client) authenticated(ctx context.Context, target *url.URL, r request) 
 		return nil, err
 	}
 	answer, refusal := c.attempt(ctx, target, r, authorization)
-	if _, renewable := c.login.(*oauth); !renewable || !isExpiry(refusal) {
+	if _, renewable := c.login.(*renewedLogin); !renewable || !isExpiry(refusal) {
 		return answer, refusal
 	}
 	if authorization, err = c.login.authorization(ctx, authorization); err != nil {
@@ -185,16 +229,23 @@ func (c *client) authenticated(ctx context.Context, target *url.URL, r request) 
 }
 
 func (c *client) attempt(ctx context.Context, target *url.URL, r request, authorization string) (*response, error) {
-	header := c.headers.Clone()
+	header := publicHeaders()
+	if c.trusts(target, r) {
+		header = c.headers.Clone()
+	}
+	if r.withoutDelegation {
+		header.Del(delegationHeader)
+	}
 	if authorization != "" {
 		header.Set("Authorization", authorization)
 	}
 	if r.etag != "" {
 		header.Set("If-None-Match", r.etag)
 	}
-	answer, sent, err := c.send(ctx, target, header, nil, cmp.Or(r.limit, maxAnswerBytes))
+	maps.Copy(header, r.header)
+	answer, sent, err := c.send(ctx, target, header, r.body, cmp.Or(r.limit, maxAnswerBytes))
 	if err != nil || answer.status/100 == 2 || answer.status == http.StatusNotModified && r.etag != "" {
 		return answer, err
 	}
-	return nil, rejected(target, answer, sent)
+	return nil, c.rejected(target, answer, slices.Concat(sent, r.secrets))
 }

@@ -41,12 +41,12 @@ func (s *settings) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// configure applies the server's settings. It returns the URL that the server
-// asked for, if that was not followed.
-func (c *Catalog) configure(config serverConfig) (elsewhere string, err error) {
-	c.endpoints, c.served = config.Endpoints, storage.Properties{}
+// configure applies the server's settings.
+func (c *Catalog) configure(config serverConfig) error {
+	c.endpoints = config.Endpoints
+	c.served = storage.Properties{}
 	for key, value := range config.Defaults {
-		if _, set := c.user[key]; !set && key != "uri" {
+		if !c.isSetByUser(key) && key != "uri" {
 			c.served[key] = value
 		}
 	}
@@ -58,24 +58,40 @@ func (c *Catalog) configure(config serverConfig) (elsewhere string, err error) {
 			c.uri = strings.TrimRight(moved.String(), "/")
 			c.configURL = c.uri + c.configURL[strings.LastIndex(c.configURL, "/v1/config"):]
 		} else {
-			elsewhere = moved.String()
+			c.elsewhere = moved.String()
 		}
+	}
+	if c.client.vendor == nessie && !c.isSetByUser("header."+delegationHeader) {
+		c.client.headers.Set(delegationHeader, eitherDelegation)
 	}
 	c.client.adopt(c.served)
 
 	c.root = c.uri + "/v1"
-	if prefix := strings.Trim(c.setting("prefix"), "/"); prefix != "" {
+	prefix := strings.Trim(c.setting("prefix"), "/")
+	if prefix != "" {
 		c.root += "/" + escapePrefix(prefix)
 	}
+	c.formats.areMixed.Store(c.client.vendor.listsOtherFormats(prefix))
 	c.separator = cmp.Or(address.Unescape(c.setting("namespace-separator")), defaultSeparator)
 	if text := c.setting("rest-page-size"); text != "" {
 		size, err := strconv.Atoi(text)
 		if err != nil || size < 1 {
-			return "", fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
+			return fault.Invalid.Errorf("rest-page-size is not a positive number").WithRemedy("leave it out")
 		}
 		c.paging = fmt.Sprintf("pageSize=%d&", size)
 	}
-	return elsewhere, nil
+	return nil
+}
+
+// isSetByUser ignores case, which means nothing in a header's name, and which
+// PyIceberg's configuration loses.
+func (c *Catalog) isSetByUser(key string) bool {
+	for own := range c.user {
+		if strings.EqualFold(own, key) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Catalog) setting(key string) string { return cmp.Or(c.served[key], c.user[key]) }

@@ -26,22 +26,15 @@ type page struct {
 	Next string `json:"next-page-token"`
 }
 
-// List returns a namespace's namespaces and tables. Views have a listing of their own.
+// List returns a namespace's namespaces and Iceberg tables.
 func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
 	if !c.addressable(namespace) {
 		return nil, fault.ErrNoEntry
 	}
-	var entries []catalog.Entry
-	var err error
-	for _, kind := range []catalog.Kind{catalog.Table, catalog.Namespace} {
-		var children []string
-		if children, err = c.children(ctx, namespace, kind); err != nil {
-			break
-		}
-		for _, name := range children {
-			entries = append(entries, catalog.Entry{Name: name, Kind: kind})
-		}
+	if c.holdsOtherFormat(namespace) {
+		return nil, c.findOtherFormat(namespace)
 	}
+	entries, err := c.entries(ctx, namespace)
 	// Some servers list a namespace that is missing, or one of another spelling.
 	if err == nil && (len(entries) == 0 || slices.ContainsFunc(namespace, mayBeAlias)) {
 		err = c.FindNamespace(ctx, namespace)
@@ -52,6 +45,28 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 	}
 	if err != nil {
 		return nil, err
+	}
+	return entries, nil
+}
+
+func (c *Catalog) entries(ctx context.Context, parent []string) ([]catalog.Entry, error) {
+	tables, err := c.children(ctx, parent, catalog.Table)
+	if err != nil {
+		return nil, err
+	}
+	namespaces, err := c.children(ctx, parent, catalog.Namespace)
+	// In Polaris, the right to read tables brings the right to list them, but not
+	// the right to list namespaces.
+	listsOnlyTables := len(parent) > 0 && len(namespaces) == 0 && isForbidden(err)
+	if err != nil && !listsOnlyTables {
+		return nil, err
+	}
+	var entries []catalog.Entry
+	for _, name := range c.withoutOtherFormats(ctx, parent, tables) {
+		entries = append(entries, catalog.Entry{Name: name, Kind: catalog.Table})
+	}
+	for _, name := range namespaces {
+		entries = append(entries, catalog.Entry{Name: name, Kind: catalog.Namespace})
 	}
 	return entries, nil
 }
@@ -100,7 +115,7 @@ func (c *Catalog) eachPage(ctx context.Context, url string, visit func(page)) er
 	seen, size := map[string]bool{}, 0
 	for token := ""; ; {
 		var p page
-		answer, err := c.client.get(ctx, request{url: url + c.paging + "pageToken=" + escape(token)}, &p)
+		answer, err := c.client.call(ctx, request{url: url + c.paging + "pageToken=" + escape(token)}, &p)
 		if err != nil {
 			return err
 		}

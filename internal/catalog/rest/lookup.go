@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -21,14 +22,18 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	if !c.addressable(namespace) {
 		return fault.ErrNoEntry
 	}
+	if c.holdsOtherFormat(namespace) {
+		return c.findOtherFormat(namespace)
+	}
 	var loaded struct {
 		Namespace []string `json:"namespace"`
 	}
-	_, err := c.lookUp(ctx, request{url: c.namespaceURL(namespace)}, &loaded, namespace, catalog.Namespace)
+	load := func(r request) (*response, error) { return c.client.call(ctx, r, &loaded) }
+	_, err := c.lookUp(ctx, request{url: c.namespaceURL(namespace)}, load, namespace, catalog.Namespace)
 	switch {
 	case isForbidden(err):
 		// It may be the credentials that are refused, whatever they ask for.
-		if _, err := c.client.get(ctx, request{url: c.configURL}, &serverConfig{}); err != nil {
+		if _, err := c.client.call(ctx, request{url: c.configURL}, &serverConfig{}); err != nil {
 			return err
 		}
 		return nil
@@ -45,22 +50,44 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 // lookUp loads what a path names: a namespace, or a namespace and a table.
 // Servers answer a name that they dislike with all sorts of errors, and then
 // only the parent's listing can make the miss definite.
-func (c *Catalog) lookUp(ctx context.Context, r request, result any, path []string, kind catalog.Kind) (*response, error) {
+func (c *Catalog) lookUp(ctx context.Context, r request, load func(request) (*response, error), path []string, kind catalog.Kind) (*response, error) {
 	r.isLookup = true
-	answer, err := c.client.get(ctx, r, result)
+	answer, err := load(r)
+	if isOtherFormat(err) {
+		return nil, fault.ErrNoEntry
+	}
 	if mayBeAboutName(err, path...) {
 		if listed := c.listed(ctx, path, kind); listed == absent || listed == forbidden && isAboutName(err, path, kind) {
 			return nil, fault.ErrNoEntry
 		}
 		if fault.Is(err, fault.Unavailable) {
 			r.isLookup = false
-			answer, err = c.client.get(ctx, r, result)
+			answer, err = load(r)
 		}
+	}
+	if kind == catalog.Table && mayBeLostFile(err) {
+		return nil, c.explainNotFound(ctx, err, path)
 	}
 	if isMiss(err) {
 		return nil, fault.ErrNoEntry
 	}
 	return answer, err
+}
+
+// explainNotFound tells a table whose metadata file the catalog cannot find from a
+// name that does not exist. The listing decides, or else whether a file is named.
+func (c *Catalog) explainNotFound(ctx context.Context, err error, path []string) error {
+	e, _ := errors.AsType[*statusError](err)
+	if e.exception == unknownHostException {
+		return fault.Damaged.Errorf("%w", err).WithRemedy("the catalog cannot reach the table's store: check the endpoint that it is set up with")
+	}
+	listed := c.listed(ctx, path, catalog.Table)
+	namesFile := strings.Contains(e.message, ":/") || strings.Contains(e.message, ".metadata.json")
+	if listed == absent || listed != present && !namesFile {
+		return fault.ErrNoEntry
+	}
+	return fault.Damaged.Errorf("the catalog cannot find the table's metadata file: %w", err).
+		WithRemedy("restore it, or mount an earlier metadata file from the directory that it was in")
 }
 
 func mayBeAboutName(err error, path ...string) bool {

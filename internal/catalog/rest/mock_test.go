@@ -15,7 +15,13 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
+	"bergfs/internal/testserver"
 )
+
+func TestMain(m *testing.M) {
+	testserver.Isolate()
+	m.Run()
+}
 
 type object = map[string]any
 
@@ -100,8 +106,10 @@ func status(code int, body any) http.HandlerFunc {
 	}
 }
 
-func failure(code int, exception string) http.HandlerFunc {
-	return status(code, object{"error": object{"code": code, "type": exception, "message": "no"}})
+func failure(code int, exception string) http.HandlerFunc { return refusal(code, exception, "no") }
+
+func refusal(code int, exception, message string) http.HandlerFunc {
+	return status(code, object{"error": object{"code": code, "type": exception, "message": message}})
 }
 
 func html(code int) http.HandlerFunc {

@@ -17,22 +17,22 @@ import (
 	"bergfs/internal/fault"
 )
 
-// send makes a GET, or a POST of a form, and follows redirects within the
+// send makes a GET, or a POST of a body, and follows redirects within the
 // target's origin. It also returns the secrets that the answer might echo.
-func (c *client) send(ctx context.Context, target *url.URL, header http.Header, form []byte, limit int64) (*response, []string, error) {
+func (c *client) send(ctx context.Context, target *url.URL, header http.Header, body []byte, limit int64) (*response, []string, error) {
 	origin, method := originOf(target), http.MethodGet
-	if form != nil {
+	if body != nil {
 		method = http.MethodPost
 	}
 	_, token, _ := strings.Cut(header.Get("Authorization"), " ")
 	for range maxRedirects {
-		outgoing, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(form))
+		outgoing, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 		if err != nil {
 			return nil, nil, fault.Invalid.Errorf("%s is not a valid URL", showURL(target))
 		}
 		outgoing.Header, outgoing.Host = header.Clone(), cmp.Or(header.Get("Host"), outgoing.Host)
-		if c.signer != nil && origin == c.origin {
-			if err := c.signer.sign(outgoing, form); err != nil {
+		if c.sigV4 != nil && origin == c.origin {
+			if err := c.sigV4.sign(outgoing, body); err != nil {
 				return nil, nil, err
 			}
 		}

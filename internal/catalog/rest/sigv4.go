@@ -15,19 +15,19 @@ import (
 	"bergfs/internal/storage"
 )
 
-// signer signs requests with AWS Signature Version 4.
-type signer struct {
+// sigV4 signs requests with AWS Signature Version 4.
+type sigV4 struct {
 	v4              *v4.Signer
 	credentials     aws.CredentialsProvider
 	service, region string
 }
 
-func newSigner(ctx context.Context, user storage.Properties) (*signer, error) {
+func newSigV4(ctx context.Context, user storage.Properties) (*sigV4, error) {
 	config, err := awsconfig.Load(ctx, user, "rest")
 	if err != nil {
 		return nil, err
 	}
-	return &signer{
+	return &sigV4{
 		v4:          v4.NewSigner(),
 		credentials: config.Credentials,
 		service:     cmp.Or(user["rest.signing-name"], "execute-api"),
@@ -35,7 +35,7 @@ func newSigner(ctx context.Context, user storage.Properties) (*signer, error) {
 	}, nil
 }
 
-func (s *signer) sign(r *http.Request, body []byte) error {
+func (s *sigV4) sign(r *http.Request, body []byte) error {
 	credentials, err := s.credentials.Retrieve(r.Context())
 	if err != nil {
 		return awsconfig.Classify(err)

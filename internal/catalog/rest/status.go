@@ -14,14 +14,15 @@ import (
 	"time"
 
 	"bergfs/internal/catalog/internal/secret"
-	"bergfs/internal/fault"
 )
 
 const (
 	// statusExpired is the protocol's own status for a token that timed out.
 	statusExpired = 419
-	// retryAfterBits keeps a number of seconds within a time.Duration.
-	retryAfterBits = 24
+	// secondsBits keeps a number of seconds within a time.Duration.
+	secondsBits = 24
+	// unknownHostException is Polaris's name for a store that it cannot resolve.
+	unknownHostException = "FileIOUnknownHostException"
 )
 
 // statusError is an answer other than success.
@@ -29,46 +30,66 @@ type statusError struct {
 	status int
 	// exception is the protocol's name for the error. A proxy sends none.
 	exception string
+	// message is the server's, fit to be shown.
+	message string
 	// fromCatalog is set when the body is an error in the protocol's form.
 	fromCatalog bool
 	retryAfter  time.Duration
-	text        string
+	// where is the URL, fit to be shown.
+	where string
 }
 
-func (e *statusError) Error() string { return e.text }
+func (e *statusError) Error() string { return e.where + ": " + e.words() }
+
+// words returns what the server said.
+func (e *statusError) words() string {
+	text := fmt.Sprintf("HTTP %d %s", e.status, cmp.Or(e.exception, http.StatusText(e.status)))
+	if e.message != "" {
+		text += ": " + e.message
+	}
+	return text
+}
 
 // RetryHint expects a 500 to last, as it is often about one broken table.
 func (e *statusError) RetryHint() (time.Duration, bool) {
 	return e.retryAfter, e.status == http.StatusInternalServerError
 }
 
-// errorBody covers the errors of the catalog, of OAuth2 and of AWS's gateways.
+// errorBody covers the errors of the catalog, of OAuth2, and of the gateways of AWS,
+// Databricks and Google.
 type errorBody struct {
 	Error       json.RawMessage `json:"error"`
 	Description string          `json:"error_description"`
+	Code        string          `json:"error_code"`
 	errorModel
 }
 
 type errorModel struct {
 	Message string `json:"message"`
 	Type    string `json:"type"`
+	// Status is a name at Google, and a number elsewhere.
+	Status any `json:"status"`
 }
 
 func newStatusError(target *url.URL, answer *response, secrets []string) *statusError {
 	var body errorBody
 	var model errorModel
-	_ = json.Unmarshal(answer.body, &body) // any other body says nothing of use
+	if json.Unmarshal(answer.body, &body) != nil && strings.HasPrefix(answer.header.Get("Content-Type"), "text/plain") {
+		body.Message = string(answer.body)
+	}
 	if json.Unmarshal(body.Error, &model) != nil {
 		_ = json.Unmarshal(body.Error, &body.Type)
 	}
 	amazon, _, _ := strings.Cut(answer.header.Get("X-Amzn-Errortype"), ":")
-	e := &statusError{status: answer.status, exception: cmp.Or(model.Type, amazon, body.Type)}
-	e.fromCatalog = model.Type != "" || strings.HasPrefix(e.exception, "NoSuch") || e.exception == "EntityNotFoundException"
-	e.text = fmt.Sprintf("%s: HTTP %d %s", showURL(target), e.status, cmp.Or(secret.Quote(e.exception, secrets...), http.StatusText(e.status)))
-	if message := cmp.Or(model.Message, body.Description, body.Message); message != "" {
-		e.text += ": " + secret.Quote(message, secrets...)
+	google, _ := model.Status.(string)
+	e := &statusError{
+		status:    answer.status,
+		exception: secret.Quote(cmp.Or(model.Type, amazon, body.Type, body.Code, google), secrets...),
+		message:   secret.Quote(cmp.Or(model.Message, body.Description, body.Message), secrets...),
+		where:     showURL(target),
 	}
-	if seconds, err := strconv.ParseUint(answer.header.Get("Retry-After"), 10, retryAfterBits); err == nil {
+	e.fromCatalog = model.Type != "" || strings.HasPrefix(e.exception, "NoSuch") || e.exception == "EntityNotFoundException"
+	if seconds, err := strconv.ParseUint(answer.header.Get("Retry-After"), 10, secondsBits); err == nil {
 		e.retryAfter = time.Duration(seconds) * time.Second
 	} else if when, err := http.ParseTime(answer.header.Get("Retry-After")); err == nil {
 		e.retryAfter = time.Until(when)
@@ -79,21 +100,6 @@ func newStatusError(target *url.URL, answer *response, secrets []string) *status
 func (e *statusError) isTransient() bool {
 	return e.status == http.StatusTooManyRequests || e.status == http.StatusRequestTimeout ||
 		e.status >= http.StatusInternalServerError && e.status != http.StatusNotImplemented
-}
-
-// rejected classifies an answer. A 404 is Damaged until a lookup says otherwise.
-func rejected(target *url.URL, answer *response, secrets []string) error {
-	switch e := newStatusError(target, answer, secrets); {
-	case isExpiry(e):
-		return fault.Denied.Errorf("%w", e).WithRemedy("give a current -p token=…, or -p credential=ID:SECRET, which is renewed")
-	case e.status == http.StatusForbidden:
-		return fault.Denied.Errorf("%w", e).
-			WithRemedy("check the credentials and their privileges; AWS needs -p rest.sigv4-enabled=true -p rest.signing-name=SERVICE")
-	case e.isTransient():
-		return fault.Unavailable.Errorf("%w", e)
-	default:
-		return fault.Damaged.Errorf("%w", e)
-	}
 }
 
 func hasStatus(err error, statuses ...int) bool {
@@ -111,7 +117,7 @@ var badLogin = regexp.MustCompile(`(?i)signature (we calculated|expired)|Invalid
 // isForbidden reports whether the account is known, but lacks a privilege.
 func isForbidden(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
-	return ok && e.status == http.StatusForbidden && !badLogin.MatchString(e.text)
+	return ok && e.status == http.StatusForbidden && !badLogin.MatchString(e.words())
 }
 
 // isMiss reports whether the catalog itself said that a name does not exist, as
@@ -119,4 +125,11 @@ func isForbidden(err error) bool {
 func isMiss(err error) bool {
 	e, ok := errors.AsType[*statusError](err)
 	return ok && e.status == http.StatusNotFound && e.fromCatalog && !strings.Contains(e.exception, "Warehouse")
+}
+
+// mayBeLostFile reports whether a miss may be about a table's metadata file, and not
+// its name. AWS uses the name NotFoundException for both.
+func mayBeLostFile(err error) bool {
+	e, ok := errors.AsType[*statusError](err)
+	return ok && isMiss(err) && (e.exception == "NotFoundException" || e.exception == unknownHostException)
 }

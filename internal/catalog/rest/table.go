@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
@@ -21,6 +22,7 @@ type table struct {
 	url     string
 	token   issuedToken
 	grants  *renewing[[]storage.Grant]
+	signer  *remoteSigner
 
 	mu sync.Mutex
 	// etag belongs to the answer that had this location and version.
@@ -28,8 +30,14 @@ type table struct {
 	access                  *storage.Access
 	// credentialsURL is empty when only loading the table renews credentials.
 	credentialsURL string
-	// needsSigner is set when files can be read only through remote signing.
-	needsSigner bool
+	delegation     tableDelegation
+}
+
+func newTable(c *Catalog, url string) *table {
+	t := &table{catalog: c, url: url}
+	t.grants = newRenewing(t.fetchGrants)
+	t.signer = newRemoteSigner(t)
+	return t
 }
 
 type loadResult struct {
@@ -37,7 +45,7 @@ type loadResult struct {
 	Metadata      json.RawMessage `json:"metadata"`
 	Config        settings        `json:"config"`
 	Credentials   []credential    `json:"storage-credentials"`
-	RemoteSigning *struct{}       `json:"remote-signing-config"`
+	RemoteSigning *signingConfig  `json:"remote-signing-config"`
 }
 
 // identity tells apart tables that had one name and one metadata location. The
@@ -55,12 +63,16 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 	url, path := c.tableURL(namespace, name), append(slices.Clone(namespace), name)
 	t, known := c.tables.Get(url)
 	if !known {
-		t = &table{catalog: c, url: url}
-		t.grants = newRenewing(t.fetchGrants)
+		t = newTable(c, url)
 	}
 	var result loadResult
-	load := request{url: url, etag: t.etagOf(previous), token: &t.token, limit: maxTableBytes}
-	answer, err := c.lookUp(ctx, load, &result, path, catalog.Table)
+	load := func(r request) (*response, error) {
+		answer, err := t.load(ctx, r, &result)
+		c.formats.note(url, err)
+		return answer, err
+	}
+	r := request{url: url, etag: t.etagOf(previous), token: &t.token, limit: maxTableBytes}
+	answer, err := c.lookUp(ctx, r, load, path, catalog.Table)
 	if err == nil && !known {
 		err = c.checkSpelling(ctx, path, catalog.Table)
 	}
@@ -68,12 +80,13 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 		c.tables.Remove(url)
 	}
 	if err != nil {
-		return nil, err
+		return nil, adviseOnTable(err)
 	}
 	if answer.status == http.StatusNotModified {
 		return previous, nil
 	}
 	if other, raced, _ := c.tables.PeekOrAdd(url, t); raced {
+		other.setDelegation(t.lastDelegation())
 		t = other
 	}
 	pointer, err := t.accept(result, answer.header.Get("ETag"))
@@ -84,6 +97,24 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 		return previous, nil
 	}
 	return pointer, nil
+}
+
+// adviseOnTable gives the catalog's own failure to load a table a remedy.
+func adviseOnTable(err error) error {
+	_, isAnswer := errors.AsType[*statusError](err)
+	if !isAnswer || fault.Advice(err) != "" {
+		return err
+	}
+	return fault.KindOf(err).Errorf("%w", err).
+		WithRemedy("check the table's settings in the catalog, and the catalog's log; or mount the table's directory")
+}
+
+// reload loads the table again for its credentials or its signer.
+func (t *table) reload(ctx context.Context) (loadResult, error) {
+	var result loadResult
+	_, err := t.catalog.client.call(ctx, request{url: t.url, token: &t.token, limit: maxTableBytes}, &result)
+	t.token.set(result.Config["token"])
+	return result, err
 }
 
 // etagOf returns the ETag with which a 304 would confirm this pointer.
@@ -106,39 +137,39 @@ func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error)
 		return nil, fault.Damaged.Errorf("the catalog names no metadata file").WithRemedy("if the table is staged, commit it")
 	}
 	pointer := &catalog.Pointer{Location: result.Location, Reason: "the REST catalog names it"}
+	var metadata struct {
+		identity
+		Log []struct{} `json:"metadata-log"`
+	}
 	if len(result.Metadata) > 0 && result.Metadata[0] == '{' {
-		var id identity
-		_ = json.Unmarshal(result.Metadata, &id) // whoever parses the metadata reports what is wrong with it
-		pointer.Metadata, pointer.Version = result.Metadata, id.UUID+"@"+string(id.Updated)
+		_ = json.Unmarshal(result.Metadata, &metadata) // whoever parses the metadata reports what is wrong with it
+		pointer.Metadata = result.Metadata
+		pointer.Version = metadata.UUID + "@" + string(metadata.Updated)
+		pointer.History = c.client.vendor.historyLimit(len(metadata.Log) > 0)
 	}
 	t.token.set(result.Config["token"])
 
-	config := maps.Clone(c.served)
-	maps.Copy(config, result.Config)
-	properties, _ := splitStorage(config)
 	if grants := c.grantsOf(result); len(grants) > 0 {
 		t.grants.set(grants, earliest(grants))
 	}
+	service := t.signingServiceOf(result)
+	if service != nil {
+		t.signer.service.set(service, time.Time{})
+	}
 
+	config := c.tableConfig(result)
+	properties, _ := splitStorage(config)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.credentialsURL = t.credentialsEndpoint(config)
-	hasGrants := t.grants.current.Load() != nil
-	t.needsSigner = !hasGrants && c.needsSigner(config, result)
-	t.setAccess(properties, hasGrants || t.needsSigner)
-	t.etag, t.location, t.version, pointer.Access = etag, pointer.Location, pointer.Version, t.access
-	return pointer, nil
-}
-
-// setAccess keeps the old pointer if it can, as stores are cached under it.
-func (t *table) setAccess(properties storage.Properties, vends bool) {
-	switch {
-	case len(properties) == 0 && !vends:
-		t.access = nil
-	case t.access == nil || !maps.Equal(t.access.Properties, properties) || vends != (t.access.Vend != nil):
-		t.access = &storage.Access{Properties: properties}
-		if vends {
-			t.access.Vend = t.vend
-		}
+	vends := t.grants.current.Load() != nil && t.delegation.refusal == ""
+	t.setAccess(properties, vends, service != nil)
+	t.etag = etag
+	t.location = pointer.Location
+	t.version = pointer.Version
+	pointer.Access = t.access
+	if t.delegation.refusal != "" {
+		pointer.Reason += ", but would not vend credentials (" + t.delegation.refusal + ")"
 	}
+	return pointer, nil
 }

@@ -159,16 +159,9 @@ func TestFailedRenewalMattersOnlyAtExpiry(t *testing.T) {
 	requireKind(t, fault.Damaged, err, "secret-of-first")
 }
 
-func TestUnsupportedModes(t *testing.T) {
-	m, signing := newMock(t), object{"s3.remote-signing-enabled": "true"}
-	m.on(ordersPath, answer(loaded(1, signing)))
-	_, err := find(t, m.open(t, nil), nil).Access.Vend(t.Context(), false)
-	requireKind(t, fault.Unsupported, err)
-	assert.Nil(t, find(t, m.open(t, storage.Properties{"s3.access-key-id": "mine"}), nil).Access.Vend)
-	m.on(ordersPath, answer(vending("vended", signing)))
-	assert.Equal(t, "vended", vendedID(t, find(t, m.open(t, nil), nil), false))
-
+func TestServerSidePlanningIsUnsupported(t *testing.T) {
+	m := newMock(t)
 	m.on(ordersPath, answer(loaded(1, object{"scan-planning-mode": "server"})))
-	_, err = m.open(t, nil).FindTable(t.Context(), sales, "orders", nil)
+	_, err := m.open(t, nil).FindTable(t.Context(), sales, "orders", nil)
 	requireKind(t, fault.Unsupported, err)
 }

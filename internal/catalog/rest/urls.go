@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,8 +22,26 @@ func originOf(u *url.URL) string {
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port)
 }
 
-// showURL spells a URL without its login and query.
-func showURL(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+// nessieSignPath is followed by a signed permission to use Nessie's signer.
+var nessieSignPath = regexp.MustCompile(`/s3sign/[^/]{32,}$`)
+
+// showURL spells a URL without its login, its query and any other secret.
+func showURL(u *url.URL) string {
+	return u.Scheme + "://" + u.Host + nessieSignPath.ReplaceAllString(u.EscapedPath(), "/s3sign/***")
+}
+
+// asMounted respells a URL of a server that believes itself to be elsewhere, as one
+// behind a proxy or in a container does.
+func (c *Catalog) asMounted(url string) string {
+	if c.elsewhere == "" {
+		return url
+	}
+	rest, isUnder := strings.CutPrefix(url, strings.TrimRight(c.elsewhere, "/")+"/")
+	if !isUnder {
+		return url
+	}
+	return c.uri + "/" + rest
+}
 
 // resolveEndpoint reads an endpoint that may be relative to the catalog's URL.
 func resolveEndpoint(uri, endpoint string) string {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"bergfs/internal/awsconfig"
-	"bergfs/internal/catalog/internal/secret"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
@@ -18,40 +16,6 @@ type credential struct {
 	Prefix string   `json:"prefix"`
 	Config settings `json:"config"`
 }
-
-var (
-	storagePrefixes = []string{"s3.", "client.", "gcs.", "adls.", "hdfs."}
-	refreshKeys     = []string{
-		"client.refresh-credentials-endpoint", "gcs.oauth2.refresh-credentials-endpoint", "adls.refresh-credentials-endpoint",
-	}
-)
-
-// splitStorage parts a server's storage settings from the credentials among them.
-func splitStorage(config storage.Properties) (properties, credentials storage.Properties) {
-	properties, credentials = storage.Properties{}, storage.Properties{}
-	hasSecret := false
-	for key, value := range config {
-		isSecret := secret.IsKey(key) && !strings.HasPrefix(key, "s3.sse.")
-		switch {
-		case value == "" || slices.Contains(refreshKeys, key):
-		case key == "expiration-time", isExpiryKey(key), strings.HasSuffix(key, ".access-key-id"):
-			credentials[key] = value
-		case !slices.ContainsFunc(storagePrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }):
-		case isSecret:
-			credentials[key], hasSecret = value, true
-		case !secret.IsKey(key):
-			properties[key] = value
-		}
-	}
-	if !hasSecret {
-		return properties, nil
-	}
-	return properties, credentials
-}
-
-// isExpiryKey matches s3.session-token-expires-at-ms, gcs.oauth2.token-expires-at
-// and adls.sas-token-expires-at-ms.ACCOUNT, which are all in milliseconds.
-func isExpiryKey(key string) bool { return strings.Contains(key, "token-expires-at") }
 
 // grantsOf puts the credentials in a table's config, or else in the catalog's,
 // under the empty prefix, where any of its storage-credentials wins over them.
@@ -80,7 +44,7 @@ func toGrants(credentials []credential) (grants []storage.Grant) {
 func newGrant(prefix string, properties storage.Properties) storage.Grant {
 	grant := storage.Grant{Prefix: prefix, Properties: maps.Clone(properties)}
 	for key, value := range properties {
-		if ms, _ := strconv.ParseInt(value, 10, 64); ms > 0 && (isExpiryKey(key) || key == "expiration-time") {
+		if ms, _ := strconv.ParseInt(value, 10, 64); ms > 0 && isExpiryKey(key) {
 			grant.Expires = earlier(grant.Expires, time.UnixMilli(ms))
 		}
 	}
@@ -102,19 +66,12 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-// needsSigner is false when the user has credentials of their own for S3.
-func (c *Catalog) needsSigner(config storage.Properties, result loadResult) bool {
-	const key = "s3.remote-signing-enabled"
-	return (strings.EqualFold(config[key], "true") || result.RemoteSigning != nil) && storage.Parse(result.Location).Kind() == "s3" &&
-		!awsconfig.NamesCredentials(c.user, "s3") && !strings.EqualFold(c.user[key], "false")
-}
-
 // credentialsEndpoint ignores an endpoint on another server, which would be sent
 // the catalog's token.
 func (t *table) credentialsEndpoint(config storage.Properties) string {
 	c := t.catalog
 	if named := config.First(refreshKeys...); named != "" {
-		if u, ok := parseURL(resolveEndpoint(c.uri, named)); ok && originOf(u) == c.client.origin {
+		if u, ok := parseURL(c.asMounted(resolveEndpoint(c.uri, named))); ok && originOf(u) == c.client.origin {
 			return u.String()
 		}
 	}
@@ -125,38 +82,99 @@ func (t *table) credentialsEndpoint(config storage.Properties) string {
 }
 
 func (t *table) vend(ctx context.Context, renew bool) ([]storage.Grant, error) {
-	t.mu.Lock()
-	needsSigner := t.needsSigner
-	t.mu.Unlock()
-	if needsSigner {
-		return nil, fault.Unsupported.Errorf("the catalog offers only remote signing, which is not supported").
-			WithRemedy("have it vend credentials, or read with your own: -p s3.remote-signing-enabled=false")
-	}
 	return t.grants.get(ctx, func([]storage.Grant) bool { return renew })
 }
 
-// fetchGrants asks the credentials endpoint, and failing that loads the table.
+// fetchGrants asks the credentials endpoint. If that fails, or covers less than
+// the last grants did, it loads the table.
 func (t *table) fetchGrants(ctx context.Context) ([]storage.Grant, time.Time, error) {
+	fromEndpoint, isEnough := t.askCredentialsEndpoint(ctx)
+	if isEnough {
+		return fromEndpoint, earliest(fromEndpoint), nil
+	}
+	result, err := t.reload(ctx)
+	if err != nil {
+		return nil, time.Time{}, fault.KindOf(err).Errorf("cannot renew the table's credentials: %w", err)
+	}
+	grants := t.catalog.grantsOf(result)
+	if len(grants) == 0 {
+		grants = fromEndpoint
+	}
+	if len(grants) == 0 {
+		return nil, time.Time{}, fault.Denied.Errorf("%s no longer vends credentials for the table", t.catalog.uri).
+			WithRemedy("%s", privilegeRemedies[t.catalog.client.vendor])
+	}
+	return grants, earliest(grants), nil
+}
+
+// askCredentialsEndpoint also reports whether the grants cover all that the last did.
+func (t *table) askCredentialsEndpoint(ctx context.Context) (grants []storage.Grant, isEnough bool) {
 	t.mu.Lock()
 	endpoint := t.credentialsURL
 	t.mu.Unlock()
-	client := t.catalog.client
-	if endpoint != "" {
-		var result loadResult
-		_, err := client.get(ctx, request{url: endpoint, token: &t.token}, &result)
-		if grants := toGrants(result.Credentials); err == nil && len(grants) > 0 {
-			return grants, earliest(grants), nil
-		}
+	if endpoint == "" {
+		return nil, false
 	}
 	var result loadResult
-	if _, err := client.get(ctx, request{url: t.url, token: &t.token, limit: maxTableBytes}, &result); err != nil {
-		return nil, time.Time{}, fault.KindOf(err).Errorf("cannot renew the table's credentials: %w", err)
+	if _, err := t.catalog.client.call(ctx, request{url: endpoint, token: &t.token}, &result); err != nil {
+		return nil, false
 	}
-	t.token.set(result.Config["token"])
-	grants := t.catalog.grantsOf(result)
+	grants = toGrants(result.Credentials)
 	if len(grants) == 0 {
-		return nil, time.Time{}, fault.Denied.Errorf("%s no longer vends credentials for the table", t.catalog.uri).
-			WithRemedy("check the account's privileges on it")
+		return nil, false
 	}
-	return grants, earliest(grants), nil
+	return t.catalog.succeed(t.grants.current.Load().value, grants)
+}
+
+// succeed makes new grants stand in for old ones, and reports whether they all can.
+//
+// Polaris and Gravitino label a credential with the table's location, though it
+// covers write.data.path too. A load also has it in config, for any location. So a
+// store's only new credential takes the empty prefix as well.
+func (c *Catalog) succeed(old, renewed []storage.Grant) (grants []storage.Grant, isEnough bool) {
+	_, catalogWide := splitStorage(c.served)
+	grants = slices.Clone(renewed)
+	for _, before := range old {
+		sameStore := slices.DeleteFunc(slices.Clone(renewed), func(g storage.Grant) bool { return storeOf(g) != storeOf(before) })
+		covering := slices.IndexFunc(sameStore, func(g storage.Grant) bool { return strings.HasPrefix(before.Prefix, g.Prefix) })
+		switch {
+		case covering >= 0:
+			keepSettings(sameStore[covering], before)
+		case before.Prefix == "" && maps.Equal(before.Properties, catalogWide):
+			grants = append(grants, before)
+		case before.Prefix == "" && isOneCredential(sameStore):
+			grants = append(grants, newGrant("", sameStore[0].Properties))
+		default:
+			return renewed, false
+		}
+	}
+	return grants, true
+}
+
+// storeOf returns the family of properties that a grant's credentials are in.
+func storeOf(grant storage.Grant) string {
+	for key := range grant.Properties {
+		family, _, _ := strings.Cut(key, ".")
+		if family == "gcs" || family == "adls" {
+			return family
+		}
+	}
+	return "s3"
+}
+
+// isOneCredential allows for Nessie, which repeats a credential for each prefix.
+func isOneCredential(grants []storage.Grant) bool {
+	differs := func(g storage.Grant) bool { return !maps.Equal(g.Properties, grants[0].Properties) }
+	return len(grants) > 0 && !slices.ContainsFunc(grants, differs)
+}
+
+// keepSettings gives a new grant the endpoint, region and so on that only the old
+// one came with.
+func keepSettings(renewed, old storage.Grant) {
+	properties, _ := splitStorage(old.Properties)
+	for key, value := range properties {
+		if renewed.Prefix == old.Prefix && renewed.Properties[key] == "" {
+			renewed.Properties[key] = value
+		}
+	}
 }

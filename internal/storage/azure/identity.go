@@ -2,12 +2,15 @@ package azure
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"net/http"
 	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
 	"bergfs/internal/fault"
@@ -74,8 +77,7 @@ func (e *explainingCredential) GetToken(ctx context.Context, options policy.Toke
 		return token, wire.Failure(ctx.Err())
 	}
 	if failure, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && failure.RawResponse != nil {
-		return token, wire.NoToken("an Azure", failure.RawResponse.StatusCode, "").
-			WithRemedy("check the tenant, the client and its secret")
+		return token, refusedLogin(failure.RawResponse)
 	}
 	if e.isChain && !e.hasWorked.Load() {
 		return token, errNoCredentials
@@ -83,3 +85,59 @@ func (e *explainingCredential) GetToken(ctx context.Context, options policy.Toke
 	return token, fault.Unavailable.Errorf("cannot get an Azure token").
 		WithRemedy("check that the identity service is within reach, and that the login is current")
 }
+
+// refusedLogin shows Entra's codes for a refusal, but not its message, which may
+// quote the request.
+func refusedLogin(response *http.Response) error {
+	var body struct {
+		Error string `json:"error"`
+		Codes []int  `json:"error_codes"`
+	}
+	text, _ := runtime.Payload(response) // the status will do, if there is no more
+	_ = json.Unmarshal(text, &body)
+	err := wire.NoToken("an Azure", response.StatusCode, body.Error)
+	if len(body.Codes) > 0 {
+		err = fault.KindOf(err).Errorf("%w: AADSTS%d", err, body.Codes[0])
+	}
+	return err.WithRemedy("check the tenant, the client and its secret")
+}
+
+// storageScope is the scope of Azure Storage, and of OneLake.
+const storageScope = "https://storage.azure.com/.default"
+
+// TokenSource gets Entra ID's tokens for a service other than Azure Storage.
+type TokenSource struct {
+	// ManagedIdentity is the client id of one. Without it, the SDK's default chain is used.
+	ManagedIdentity string
+	// Scopes default to that of Azure Storage.
+	Scopes []string
+
+	hasWorked atomic.Bool
+}
+
+// FetchToken makes the credential anew, so it returns no token that the last one cached.
+func (s *TokenSource) FetchToken(ctx context.Context) (token string, expires time.Time, err error) {
+	scopes := s.Scopes
+	if len(scopes) == 0 {
+		scopes = []string{storageScope}
+	}
+	credential, err := newIdentity(storage.Properties{"adls.client-id": s.ManagedIdentity})
+	if err != nil {
+		return "", time.Time{}, errNoLogin
+	}
+	if explaining, ok := credential.(*explainingCredential); ok {
+		explaining.hasWorked.Store(s.hasWorked.Load())
+	}
+	fetched, err := credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: scopes})
+	if errors.Is(err, errNoCredentials) {
+		err = errNoLogin
+	}
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	s.hasWorked.Store(true)
+	return fetched.Token, fetched.ExpiresOn, nil
+}
+
+var errNoLogin error = fault.Denied.Errorf("no usable Azure login was found").
+	WithRemedy("run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET")

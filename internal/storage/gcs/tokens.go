@@ -1,6 +1,7 @@
 package gcs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,33 +68,104 @@ func (a *account) token() (string, error) {
 }
 
 func (a *account) load() (*google.Credentials, error) {
-	client := *wire.Client
-	client.Timeout = fetchTimeout
-	// The token source keeps this context for every renewal.
-	ctx := context.WithValue(context.Background(), oauth2.HTTPClient, &client)
 	if a.file == "" {
-		credentials, err := google.FindDefaultCredentials(ctx, platformScope)
-		if err != nil {
-			return nil, fault.Denied.Errorf("no usable Google credentials were found").WithRemedy(
-				"run `gcloud auth application-default login`, or set -p gcs.credentials-file; for public data, -p gcs.no-auth=true")
-		}
-		return credentials, nil
+		return defaultCredentials([]string{platformScope}, "-p gcs.credentials-file; for public data, -p gcs.no-auth=true")
 	}
-	text, err := os.ReadFile(a.file)
+	text, err := readKeyFile(a.file, "gcs.credentials-file")
 	if err != nil {
-		// The value is not quoted: people paste the key itself here.
-		return nil, fault.Invalid.Errorf("cannot read gcs.credentials-file: %v", errors.Unwrap(err)).
-			WithRemedy("give the path of a JSON key file")
+		return nil, err
 	}
-	var file struct{ Type google.CredentialsType }
-	_ = json.Unmarshal(text, &file)
 	scope := platformScope
-	if file.Type == google.ServiceAccount {
+	if typeOf(text) == google.ServiceAccount {
 		scope = readOnlyScope
 	}
-	credentials, err := google.CredentialsFromJSONWithType(ctx, text, file.Type, scope)
+	return parseCredentials(text, a.file, []string{scope})
+}
+
+// TokenSource gets Google's tokens for a service other than Cloud Storage.
+type TokenSource struct {
+	// File or JSON holds the credentials. Without either, the default ones are used.
+	File, JSON string
+	// Scopes default to all of Google Cloud.
+	Scopes []string
+}
+
+// FetchToken loads the credentials anew, so it returns no cached token, and sees a
+// new login.
+func (s *TokenSource) FetchToken(ctx context.Context) (token string, expires time.Time, err error) {
+	fetched, err := wire.Await(ctx, s.fetch)
 	if err != nil {
-		return nil, fault.Invalid.Errorf("%s is not a Google credentials file", a.file).WithRemedy("give the path of a JSON key file")
+		return "", time.Time{}, err
+	}
+	return fetched.AccessToken, fetched.Expiry, nil
+}
+
+func (s *TokenSource) fetch() (*oauth2.Token, error) {
+	credentials, err := s.load()
+	if err != nil {
+		return nil, err
+	}
+	token, err := credentials.TokenSource.Token()
+	if err != nil {
+		return nil, tokenFailure(err)
+	}
+	return token, nil
+}
+
+func (s *TokenSource) load() (*google.Credentials, error) {
+	scopes := s.Scopes
+	if len(scopes) == 0 {
+		scopes = []string{platformScope}
+	}
+	if s.JSON != "" {
+		return parseCredentials([]byte(s.JSON), "gcp.auth.credentials-json", scopes)
+	}
+	if s.File == "" {
+		return defaultCredentials(scopes, "-p auth.google.credentials_path")
+	}
+	text, err := readKeyFile(s.File, "the Google credentials file")
+	if err != nil {
+		return nil, err
+	}
+	return parseCredentials(text, s.File, scopes)
+}
+
+// renewalContext is what a token source keeps for every renewal.
+func renewalContext() context.Context {
+	client := *wire.Client
+	client.Timeout = fetchTimeout
+	return context.WithValue(context.Background(), oauth2.HTTPClient, &client)
+}
+
+// defaultCredentials names the other settings in its remedy.
+func defaultCredentials(scopes []string, otherSettings string) (*google.Credentials, error) {
+	credentials, err := google.FindDefaultCredentials(renewalContext(), scopes...)
+	if err != nil {
+		return nil, fault.Denied.Errorf("no usable Google credentials were found").
+			WithRemedy("run `gcloud auth application-default login`, or set %s", otherSettings)
+	}
+	return credentials, nil
+}
+
+func readKeyFile(path, what string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		// The path is not quoted: people paste the key itself here.
+		return nil, fault.Invalid.Errorf("cannot read %s: %v", what, errors.Unwrap(err)).WithRemedy("give the path of a JSON key file")
+	}
+	return text, nil
+}
+
+func typeOf(text []byte) google.CredentialsType {
+	var file struct{ Type google.CredentialsType }
+	_ = json.Unmarshal(text, &file) // parseCredentials reports what is wrong with it
+	return file.Type
+}
+
+func parseCredentials(text []byte, origin string, scopes []string) (*google.Credentials, error) {
+	credentials, err := google.CredentialsFromJSONWithType(renewalContext(), text, typeOf(text), scopes...)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("%s is not a Google credentials file", origin).WithRemedy("give the path of a JSON key file")
 	}
 	return credentials, nil
 }
@@ -105,6 +177,9 @@ func tokenFailure(err error) error {
 	if !ok {
 		return fault.Unavailable.Errorf("cannot get a Google token: its server is out of reach, or the key is damaged")
 	}
-	return wire.NoToken("a Google", answer.Response.StatusCode, answer.ErrorCode).
+	// The library reads the code for a user's login, but not for a service account.
+	var body struct{ Error string }
+	_ = json.Unmarshal(answer.Body, &body)
+	return wire.NoToken("a Google", answer.Response.StatusCode, cmp.Or(answer.ErrorCode, body.Error)).
 		WithRemedy("check that the account's key or login is current")
 }

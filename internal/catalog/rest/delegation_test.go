@@ -1,0 +1,117 @@
+package rest
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/catalog"
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+)
+
+const returnsPath = "/v1/namespaces/sales/tables/returns"
+
+var noProvider = refusal(http.StatusBadRequest, "IllegalArgumentException", "No credential provider found for path s3://lake with scheme s3")
+
+// byDelegation answers by whether the request has the header.
+func byDelegation(with, without http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Values(delegationHeader) != nil {
+			with(w, r)
+		} else {
+			without(w, r)
+		}
+	}
+}
+
+func (m *mock) delegations(path string) (values []string) {
+	for _, r := range m.seen(path) {
+		values = append(values, r.Header.Get(delegationHeader))
+	}
+	return values
+}
+
+func findReturns(t *testing.T, c *Catalog) *catalog.Pointer {
+	t.Helper()
+	pointer, err := c.FindTable(t.Context(), sales, "returns", nil)
+	require.NoError(t, err)
+	return pointer
+}
+
+func TestRefusalToVendIsLearnedOnce(t *testing.T) {
+	m := newMock(t)
+	m.on(ordersPath, byDelegation(noProvider, withETag(`"1"`, loaded(1, nil))))
+	m.on(returnsPath, byDelegation(noProvider, withETag(`"1"`, loaded(1, nil))))
+	c := m.open(t, nil)
+	first := find(t, c, nil)
+	assert.Contains(t, first.Reason, "No credential provider found")
+	assert.Same(t, first, find(t, c, first))
+	returns := findReturns(t, c)
+	again, err := c.FindTable(t.Context(), sales, "returns", returns)
+	require.NoError(t, err)
+	assert.Same(t, returns, again)
+	assert.Equal(t, []string{vendedCredentials, "", ""}, m.delegations(ordersPath))
+	assert.Equal(t, []string{"", ""}, m.delegations(returnsPath))
+}
+
+func TestOneRefusalCostsNoOtherTableItsCredentials(t *testing.T) {
+	inGoogle := loaded(1, nil)
+	inGoogle["metadata-location"] = "gs://lake/returns/metadata/1.metadata.json"
+	for name, route := range map[string]http.HandlerFunc{
+		"a missing privilege":   byDelegation(failure(http.StatusForbidden, "ForbiddenException"), answer(loaded(1, nil))),
+		"another kind of store": byDelegation(noProvider, answer(inGoogle)),
+		"another cause":         byDelegation(failure(http.StatusBadRequest, "ValidationException"), answer(loaded(1, nil))),
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMock(t)
+			m.on(returnsPath, route)
+			m.on(ordersPath, byDelegation(answer(vending("vended", nil)), answer(loaded(1, nil))))
+			c := m.open(t, storage.Properties{"token": "mine"})
+			assert.Nil(t, findReturns(t, c).Access)
+			assert.Equal(t, "vended", vendedID(t, find(t, c, nil), false))
+			findReturns(t, c)
+			assert.Equal(t, []string{vendedCredentials, "", ""}, m.delegations(returnsPath))
+		})
+	}
+}
+
+func TestVendingThatIsTurnedOnIsUsed(t *testing.T) {
+	m := newMock(t)
+	m.on(ordersPath, byDelegation(failure(http.StatusForbidden, "ForbiddenException"), withETag(`"1"`, loaded(1, nil))))
+	c := m.open(t, storage.Properties{"token": "mine"})
+	pointer := find(t, c, nil)
+	m.on(ordersPath, withETag(`"1"`, vending("granted", nil)))
+	c.tables.Values()[0].delegation.askAgain = time.Now()
+	assert.Equal(t, "granted", vendedID(t, find(t, c, pointer), false))
+
+	m.on(ordersPath, byDelegation(noProvider, answer(loaded(1, nil))))
+	c = m.open(t, nil)
+	pointer = find(t, c, nil)
+	m.on(ordersPath, byDelegation(answer(vending("demanded", nil)), failure(http.StatusBadRequest, "BadRequestException")))
+	assert.Equal(t, "demanded", vendedID(t, find(t, c, pointer), false))
+}
+
+func TestTheRealRefusalIsReported(t *testing.T) {
+	noRight := refusal(http.StatusForbidden, "ForbiddenException", "the real cause")
+	for _, route := range []http.HandlerFunc{byDelegation(noProvider, noRight), byDelegation(noRight, noProvider)} {
+		m := newMock(t)
+		m.on(ordersPath, route)
+		_, err := m.open(t, storage.Properties{"token": "mine"}).FindTable(t.Context(), sales, "orders", nil)
+		requireKind(t, fault.Denied, err)
+		assert.ErrorContains(t, err, "the real cause")
+	}
+}
+
+func TestBlankHeaderIsLeftOut(t *testing.T) {
+	m := newMock(t)
+	m.on("/v1/config", answer(object{"defaults": object{"header." + delegationHeader: vendedCredentials}}))
+	find(t, m.open(t, storage.Properties{"header.x-iceberg-access-delegation": "", "header.X-Other": " "}), nil)
+	for _, r := range m.seen("") {
+		assert.NotContains(t, r.Header, delegationHeader)
+		assert.NotContains(t, r.Header, "X-Other")
+	}
+}
