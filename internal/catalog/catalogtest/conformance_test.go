@@ -5,9 +5,7 @@ package catalogtest_test
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -28,7 +26,7 @@ var sales = []string{"sales"}
 type suite struct {
 	kind    testserver.Kind
 	fixture *catalogtest.Catalog
-	catalog.Catalog
+	catalogtest.Suite
 }
 
 func TestMain(m *testing.M) {
@@ -40,12 +38,19 @@ func TestConformance(t *testing.T) {
 	for _, kind := range catalogtest.Kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			s := suite{kind: kind, fixture: catalogtest.Start(t, kind)}
-			s.Catalog = mustOpen(t, s.fixture.Source, s.fixture.Properties)
-			t.Run("lists", s.lists)
-			t.Run("finds", s.finds)
-			t.Run("misses", s.misses)
-			t.Run("serves many at once", s.servesManyAtOnce)
-			t.Run("sees a commit", s.seesCommit)
+			s.Suite = catalogtest.Suite{
+				Catalog: mustOpen(t, s.fixture.Source, s.fixture.Properties),
+				Tables:  s.fixture.Tables,
+				Commit:  s.fixture.Commit,
+				Nests:   s.fixture.Nests(),
+			}
+			if kind == testserver.Hive {
+				s.BuiltIn = []string{"default"}
+			}
+			s.Run(t)
+			if kind == testserver.REST {
+				t.Run("lists in pages", s.listsInPages)
+			}
 			t.Run("refuses wrong settings", s.refusesWrongSettings)
 			t.Run("gives up on a frozen server", s.givesUpOnFrozenServer)
 			t.Run("outlives a connection lost at any point", s.outlivesLostConnections)
@@ -76,102 +81,10 @@ func mustOpen(t *testing.T, uri string, properties storage.Properties) catalog.C
 	return c
 }
 
-// listing spells a namespace with a slash after it, as ls -F does.
-func listing(t *testing.T, c catalog.Catalog, namespace ...string) (names []string) {
-	t.Helper()
-	entries, err := c.List(t.Context(), namespace)
-	require.NoError(t, err)
-	for _, entry := range entries {
-		names = append(names, entry.Name+map[catalog.Kind]string{catalog.Namespace: "/"}[entry.Kind])
-	}
-	slices.Sort(names)
-	return names
-}
-
-func (s suite) lists(t *testing.T) {
-	root, inSales := []string{"empty/", "sales/"}, []string{"orders", "returns"}
-	if s.kind == testserver.Hive {
-		root = append(root, "default/")
-	}
-	if s.fixture.Nests() {
-		inSales = append(inSales, "emea/")
-		assert.Equal(t, []string{"leads"}, listing(t, s, "sales", "emea"))
-	}
-	assert.ElementsMatch(t, root, listing(t, s))
-	assert.ElementsMatch(t, inSales, listing(t, s, "sales"))
-	assert.Empty(t, listing(t, s, "empty"))
-
-	if s.kind == testserver.REST {
-		paged := mustOpen(t, s.fixture.Source, storage.Properties{"rest-page-size": "1", "prefix": "warehouse"})
-		assert.ElementsMatch(t, root, listing(t, paged))
-		assert.ElementsMatch(t, inSales, listing(t, paged, "sales"))
-	}
-}
-
-func (s suite) finds(t *testing.T) {
-	require.NoError(t, s.FindNamespace(t.Context(), nil))
-	require.NoError(t, s.FindNamespace(t.Context(), []string{"empty"}))
-	require.GreaterOrEqual(t, len(s.fixture.Tables), 2)
-	for name, table := range s.fixture.Tables {
-		levels := strings.Split(name, ".")
-		namespace := levels[:len(levels)-1]
-		require.NoError(t, s.FindNamespace(t.Context(), namespace))
-		pointer, err := s.FindTable(t.Context(), namespace, levels[len(levels)-1], nil)
-		require.NoError(t, err)
-		assert.Equal(t, table.MetadataLocation, pointer.Location)
-		assert.NotEmpty(t, pointer.Reason)
-	}
-}
-
-func (s suite) misses(t *testing.T) {
-	for _, name := range []string{
-		"missing", "plain", "summary", "Orders", "ORDERS", "Sales", "orders ", " orders", "sales ", "órders", "order_", "ord%", "sale_", "s%",
-		".git", ".Trash-1000", "autorun.inf", "HEAD", "*", "o*", "?", "[a-z]", "a b", "a+b", "a/b", "a#b", "a;b", "a'b\"c\\", "a|b", "%", "%zz",
-		"@hive#sales", "!", "_x", "-", "sales.emea", "sales\x1femea", "emea.leads", ".", "..", "😀", "\xff\xfe", "a\nb", "\x01", strings.Repeat("x", 255),
-	} {
-		for _, parent := range [][]string{nil, sales, {"missing"}} {
-			path := append(slices.Clone(parent), name)
-			_, err := s.FindTable(t.Context(), parent, name, nil)
-			assert.ErrorIs(t, err, fault.ErrNoEntry, "table %q", path)
-			assert.ErrorIs(t, s.FindNamespace(t.Context(), path), fault.ErrNoEntry, "namespace %q", path)
-		}
-		_, err := s.List(t.Context(), []string{name})
-		assert.ErrorIs(t, err, fault.ErrNoEntry, "listing of %q", name)
-		for _, table := range []string{"orders", "leads"} {
-			_, err = s.FindTable(t.Context(), []string{name}, table, nil)
-			assert.ErrorIs(t, err, fault.ErrNoEntry, "%s in %q", table, name)
-		}
-	}
-	assert.ErrorIs(t, s.FindNamespace(t.Context(), []string{"sales", "orders"}), fault.ErrNoEntry, "a table is no namespace")
-	_, err := s.FindTable(t.Context(), sales, "emea", nil)
-	assert.ErrorIs(t, err, fault.ErrNoEntry, "a namespace is no table")
-}
-
-func (s suite) servesManyAtOnce(t *testing.T) {
-	var group sync.WaitGroup
-	for i := range 32 {
-		group.Go(func() {
-			name := []string{"orders", "returns"}[i%2]
-			if pointer, err := s.FindTable(t.Context(), sales, name, nil); assert.NoError(t, err) {
-				assert.Equal(t, s.fixture.Tables["sales."+name].MetadataLocation, pointer.Location)
-			}
-		})
-	}
-	group.Wait()
-}
-
-func (s suite) seesCommit(t *testing.T) {
-	before, err := s.FindTable(t.Context(), sales, "orders", nil)
-	require.NoError(t, err)
-	same, err := s.FindTable(t.Context(), sales, "orders", before)
-	require.NoError(t, err)
-	assert.Same(t, before, same)
-
-	table := s.fixture.Commit(t, "sales.orders")
-	after, err := s.FindTable(t.Context(), sales, "orders", before)
-	require.NoError(t, err)
-	assert.Equal(t, table.MetadataLocation, after.Location)
-	assert.NotEqual(t, before.Location, after.Location)
+func (s suite) listsInPages(t *testing.T) {
+	paged := s.Suite
+	paged.Catalog = mustOpen(t, s.fixture.Source, storage.Properties{"rest-page-size": "1", "prefix": "warehouse"})
+	paged.Lists(t)
 }
 
 func (s suite) refusesWrongSettings(t *testing.T) {
@@ -198,7 +111,7 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 		}
 	case testserver.Hive:
 		attempts = []attempt{{uri, storage.Properties{"hive.kerberos-authentication": "true"}, fault.Unsupported}}
-		assert.Contains(t, listing(t, mustOpen(t, uri, storage.Properties{"ugi": "ana:staff"})), "sales/")
+		assert.Contains(t, catalogtest.Listing(t, mustOpen(t, uri, storage.Properties{"ugi": "ana:staff"})), "sales/")
 	case testserver.Postgres, testserver.MariaDB, testserver.MySQL:
 		attempts = []attempt{
 			{strings.Replace(uri, testserver.Secret, wrong, 1), nil, fault.Denied},
@@ -248,7 +161,7 @@ func (s suite) givesUpOnFrozenServer(t *testing.T) {
 	s.fixture.Server.Pause(t)
 	s.assertUnavailable(t)
 	s.fixture.Server.Resume()
-	s.finds(t)
+	s.Finds(t)
 }
 
 func (s suite) outlivesLostConnections(t *testing.T) {
@@ -291,8 +204,8 @@ func (s suite) recovers(t *testing.T) {
 	restore := s.fixture.Interrupt(t)
 	s.assertUnavailable(t)
 	restore()
-	s.finds(t)
-	s.lists(t)
+	s.Finds(t)
+	s.Lists(t)
 }
 
 const migrate = `
@@ -323,18 +236,18 @@ func (s suite) asDatabase(t *testing.T) {
 			uri = strings.Replace(uri, "HOST", s.fixture.Server.Address, 1)
 			properties = storage.Properties{"jdbc.user": testserver.User, "jdbc.password": testserver.Secret}
 		}
-		assert.Equal(t, []string{"empty/", "sales/"}, listing(t, mustOpen(t, uri, properties)), uri)
+		assert.Equal(t, []string{"empty/", "sales/"}, catalogtest.Listing(t, mustOpen(t, uri, properties)), uri)
 	}
 
 	s.fixture.Python(t, migrate)
-	assert.Equal(t, []string{"Sales/", "empty/", "sales/"}, listing(t, s))
-	assert.Equal(t, []string{"emea/", "orders", "returns"}, listing(t, s, "sales"))
-	assert.Equal(t, []string{"other"}, listing(t, s, "Sales"))
+	assert.Equal(t, []string{"Sales/", "empty/", "sales/"}, catalogtest.Listing(t, s))
+	assert.Equal(t, []string{"emea/", "orders", "returns"}, catalogtest.Listing(t, s, "sales"))
+	assert.Equal(t, []string{"other"}, catalogtest.Listing(t, s, "Sales"))
 	for _, name := range []string{"summary", "other"} {
 		_, err := s.FindTable(t.Context(), sales, name, nil)
 		assert.ErrorIs(t, err, fault.ErrNoEntry)
 	}
-	s.finds(t)
+	s.Finds(t)
 	_, err := open(t, s.fixture.Source, nil)
 	assert.ErrorContains(t, err, `["Test" "test"]`)
 }
