@@ -195,3 +195,11 @@ func TestBasicClientSecretIsSentInBothSpellings(t *testing.T) {
 		assert.Len(t, m.seen("/v1/oauth/tokens"), attempts)
 	}
 }
+
+func TestOAuthRenewsWhenA403IsAboutTheToken(t *testing.T) {
+	m := newMock(t)
+	m.on("/v1/oauth/tokens", inTurn(token("first"), token("second")))
+	m.on(ordersPath, inTurn(status(http.StatusForbidden, object{"message": "Token is expired"}), answer(loaded(1, nil))))
+	find(t, m.open(t, storage.Properties{"credential": "id:secret"}), nil)
+	assert.Equal(t, []string{"Bearer first", "Bearer second"}, m.authorizations(ordersPath))
+}

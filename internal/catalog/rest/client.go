@@ -219,7 +219,7 @@ func (c *client) authenticated(ctx context.Context, target *url.URL, r request) 
 		return nil, err
 	}
 	answer, refusal := c.attempt(ctx, target, r, authorization)
-	if _, renewable := c.login.(*renewedLogin); !renewable || !isExpiry(refusal) {
+	if _, renewable := c.login.(*renewedLogin); !renewable || !isBadLogin(refusal) {
 		return answer, refusal
 	}
 	if authorization, err = c.login.authorization(ctx, authorization); err != nil {

@@ -76,7 +76,7 @@ type signature struct {
 }
 
 var errBadSignature error = fault.Damaged.Errorf("the signer's answer is not a signed request").
-	WithRemedy("check s3.signer.uri and s3.signer.endpoint, or read with your own credentials: -p s3.remote-signing-enabled=false")
+	WithRemedy("check s3.signer.uri and s3.signer.endpoint, or %s", ownCredentialsRemedy)
 
 func newSignature(result signResult, answerHeader http.Header, asked time.Time) (*signature, error) {
 	target, ok := parseURL(result.URI)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,8 @@ const (
 	signEndpoint = "POST /v1/{prefix}/namespaces/{namespace}/tables/{table}/sign"
 	// sharedSignPath is where servers signed before that, for all tables.
 	sharedSignPath = "v1/aws/s3/sign"
+
+	ownCredentialsRemedy = "read with your own credentials: -p s3.remote-signing-enabled=false"
 )
 
 var (
@@ -52,7 +55,7 @@ func (t *table) signingServiceOf(result loadResult) *signingService {
 	setting := func(keys ...string) string { return cmp.Or(c.user.First(keys...), config.First(keys...)) }
 	isOn := result.RemoteSigning != nil || setting("s3.signer") == "S3V4RestSigner"
 	if enabled := setting("s3.remote-signing-enabled"); enabled != "" {
-		isOn = strings.EqualFold(enabled, "true")
+		isOn, _ = strconv.ParseBool(enabled) // the S3 client reports a bad value
 	}
 	if !isOn {
 		return nil
@@ -201,9 +204,10 @@ func (s *remoteSigner) askAt(ctx context.Context, url string, config signingConf
 	case fault.Is(err, fault.Denied) && !client.trusts(target, r):
 		return nil, fault.Denied.Errorf("%w", err).WithRemedy(
 			"the signer is at %s, which your credentials were not given for; if you trust it, name its URL with -p s3.signer.uri", originOf(target))
+	case isForbidden(err):
+		return nil, fault.Denied.Errorf("%w", err).WithRemedy("%s; for a file outside the table's location, %s", fault.Remedy(err), ownCredentialsRemedy)
 	case fault.Is(err, fault.Damaged):
-		return nil, fault.Damaged.Errorf("%w", err).WithRemedy(
-			"leave s3.endpoint and s3.region to the catalog, or read with your own credentials: -p s3.remote-signing-enabled=false")
+		return nil, fault.Damaged.Errorf("%w", err).WithRemedy("leave s3.endpoint and s3.region to the catalog, or %s", ownCredentialsRemedy)
 	}
 	return nil, err
 }

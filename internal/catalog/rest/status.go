@@ -120,6 +120,12 @@ func isForbidden(err error) bool {
 	return ok && e.status == http.StatusForbidden && !badLogin.MatchString(e.words())
 }
 
+// isBadLogin reports whether the server does not accept who is asking. Databricks
+// says so with a 403.
+func isBadLogin(err error) bool {
+	return isExpiry(err) || hasStatus(err, http.StatusForbidden) && !isForbidden(err)
+}
+
 // isMiss reports whether the catalog itself said that a name does not exist, as
 // opposed to a proxy, or to a catalog that has lost the warehouse.
 func isMiss(err error) bool {
