@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bergfs/iceberg"
+	"bergfs/internal/catalog/directory"
 	"bergfs/internal/storage"
 )
 
@@ -25,7 +26,9 @@ type Files struct {
 	resolver   *Resolver
 	store      storage.Store
 	relocation relocation
-	ledger     *ledger
+	// warehouse is nil unless the table was copied together with its surroundings.
+	warehouse *Remap
+	ledger    *ledger
 }
 
 // ledger is what the versions of a table learn together.
@@ -53,7 +56,13 @@ func (r *Resolver) newFiles(metadataFile string, access *storage.Access) *Files 
 // adopt takes in what the table's metadata says.
 func (f *Files) adopt(t, previous *Table) {
 	f.Identity = t.UUID + " " + f.Dir
-	f.relocation = slices.Concat(f.relocation, movedFrom(t.Metadata, t.Location))
+	depth := 0
+	if _, isDirectory := f.resolver.options.Catalog.(*directory.Catalog); isDirectory {
+		depth = len(t.Name)
+	}
+	moved, warehouse := movedFrom(t.Metadata, t.Location, depth)
+	f.relocation = slices.Concat(f.relocation, moved)
+	f.warehouse = warehouse
 	if previous != nil && previous.Files.Identity == f.Identity {
 		f.ledger = previous.Files.ledger
 	}
@@ -68,7 +77,13 @@ func (f *Files) adopt(t, previous *Table) {
 func (f *Files) Relocations() []Remap { return f.relocation }
 
 // Locate returns where a recorded path is read from.
-func (f *Files) Locate(recorded string) string { return f.relocation.apply(recorded) }
+func (f *Files) Locate(recorded string) string {
+	location, isMatched := f.relocation.match(recorded)
+	if isMatched || f.warehouse == nil {
+		return location
+	}
+	return f.locateImport(recorded)
+}
 
 // Store reads locations as they are, without relocation.
 func (f *Files) Store() storage.Store { return f.store }
@@ -179,7 +194,7 @@ func (f *Files) IsRemote(entry *iceberg.Entry) bool {
 	return !storage.Parse(f.Locate(entry.Path)).IsLocal()
 }
 
-// Blame is Damaged for an entry's file.
+// Blame returns an error that names the entry's file, unless err is nil.
 func (f *Files) Blame(entry *iceberg.Entry, err error) error { return f.Damaged(FileOf(entry), err) }
 
 // Damaged names a file whose contents are at fault, unless err is nil.
@@ -187,7 +202,8 @@ func (f *Files) Damaged(file File, err error) error {
 	if err == nil {
 		return nil
 	}
-	return damaged(file.What, f.Locate(file.Path), err, "restore the file from a backup; bergfs verify shows which snapshots it spoils")
+	return damaged(file.What, f.Locate(file.Path), err, "if the engine that wrote the file cannot read it either, "+
+		"restore it from a backup; bergfs verify shows which snapshots it spoils")
 }
 
 // maxSpareBytes is a manifest at the size where writers start the next.

@@ -25,6 +25,9 @@ type Route struct {
 	Steps    []Step
 	// Warnings say where the steps are something other than commits as they were made.
 	Warnings []string
+	// HidesHistory is set if a step shows a whole table as one commit's work, though
+	// there may have been others before it.
+	HidesHistory bool
 }
 
 // Step is the difference that one commit makes. Either side may be nil, for empty.
@@ -47,6 +50,38 @@ func (s Step) Commit() *iceberg.Snapshot {
 // Route undoes the left side's commits back to what both sides share, and then
 // makes the right side's.
 func (t *Table) Route(left, right *iceberg.Snapshot) Route {
+	route := t.routeByParents(left, right)
+	for i, step := range route.Steps {
+		if step.Gap || step.From != nil && step.To != nil {
+			continue
+		}
+		reason := t.doubtAboutFirstCommit(step.Commit())
+		if reason == "" {
+			continue
+		}
+		route.Steps[i].Gap = true
+		route.HidesHistory = true
+		route.Warnings = append(route.Warnings, fmt.Sprintf("Snapshot %d has no parent, so all of its rows appear as one commit's. "+
+			"Earlier commits may have written them. %s", step.Commit().ID, reason))
+	}
+	return route
+}
+
+// doubtAboutFirstCommit says why a snapshot without a parent need not be the table's
+// first, or returns "".
+func (t *Table) doubtAboutFirstCommit(snapshot *iceberg.Snapshot) string {
+	if t.Pointer != nil && t.Pointer.History != nil && t.Pointer.History.HidesSnapshots {
+		return t.Pointer.History.Explanation
+	}
+	summary := snapshot.Summary()
+	_, countsAdded := summary["added-data-files"]
+	if countsAdded && summary.Count("total-data-files") > summary.Count("added-data-files") {
+		return "Its summary counts more data files than it added."
+	}
+	return ""
+}
+
+func (t *Table) routeByParents(left, right *iceberg.Snapshot) Route {
 	if left != nil && right != nil && left == t.Parent(right) {
 		return Route{Relation: Ancestor, Steps: []Step{{From: left, To: right}}} // no need to walk the history
 	}

@@ -10,12 +10,13 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
+	"bergfs/internal/fresh"
 	"bergfs/internal/storage"
 )
 
 const (
 	// recheckAge limits how often a name that is missing sends us to the catalog
-	// early. A snapshot id always does: whoever has just committed expects to find it.
+	// early.
 	recheckAge = 20 * time.Millisecond
 	// A table takes about three times its JSON: the text, and that decoded.
 	tableBytesPerByte = 3
@@ -35,7 +36,7 @@ type Table struct {
 	Files *Files
 
 	resolver *Resolver
-	loaded   stamp
+	loaded   fresh.Stamp
 }
 
 type (
@@ -50,19 +51,33 @@ func (r *Resolver) Table(ctx context.Context, name Name) (*Table, error) {
 	return r.table(ctx, name, r.options.MaxAge)
 }
 
-// knownTable is Table, except that while the table cannot be read it returns the
-// last version that could. Only what never changes may be taken from that.
-func (r *Resolver) knownTable(ctx context.Context, name Name) (*Table, error) {
-	last := cache.Get[Table](r.options.Memory, lastGoodKey(name.key()))
-	if last == nil {
-		return r.Table(ctx, name)
-	}
-	return orLast(ctx, r, last, func(ctx context.Context) (*Table, error) { return readable(r.Table(ctx, name)) })
-}
-
 // Readable returns a table as it is now, or why it cannot be read.
 func (r *Resolver) Readable(ctx context.Context, name Name) (*Table, error) {
 	return readable(r.Table(ctx, name))
+}
+
+// LastReadable is Readable, except that while the table cannot be read it returns the
+// last state that could. Only what never changes may be served from that.
+func (r *Resolver) LastReadable(ctx context.Context, name Name) (table *Table, err error) {
+	last := r.lastGood(name)
+	if last == nil {
+		return r.Readable(ctx, name)
+	}
+	isAnswered := r.answers.TryBriefly(ctx, func(ctx context.Context) error {
+		table, err = r.Readable(ctx, name)
+		return err
+	})
+	if !isAnswered {
+		return last, nil
+	}
+	return table, err
+}
+
+// HasRead reports whether some state of a table is in memory.
+func (r *Resolver) HasRead(name Name) bool { return r.lastGood(name) != nil }
+
+func (r *Resolver) lastGood(name Name) *Table {
+	return cache.Get[Table](r.options.Memory, lastGoodKey(name.key()))
 }
 
 func readable(table *Table, err error) (*Table, error) {
@@ -73,76 +88,70 @@ func readable(table *Table, err error) (*Table, error) {
 }
 
 // Find looks something up in a table, and on a miss once more in its very latest
-// version. What is pinned to snapshot ids is found during an outage too.
-func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, lookup func(*Table) (T, error)) (found T, err error) {
-	began, get := time.Now(), r.Table
+// state. What is pinned to snapshot ids is found during an outage too.
+func Find[T any](ctx context.Context, r *Resolver, name Name, pinned bool, lookup func(*Table) (T, error)) (T, error) {
+	var none T
+	began := time.Now()
+	get := r.Readable
 	if pinned {
-		get = r.knownTable
+		get = r.LastReadable
 	}
-	table, err := readable(get(ctx, name))
+	table, err := get(ctx, name)
 	if err != nil {
-		return found, err
+		return none, err
 	}
-	if found, err = lookup(table); !fault.Is(err, fault.NotFound) {
+	found, err := lookup(table)
+	if !fault.Is(err, fault.NotFound) {
 		return found, err
 	}
 	if pinned {
-		if err := r.catchUp(ctx, name, began); err != nil {
-			return found, err
+		// Whoever has just committed a snapshot expects to find it by its id.
+		if _, err := r.pointer(name).AskSince(ctx, began); err != nil {
+			return none, err
 		}
 	}
-	if table, err = readable(r.table(ctx, name, min(r.options.MaxAge, recheckAge))); err != nil {
-		return found, err
+	table, err = readable(r.table(ctx, name, min(r.options.MaxAge, recheckAge)))
+	if err != nil {
+		return none, err
 	}
 	return lookup(table)
 }
 
-// catchUp learns of all commits before a moment. That can take two turns, as the
-// first may join a question that was already under way.
-func (r *Resolver) catchUp(ctx context.Context, name Name, moment time.Time) error {
-	for range 2 {
-		if last := cache.Get[answer[*catalog.Pointer]](r.options.Memory, pointerKey(name.key())); last != nil && last.asked.After(moment) {
-			break
-		}
-		if _, err := r.pointer(ctx, name, 0); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (*Table, error) {
-	memory := r.options.Memory
-	pointer, err := r.pointer(ctx, name, maxAge)
+	pointer, err := r.pointer(name).Ask(ctx, maxAge)
+	if fresh.IsVerdict(err) {
+		r.options.Memory.Remove(lastGoodKey(name.key()))
+	}
 	if err != nil {
-		if isVerdict(err) {
-			memory.Remove(lastGoodKey(name.key()))
-		}
 		return nil, err
 	}
-	good := cache.Get[Table](memory, lastGoodKey(name.key()))
+	good := r.lastGood(name)
 	if good != nil && good.isAt(pointer) {
 		return good.explainedBy(pointer), nil
 	}
-	if bad := cache.Get[Table](memory, brokenKey(name.key())); bad != nil && bad.isAt(pointer) && r.isFresh(bad.loaded, maxAge) {
-		return bad.explainedBy(pointer), nil
+	// A broken file is read again from time to time, as somebody may have restored it.
+	broken := cache.Get[Table](r.options.Memory, brokenKey(name.key()))
+	if broken != nil && broken.isAt(pointer) && r.answers.IsFresh(broken.loaded, maxAge) {
+		return broken.explainedBy(pointer), nil
 	}
-	loaded, err := r.checks.Do(ctx, loadKey{name.key(), pointer.Location, pointer.Version}, func(ctx context.Context) (any, error) {
+	key := loadKey{name: name.key(), location: pointer.Location, version: pointer.Version}
+	return r.loads.Do(ctx, key, func(ctx context.Context) (*Table, error) {
 		table := r.load(ctx, name, pointer, good)
-		var key any = lastGoodKey(name.key())
-		switch {
-		case ctx.Err() != nil || fault.Is(table.Err, fault.Unavailable):
+		if ctx.Err() != nil || fault.Is(table.Err, fault.Unavailable) {
 			return nil, errors.Join(ctx.Err(), table.Err)
-		case table.Err != nil:
-			key = brokenKey(name.key())
 		}
-		cache.Put(memory, key, table, int64(tableBytesPerByte*len(table.Text)))
+		r.remember(table)
 		return table, nil
 	})
-	if err != nil {
-		return nil, err
+}
+
+func (r *Resolver) remember(table *Table) {
+	size := int64(tableBytesPerByte * len(table.Text))
+	if table.Err != nil {
+		cache.Put(r.options.Memory, brokenKey(table.Name.key()), table, size)
+		return
 	}
-	return loaded.(*Table), nil
+	cache.Put(r.options.Memory, lastGoodKey(table.Name.key()), table, size)
 }
 
 func (t *Table) isAt(pointer *catalog.Pointer) bool {
@@ -160,7 +169,7 @@ func (t *Table) explainedBy(pointer *catalog.Pointer) *Table {
 }
 
 func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer, previous *Table) *Table {
-	t := &Table{Name: name, Pointer: pointer, resolver: r, loaded: stamp{time.Now(), r.epoch.Load()}}
+	t := &Table{Name: name, Pointer: pointer, resolver: r, loaded: r.answers.Now()}
 	t.Location = relocation(r.options.Remaps).apply(pointer.Location)
 	t.Files = r.newFiles(t.Location, pointer.Access)
 
@@ -177,12 +186,15 @@ func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer
 		t.Metadata, err = iceberg.ParseMetadata(t.Text)
 	}
 	if err != nil {
-		t.Err = damaged("metadata file", t.Location, err, "restore it, or mount an earlier metadata file from the directory that it is in")
+		t.Err = damaged("metadata file", t.Location, err, "mount an earlier metadata file from its directory; if no engine can read this one either, restore it")
 		return t
 	}
 	if previous != nil && previous.UUID == t.UUID && previous.SameDefinitions(t.Definitions) {
 		t.Definitions = previous.Definitions // kernel inodes keep old versions alive, so share what we can
 	}
 	t.Files.adopt(t, previous)
+	for _, warning := range t.Warnings {
+		r.options.Monitor.WarnOnce(t.Files.Identity+warning, "a table's metadata has a flaw", "table", t.Files.Dir, "cause", warning)
+	}
 	return t
 }

@@ -21,6 +21,8 @@ const (
 	repeatWindow = 5 * time.Second
 	// rememberedLines is how many distinct lines are checked for repeats.
 	rememberedLines = 1024
+	// rememberedSubjects is how many subjects of WarnOnce are told apart.
+	rememberedSubjects = 16384
 )
 
 // Options say where and how to log.
@@ -40,6 +42,7 @@ type Monitor struct {
 	mask     *strings.Replacer
 	recent   recentLines
 	lastSeen *lru.Cache[string, time.Time]
+	warned   *lru.Cache[string, struct{}]
 	failures *Counter
 }
 
@@ -51,6 +54,7 @@ func New(options Options) *Monitor {
 	}
 	m := &Monitor{mask: strings.NewReplacer(masks...)}
 	m.lastSeen, _ = lru.New[string, time.Time](rememberedLines)
+	m.warned, _ = lru.New[string, struct{}](rememberedSubjects)
 	m.failures = m.Counter("errors", "Requests that failed, other than plain misses.")
 
 	settings := &slog.HandlerOptions{Level: options.Level, ReplaceAttr: m.maskAttr}
@@ -87,13 +91,24 @@ func (m *Monitor) Failure(path, errno string, err error) {
 	if kind := fault.KindOf(err); kind == fault.NotFound || kind == fault.Invalid {
 		level = slog.LevelWarn
 	}
-	m.logOnce(level, "request failed", attrs)
+	m.logUnlessRepeated(level, "request failed", attrs)
 }
 
 // Notice logs something wrong that did not fail a request.
-func (m *Monitor) Notice(message string, attrs ...any) { m.logOnce(slog.LevelWarn, message, attrs) }
+func (m *Monitor) Notice(message string, attrs ...any) { m.logUnlessRepeated(slog.LevelWarn, message, attrs) }
 
-func (m *Monitor) logOnce(level slog.Level, message string, attrs []any) {
+// WarnOnce logs a warning, unless there has been one about the same subject.
+func (m *Monitor) WarnOnce(subject, message string, attrs ...any) {
+	hasWarned, _ := m.warned.ContainsOrAdd(subject, struct{}{})
+	if !hasWarned {
+		m.Warn(message, attrs...)
+	}
+}
+
+// HasWarned reports whether WarnOnce has been given a subject.
+func (m *Monitor) HasWarned(subject string) bool { return m.warned.Contains(subject) }
+
+func (m *Monitor) logUnlessRepeated(level slog.Level, message string, attrs []any) {
 	line := fmt.Sprint(message, attrs)
 	last, seen, _ := m.lastSeen.PeekOrAdd(line, time.Now())
 	if seen && time.Since(last) < repeatWindow {

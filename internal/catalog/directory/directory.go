@@ -108,13 +108,13 @@ func (c *Catalog) pointTo(ctx context.Context, location, reason string, warnings
 }
 
 // FilesBefore returns the metadata files beside one that have lower numbers.
-func (c *Catalog) FilesBefore(ctx context.Context, location string) ([]string, error) {
+func FilesBefore(ctx context.Context, store storage.Store, location string) ([]string, error) {
 	dir, name := storage.Split(location)
 	limit, ok := parseFileName(name)
 	if !ok {
 		return nil, nil
 	}
-	files, err := c.listFiles(ctx, dir)
+	files, err := (&Catalog{store: store}).listFiles(ctx, dir)
 	var earlier []string
 	for _, file := range files {
 		if file.number < limit.number {

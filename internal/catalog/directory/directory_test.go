@@ -77,7 +77,7 @@ func TestAReplacedFileHasANewVersion(t *testing.T) {
 func TestFilesBefore(t *testing.T) {
 	root := t.TempDir()
 	named("v2* v9* v10* v11* other.json").writeTo(t, root)
-	earlier, err := openAt(t, root, "").FilesBefore(t.Context(), root+expandName("/v10*"))
+	earlier, err := FilesBefore(t.Context(), openAt(t, root, "").store, root+expandName("/v10*"))
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{root + expandName("/v2*"), root + expandName("/v9*")}, earlier)
 }
