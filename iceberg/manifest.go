@@ -54,10 +54,11 @@ func ReadManifest(data []byte, file *ManifestFile, table *Definitions) (*Manifes
 // ScanManifest calls visit for every entry, deleted ones too. Columns selects
 // the statistics to decode; if it is nil, no details are decoded at all.
 func ScanManifest(data []byte, file *ManifestFile, table *Definitions, columns func(id int) bool, visit func(*Entry, *Details) error) error {
-	if file.Encrypted {
+	container, err := avro.Open(bytes.NewReader(data), int64(len(data)))
+	// Some writers record key metadata for plain files, so only a failure shows encryption.
+	if err != nil && file.Encrypted {
 		return fault.Unsupported.Errorf("it is encrypted")
 	}
-	container, err := avro.Open(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		return err
 	}

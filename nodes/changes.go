@@ -7,6 +7,7 @@ import (
 
 	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
 	"bergfs/internal/rows"
 	"bergfs/resolver"
@@ -62,6 +63,9 @@ func (v *changesView) items() []item {
 	by := v.child("by")
 	items = append(items, item{name: "by", node: &dir{Place: by, lookup: func(_ context.Context, name string) (Node, error) {
 		columns, err := keyColumns(name, v.Right.Schema)
+		if err != nil && !attemptsKey(name, v.Right.Schema) {
+			return nil, fault.ErrNoEntry
+		}
 		return (&changesView{by.child(name), v.comparison, v.filter, columns}).dir(), err
 	}}})
 	if v.filter != nil {
@@ -76,7 +80,10 @@ func (s *changeSeries) item(format rows.Format) item {
 	name := s.name + "." + string(format)
 	place := s.child(name)
 	output := func(context.Context) (rows.Output, error) {
-		if s.labelled && len(s.route.Warnings) > 0 {
+		if s.route.HidesHistory {
+			s.tree.Monitor.Notice("a diff shows a whole table as one commit's work", "table", s.Right.Files.Dir,
+				"from", s.Left.SnapshotName(), "to", s.Right.SnapshotName(), "cause", s.route.Warnings[len(s.route.Warnings)-1])
+		} else if s.labelled && len(s.route.Warnings) > 0 {
 			s.tree.Monitor.Notice("a changelog does not follow commits as they were made", "table", s.Right.Files.Dir,
 				"from", s.Left.SnapshotName(), "to", s.Right.SnapshotName(), "cause", s.route.Warnings[0])
 		}

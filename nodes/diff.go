@@ -30,7 +30,7 @@ func (d *tableDir) diffDir() Dir {
 		left, right, isPair := strings.Cut(name, pairSeparator)
 		return resolver.IsPinned(left) && (!isPair || resolver.IsPinned(right))
 	}
-	return &revisionDir{d.child("diff"), d, names, d.findDiff, pinned, TypeLink}
+	return &revisionDir{d.child("diff"), d, names, d.findDiff, pinned, attemptsRevision, TypeLink}
 }
 
 func (d *tableDir) findDiff(dir Place, table *resolver.Table, name string) (Node, error) {
@@ -87,7 +87,7 @@ func (c *comparison) items() []item {
 		item{name: "removed", node: c.sideDir("removed", c.Left, func(d *resolver.FileDiff) []*iceberg.Entry { return d.Removed })},
 	)
 	if warnings := c.route.Warnings; len(warnings) > 0 {
-		items = append(items, c.tree.generatedItem(c.Place, "WARNING.txt", func(_ context.Context, w io.Writer) error {
+		items = append(items, c.tree.generatedItem(c.Place, warningName, func(_ context.Context, w io.Writer) error {
 			_, err := fmt.Fprintf(w, "%s\nchanges.csv and changes.jsonl are exact either way.\n", strings.ReplaceAll(strings.Join(warnings, "\n"), ". ", ".\n"))
 			return err
 		}))

@@ -30,6 +30,9 @@ func writeLog(w io.Writer, _ *Tree, table *resolver.Table) error {
 	fmt.Fprintf(&text, "%s has %s. Newest first; times are UTC; counts are as the writers gave them.\n\n",
 		plaintext.Escape(name), english.Plural(len(table.Snapshots), "snapshot", ""))
 
+	if history := table.Pointer.History; history != nil {
+		fmt.Fprintf(&text, "This is not the whole history. %s\n\n", plaintext.Escape(history.Explanation))
+	}
 	story, graph := readStory(table.Metadata), newGraph(table.Current)
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
 	row := func(cells ...string) {

@@ -80,15 +80,11 @@ func (d *dir) List(ctx context.Context) (Listing, error) {
 }
 
 func (d *dir) Lookup(ctx context.Context, name string) (Node, error) {
-	if d.list == nil && isProbe(name) {
+	if d.list == nil && isHidden(name) {
 		return nil, fault.ErrNoEntry
 	}
 	return d.lookup(ctx, name)
 }
-
-// isProbe reports whether a name is one that shells and editors look for wherever
-// they go. Where any name would be parsed, these must stay plain misses.
-func isProbe(name string) bool { return strings.HasPrefix(name, ".") }
 
 // unless turns the test for listing some files into that for listing the note which
 // says that they open by name.

@@ -72,6 +72,9 @@ func (d *manifestsDir) index(ctx context.Context) ([]iceberg.ManifestFile, map[s
 	return manifests, *index, nil
 }
 
+// IsInventory implements Inventory.
+func (d *manifestsDir) IsInventory() {}
+
 func (d *manifestsDir) List(ctx context.Context) (Listing, error) {
 	_, index, err := d.index(ctx)
 	names := slices.Sorted(maps.Keys(index))

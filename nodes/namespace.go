@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
@@ -126,4 +127,18 @@ func (d *catalogDir) Lookup(ctx context.Context, name string) (Node, error) {
 		return nil, err
 	}
 	return dir.Lookup(ctx, name)
+}
+
+// LastChange implements Changing. A table that was only seen in a listing is not read
+// for its time, or ls -l would read every table of a namespace.
+func (d *catalogDir) LastChange(ctx context.Context) (time.Time, bool) {
+	if !d.tree.Resolver.HasRead(d.name) && d.tree.Resolver.WasListed(d.name) {
+		return time.Time{}, false
+	}
+	isTable, err := d.tree.Resolver.IsTable(ctx, d.name)
+	if err != nil || !isTable {
+		return d.ModTime, true
+	}
+	table := &tableDir{Place: d.Place, tree: d.tree, name: d.name}
+	return table.lastCommit(ctx)
 }

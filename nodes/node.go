@@ -41,6 +41,19 @@ type Streamer interface {
 	Stream(ctx context.Context, w io.Writer) error
 }
 
+// Changing is a Dir whose time moves with commits, and so is not in its Place.
+type Changing interface {
+	// LastChange returns false while the time is not worth finding out.
+	LastChange(ctx context.Context) (time.Time, bool)
+}
+
+// Inventory is a Dir whose names depend on the files that a version has, so that a
+// tool must list it before it can read them.
+type Inventory interface {
+	Dir
+	IsInventory()
+}
+
 // Attributed is a File with extended attributes.
 type Attributed interface{ Attributes() []Attribute }
 

@@ -68,6 +68,9 @@ func (t *Tree) partitionItem(dir Place, name string, version *resolver.Version, 
 	return item{name: name, node: &partitionDir{Place: dir.child(name), partitionRoot: &partitionRoot{t, version, set}}}
 }
 
+// IsInventory implements Inventory.
+func (d *partitionDir) IsInventory() {}
+
 func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 	folder, err := d.set.folder(ctx, d.dirs)
 	if err != nil {
@@ -99,8 +102,8 @@ func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
 		return nil, orNoEntry(err)
 	}
 	file := newTracked(d.version.Files, entry)
-	if d.tree.StrictData && entry.Content == iceberg.Data {
-		return &guarded{file, d.tree, d.version, *entry}, nil
+	if entry.Content == iceberg.Data {
+		return &dataFile{tracked: file, tree: d.tree, version: d.version, entry: *entry}, nil
 	}
 	return file, nil
 }

@@ -21,6 +21,9 @@ func (d *partsDir) place(part rows.Part) Place {
 	return Place{ID: hashID(0, d.view.version.Files.Identity, part.Name, string(d.format)), ModTime: unknownTime, Life: Forever}
 }
 
+// IsInventory implements Inventory.
+func (d *partsDir) IsInventory() {}
+
 func (d *partsDir) List(ctx context.Context) (Listing, error) {
 	scan, err := d.view.scan(ctx)
 	if err != nil {

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -18,6 +19,8 @@ type revisionDir struct {
 	find  func(dir Place, table *resolver.Table, name string) (Node, error)
 	// pinned, if set, picks the names that mean the same in any version.
 	pinned func(name string) bool
+	// isAttempt picks the names whose failure deserves an explanation.
+	isAttempt func(table *resolver.Table, name string) bool
 	// listed is the type of all that is listed.
 	listed Type
 }
@@ -40,13 +43,23 @@ func (d *revisionDir) List(ctx context.Context) (Listing, error) {
 }
 
 func (d *revisionDir) Lookup(ctx context.Context, name string) (Node, error) {
-	if isProbe(name) {
+	if isHidden(name) {
 		return nil, fault.ErrNoEntry
 	}
 	pinned := d.pinned != nil && d.pinned(name)
 	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, pinned, func(table *resolver.Table) (Node, error) {
-		return d.find(d.Place, table, name)
+		node, err := d.find(d.Place, table, name)
+		isUnreadable := fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound)
+		if isUnreadable && !d.isAttempt(table, name) {
+			return nil, fault.ErrNoEntry
+		}
+		return node, err
 	})
+}
+
+// LastChange implements Changing.
+func (d *revisionDir) LastChange(ctx context.Context) (time.Time, bool) {
+	return d.table.lastCommit(ctx)
 }
 
 func snapshotNames(table *resolver.Table) []string {
@@ -78,7 +91,7 @@ func (d *tableDir) snapshotsDir() Dir {
 		}
 		return d.tree.snapshotDir(dir.child(name, version.Key()).fixedAt(commitTime(version)), version), nil
 	}
-	return &revisionDir{d.child("snapshots"), d, snapshotNames, find, resolver.IsPinned, TypeDir}
+	return &revisionDir{d.child("snapshots"), d, snapshotNames, find, resolver.IsPinned, attemptsRevision, TypeDir}
 }
 
 // linkBy makes links to the snapshots that a method of the table finds.
@@ -93,7 +106,7 @@ func linkBy(resolve func(*resolver.Table, string) (*resolver.Version, error)) fu
 }
 
 func (d *tableDir) refsDir() Dir {
-	return &revisionDir{d.child("refs"), d, refNames, linkBy((*resolver.Table).Ref), nil, TypeLink}
+	return &revisionDir{d.child("refs"), d, refNames, linkBy((*resolver.Table).Ref), nil, attemptsRevision, TypeLink}
 }
 
 func (d *tableDir) atDir() Dir {
@@ -107,5 +120,5 @@ func (d *tableDir) atDir() Dir {
 		}
 		return names
 	}
-	return &revisionDir{d.child("at"), d, names, linkBy((*resolver.Table).At), nil, TypeLink}
+	return &revisionDir{d.child("at"), d, names, linkBy((*resolver.Table).At), nil, attemptsTime, TypeLink}
 }

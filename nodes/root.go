@@ -82,6 +82,15 @@ func (r *rootDir) Lookup(ctx context.Context, name string) (Node, error) {
 	return r.Dir.Lookup(ctx, name)
 }
 
+// LastChange implements Changing.
+func (r *rootDir) LastChange(ctx context.Context) (time.Time, bool) {
+	table, isTable := r.Dir.(Changing)
+	if !isTable {
+		return r.Info().ModTime, true
+	}
+	return table.LastChange(ctx)
+}
+
 func (t *Tree) controlDir(place Place) Dir {
 	live := func(name string, contents []byte) item {
 		file := &text{place.child(name, string(contents)), contents}

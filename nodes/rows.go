@@ -7,6 +7,7 @@ import (
 
 	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/rows"
 	"bergfs/resolver"
 )
@@ -36,7 +37,7 @@ func (d *tableDir) rowsDir() Dir {
 		}
 		return (&rowsView{dir.child(name, version.Key()).fixedAt(commitTime(version)), d.tree, version, nil}).dir(), nil
 	}
-	return &revisionDir{d.child("rows"), d, names, find, resolver.IsPinned, TypeLink}
+	return &revisionDir{d.child("rows"), d, names, find, resolver.IsPinned, attemptsRevision, TypeLink}
 }
 
 // rowsView is what a query would return from one version.
@@ -73,7 +74,14 @@ func (v *rowsView) items() []item {
 		items = append(items, item{name: string(format), node: &partsDir{v.child(string(format)), v, format}})
 	}
 	if v.filter != nil {
-		return append(items, v.tree.partitionItem(v.Place, "data", v.version, chosenFiles(v.dataFiles)))
+		warning := &rawDataWarning{
+			tree:       v.tree,
+			place:      v.child(warningName),
+			version:    v.version,
+			hasDeletes: v.test((*rows.Scan).MayHaveDeletes),
+			sample:     v.sample,
+		}
+		return append(items, v.tree.partitionItem(v.Place, "data", v.version, chosenFiles(v.dataFiles)), warning.item())
 	}
 	return append(items, whereItem(v.Place, v.version.Schema, func(place Place, filter *iceberg.Filter) Dir {
 		return (&rowsView{place, v.tree, v.version, filter}).dir()
@@ -89,6 +97,9 @@ func whereItem(parent Place, schema *iceberg.Schema, view func(Place, *iceberg.F
 			text = name
 		}
 		filter, err := iceberg.ParseFilter(text, schema)
+		if err != nil && !attemptsFilter(text, schema) {
+			return nil, fault.ErrNoEntry
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -170,4 +181,12 @@ func (v *rowsView) dataFiles(ctx context.Context) (*resolver.Folder, error) {
 		}
 		return resolver.Arrange(scan.DataFiles()), scan.Footprint, nil
 	})
+}
+
+func (v *rowsView) sample(ctx context.Context) (resolver.Sample, error) {
+	scan, err := v.scan(ctx)
+	if err != nil {
+		return resolver.Sample{}, err
+	}
+	return resolver.SampleOf(scan.DataFiles()), nil
 }

@@ -9,6 +9,10 @@ import (
 	"bergfs/resolver"
 )
 
+// timePatience is how long a stat waits for a table's metadata, only to learn its time.
+// Each directory on a path asks, so one outage would otherwise cost several timeouts.
+const timePatience = 500 * time.Millisecond
+
 // tableDir is a table's directory. It and its subdirectories hold the table's
 // name, not its state, so a shell that sits in one sees new commits.
 type tableDir struct {
@@ -59,6 +63,26 @@ func (d *tableDir) List(ctx context.Context) (Listing, error) {
 		items = append(items, item{name: name, node: d.file(name, table)})
 	}
 	return listItems(ctx, items)
+}
+
+// LastChange implements Changing. It reads no table for the first time, since the
+// kernel asks about the top of the mount whatever is looked up in it.
+func (d *tableDir) LastChange(ctx context.Context) (time.Time, bool) {
+	if !d.tree.Resolver.HasRead(d.name) {
+		return time.Time{}, false
+	}
+	return d.lastCommit(ctx)
+}
+
+// lastCommit does not fail, as the way to cached snapshots must stay open in an outage.
+func (d *tableDir) lastCommit(ctx context.Context) (time.Time, bool) {
+	ctx, cancel := context.WithTimeout(ctx, timePatience)
+	defer cancel()
+	table, err := d.tree.Resolver.LastReadable(ctx, d.name)
+	if err != nil {
+		return d.ModTime, true
+	}
+	return updatedAt(table), true
 }
 
 func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {

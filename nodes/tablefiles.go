@@ -35,10 +35,15 @@ func writeSource(w io.Writer, tree *Tree, table *resolver.Table) error {
 		Source: tree.Source, MetadataFile: table.Location, Reason: table.Pointer.Reason, Warnings: table.Pointer.Warnings,
 		Relocations: append([]resolver.Remap{}, table.Files.Relocations()...),
 	}
+	if history := table.Pointer.History; history != nil {
+		source.Warnings = append(slices.Clone(source.Warnings), history.Explanation)
+	}
 	if table.Err != nil {
 		source.Error = tree.Monitor.Mask(table.Err.Error())
 	} else {
-		source.UUID, source.Location = table.UUID, table.Metadata.Location
+		source.UUID = table.UUID
+		source.Location = table.Metadata.Location
+		source.Warnings = slices.Concat(source.Warnings, table.Warnings)
 	}
 	return writeJSON(w, source)
 }

@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"io"
+	"time"
 
 	"bergfs/resolver"
 )
@@ -23,6 +24,11 @@ func (d *versionsDir) index(ctx context.Context) (*resolver.Files, map[string]re
 	}
 	index, err := table.NamedMetadataFiles(ctx, d.raw)
 	return table.Files, index, err
+}
+
+// LastChange implements Changing.
+func (d *versionsDir) LastChange(ctx context.Context) (time.Time, bool) {
+	return d.table.lastCommit(ctx)
 }
 
 func (d *versionsDir) List(ctx context.Context) (Listing, error) {

@@ -88,6 +88,11 @@ func (s *Scan) FindPart(name string) (Part, bool) {
 // Part returns a part as a complete file.
 func (s *Scan) Part(part Part, format Format) Output { return s.part(part.Task, format) }
 
+// MayHaveDeletes reports whether delete files apply to any of the data files.
+func (s *Scan) MayHaveDeletes() bool {
+	return slices.ContainsFunc(s.tasks, (*iceberg.Task).MayHaveDeletes)
+}
+
 // DataFiles returns the entries that the scan reads.
 func (s *Scan) DataFiles() []*iceberg.Entry {
 	entries := make([]*iceberg.Entry, len(s.tasks))

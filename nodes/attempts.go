@@ -1,0 +1,96 @@
+package nodes
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"bergfs/iceberg"
+	"bergfs/resolver"
+)
+
+// Some directories parse any name that they are asked for. A person who mistypes a
+// time, a filter or a key needs an error that explains itself. But programs also look
+// for names of their own in every directory, and they need a plain miss. The functions
+// here tell the two apart, and are asked only about names that have failed to parse.
+
+var (
+	// fileName matches a name with an extension, such as desktop.ini.
+	fileName = regexp.MustCompile(`[^.]\.[A-Za-z][A-Za-z0-9]*$`)
+	// markerName matches names such as _SUCCESS, $RECYCLE.BIN, HEAD and Makefile.
+	markerName = regexp.MustCompile(`^[._$~#A-Z]`)
+
+	timeStart  = regexp.MustCompile(`^\s*(?:@|[-+~]?\d)`)
+	word       = regexp.MustCompile(`[\pL_][\pL\pN_.]*`)
+	wordOfTime = regexp.MustCompile(`^(?:now|today|tonight|tomorrow|noon|midnight|ago|soon|first|last|latest|next|` +
+		`(?:second|minute|hour|week|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day|` +
+		`jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)$`)
+	letters      = regexp.MustCompile(`[a-z]+`)
+	filterSyntax = regexp.MustCompile(`(?i)[=<>!'"(]|\s(?:and|or|not|is|in|like|between)(?:\s|$)|^not\s`)
+)
+
+// soughtDirectories are the tree's own directories, which a recursive search for one
+// of them tries everywhere, and those that development tools look for.
+var soughtDirectories = []string{
+	"added", "at", "by", "csv", "data", "deletes", "diff", "jsonl", "manifests", "metadata", "parquet", "raw", "refs",
+	"removed", "rows", "snapshots", "versions", "where", "node_modules", "objects", "lost+found", "@eaDir",
+}
+
+// isProbe reports whether a name looks like one that a program seeks for itself.
+func isProbe(name string) bool {
+	return fileName.MatchString(name) || markerName.MatchString(name) || slices.Contains(soughtDirectories, name)
+}
+
+// isHidden reports whether a name starts with a dot. No revision, time, filter or key
+// does, so such a name is a miss without even reading the table.
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
+
+// isNear reports whether a typed name could be a misspelling of a known one.
+func isNear(typed, known string) bool {
+	allowedEdits := min(2, len(known)/3)
+	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(known)) <= allowedEdits
+}
+
+func isNearColumn(typed string, schema *iceberg.Schema) bool {
+	return slices.ContainsFunc(schema.Columns(), func(column iceberg.Column) bool {
+		// A wrong field of a real struct is a near miss too.
+		isInStruct := column.Type.Kind.IsNested() && strings.HasPrefix(typed, column.Path+".") && !strings.HasSuffix(typed, ".json")
+		return isInStruct || isNear(typed, column.Path) || isNear(typed, column.Name)
+	})
+}
+
+func attemptsTime(_ *resolver.Table, name string) bool {
+	if fileName.MatchString(name) || slices.Contains(soughtDirectories, name) || resolver.IsPartitionName(name) {
+		return false
+	}
+	if timeStart.MatchString(name) {
+		return true
+	}
+	return slices.ContainsFunc(letters.FindAllString(strings.ToLower(name), -1), func(word string) bool {
+		return wordOfTime.MatchString(word) || isNear(word, "yesterday")
+	})
+}
+
+// attemptsRevision takes most names for attempts, because a ref can have any name.
+func attemptsRevision(table *resolver.Table, name string) bool {
+	if !isProbe(name) || strings.Contains(name, pairSeparator) || isNear(name, resolver.Current) {
+		return true
+	}
+	base, _, _ := strings.Cut(name, "~")
+	for ref := range table.Refs {
+		if isNear(base, ref) {
+			return true
+		}
+	}
+	return false
+}
+
+func attemptsFilter(text string, schema *iceberg.Schema) bool {
+	return filterSyntax.MatchString(text) || isNearColumn(word.FindString(text), schema)
+}
+
+func attemptsKey(name string, schema *iceberg.Schema) bool {
+	return !isProbe(name) || strings.Contains(name, ",") || isNearColumn(resolver.Unescape(name), schema)
+}
