@@ -2,26 +2,22 @@ package fs
 
 import (
 	"context"
-	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"bergfs/nodes"
 )
 
-var modes = [...]uint32{nodes.TypeFile: syscall.S_IFREG, nodes.TypeDir: syscall.S_IFDIR, nodes.TypeLink: syscall.S_IFLNK}
-
 // OpenDir takes the whole listing: programs check opendir for errors, but take a
 // failed readdir for the end. The handle can then seek anywhere.
 func (fs *filesystem) OpenDir(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	return fs.serve("opendir", cancel, &input.InHeader, "", func(ctx context.Context, in *inode) error {
-		dir := in.state().node.(nodes.Dir)
-		listing, err := dir.List(ctx)
+		listing, isStable, err := fs.tree.List(ctx, in.item())
 		if err != nil {
 			return err
 		}
 		out.Fh = fs.dirs.add(listing)
-		if dir.Info().Fixed {
+		if isStable {
 			out.OpenFlags = fuse.FOPEN_CACHE_DIR | fuse.FOPEN_KEEP_CACHE
 		}
 		return nil
@@ -30,13 +26,10 @@ func (fs *filesystem) OpenDir(cancel <-chan struct{}, input *fuse.OpenIn, out *f
 
 func (fs *filesystem) ReadDir(cancel <-chan struct{}, input *fuse.ReadIn, out *fuse.DirEntryList) fuse.Status {
 	return fs.serve("readdir", cancel, &input.InHeader, "", func(_ context.Context, in *inode) error {
-		listing, parent := fs.dirs.get(input.Fh), in
-		if in.parent != nil {
-			parent = in.parent
-		}
+		listing := fs.dirs.get(input.Fh)
 		dots := [...]nodes.Entry{
-			{Name: ".", Type: nodes.TypeDir, ID: in.state().node.Info().ID},
-			{Name: "..", Type: nodes.TypeDir, ID: parent.state().node.Info().ID},
+			{Name: ".", Type: nodes.TypeDir, ID: in.item().Attributes().ID},
+			{Name: "..", Type: nodes.TypeDir, ID: in.item().Parent().Attributes().ID},
 		}
 		for i := input.Offset; i < uint64(len(dots)+listing.Len); i++ {
 			var entry nodes.Entry
@@ -45,7 +38,11 @@ func (fs *filesystem) ReadDir(cancel <-chan struct{}, input *fuse.ReadIn, out *f
 			} else {
 				entry = listing.At(int(i) - len(dots))
 			}
-			if !out.AddDirEntry(fuse.DirEntry{Name: entry.Name, Mode: modes[entry.Type], Ino: entry.ID, Off: i + 1}) {
+			if fs.options.SmallInodes {
+				entry.ID = smallInode(entry.ID)
+			}
+			hasFitted := out.AddDirEntry(fuse.DirEntry{Name: entry.Name, Mode: typeBits[entry.Type], Ino: entry.ID, Off: i + 1})
+			if !hasFitted {
 				break
 			}
 		}

@@ -19,19 +19,30 @@ type dropBehind struct {
 	busy atomic.Bool
 }
 
-// noteRead drops pages behind a reader that goes through a large file in order. One
-// who jumps about does use them again, and a remote file may have no other copy.
-func (fs *filesystem) noteRead(file *openFile, offset int64) {
-	from, to := file.dropped.upTo.Load(), offset-dropLag
-	switch {
-	case file.Size() < largeFile || file.isRemote():
-	case offset < from-dropLag || to > from+largeFile:
-		file.dropped.upTo.Store(offset)
-	case to-from >= dropStep && file.inode.everOpened.Load() == 1 && file.dropped.busy.CompareAndSwap(false, true):
-		file.dropped.upTo.Store(to)
-		go func() { // the kernel may need other requests answered first
-			defer file.dropped.busy.Store(false)
-			fs.server.InodeNotify(file.inode.number, from, to-from)
-		}()
+// dropPagesBehind drops pages behind a reader that goes through a large file in order.
+// One who jumps about does use them again, and a remote file may have no other copy.
+func (fs *filesystem) dropPagesBehind(file *openFile, offset int64) {
+	if file.Size() < largeFile || file.IsRemote() {
+		return
 	}
+	from := file.dropped.upTo.Load()
+	to := offset - dropLag
+	hasJumped := offset < from-dropLag || to > from+largeFile
+	if hasJumped {
+		file.dropped.upTo.Store(offset)
+		return
+	}
+	if to-from < dropStep || file.inode.everOpened.Load() > 1 {
+		return
+	}
+	wasBusy := file.dropped.busy.Swap(true)
+	if wasBusy {
+		return
+	}
+	file.dropped.upTo.Store(to)
+	// The kernel may need other requests answered before it takes the notification.
+	go func() {
+		defer file.dropped.busy.Store(false)
+		fs.server.InodeNotify(file.inode.number, from, to-from)
+	}()
 }

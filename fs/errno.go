@@ -1,7 +1,6 @@
 package fs
 
 import (
-	"errors"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -9,6 +8,7 @@ import (
 	"bergfs/internal/fault"
 )
 
+// errnos is the one place where an error becomes an errno.
 var errnos = map[fault.Kind]syscall.Errno{
 	fault.Damaged:     syscall.EIO,
 	fault.Unavailable: syscall.EIO,
@@ -20,18 +20,11 @@ var errnos = map[fault.Kind]syscall.Errno{
 	fault.Stale:       syscall.ESTALE,
 }
 
-// errnoOf is the one place where an error becomes an errno. A plain miss is not
-// worth a line in the log, nor is a stale file, which the kernel looks up again.
-func errnoOf(err error) (errno syscall.Errno, worthLogging bool) {
-	errno = errnos[fault.KindOf(err)]
-	plainMiss := errno == syscall.ENOENT && errors.Is(err, fault.ErrNoEntry)
-	return errno, !plainMiss && errno != syscall.ESTALE
-}
-
 // errnoName returns a name such as EIO.
-func errnoName(errno syscall.Errno) string {
-	if errno == syscall.ENOTSUP {
-		return "ENOTSUP" // Linux also calls it EOPNOTSUPP
+func errnoName(kind fault.Kind) string {
+	if errnos[kind] == syscall.ENOTSUP {
+		// Linux also calls it EOPNOTSUPP.
+		return "ENOTSUP"
 	}
-	return unix.ErrnoName(errno)
+	return unix.ErrnoName(errnos[kind])
 }

@@ -3,32 +3,32 @@ package fs
 import (
 	"cmp"
 	"hash/maphash"
-	"path"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"bergfs/nodes"
+	"bergfs/internal/vfs"
 )
 
-// inode is a node that the kernel knows. Its contents never change: a file with
+// inode is an item that the kernel knows. Its contents never change: a file with
 // other contents is another inode.
 type inode struct {
-	// number names the inode to the kernel. Programs see the node's ID.
+	// number names the inode to the kernel. Programs see the item's ID.
 	number uint64
 	key    inodeKey
 	// parent and name are where it was first found.
 	parent *inode
 	name   string
-	latest atomic.Pointer[state]
+	// latest is the result of the last lookup.
+	latest atomic.Pointer[vfs.Item]
 	// lookups is guarded by the table's lock.
-	lookups uint64
+	lookups  uint64
+	contents vfs.VersionPin
 
 	opening sync.Mutex
-	// version is that of the stored file that was opened first.
-	version string
 	opens   int32
 	// backing is the passthrough file of all current opens, or 0.
 	backing int32
@@ -36,29 +36,15 @@ type inode struct {
 	everOpened atomic.Int64
 }
 
-// state is the result of an inode's latest lookup.
-type state struct {
-	node nodes.Node
-	stat nodes.Stat
-	// err is why a file cannot be served.
-	err error
-}
+// inodeKey is an item's ID and a hash of its identity, which is smaller to keep.
+type inodeKey struct{ id, identity uint64 }
 
-type inodeKey struct{ id, contents uint64 }
-
-func (in *inode) state() *state { return in.latest.Load() }
-
-// path returns the path of the inode, or of a name in it, from the mount's root.
-func (in *inode) path(name string) string {
-	for ; in != nil; in = in.parent {
-		name = path.Join(in.name, name)
-	}
-	return cmp.Or(name, ".")
-}
+func (in *inode) item() *vfs.Item { return in.latest.Load() }
 
 type inodeTable struct {
 	seed  maphash.Seed
 	limit int
+	root  *inode
 
 	mu       sync.RWMutex
 	byNumber map[uint64]*inode
@@ -68,12 +54,16 @@ type inodeTable struct {
 	nextPrune uint64
 }
 
-func newInodeTable(root nodes.Dir, limit int) *inodeTable {
-	in := &inode{number: fuse.FUSE_ROOT_ID}
-	in.latest.Store(&state{node: root})
+func newInodeTable(top *vfs.Item, limit int) *inodeTable {
+	root := &inode{number: fuse.FUSE_ROOT_ID}
+	root.latest.Store(top)
 	return &inodeTable{
-		seed: maphash.MakeSeed(), limit: limit, last: in.number,
-		byNumber: map[uint64]*inode{in.number: in}, byKey: map[inodeKey]*inode{},
+		seed:     maphash.MakeSeed(),
+		limit:    limit,
+		root:     root,
+		byNumber: map[uint64]*inode{root.number: root},
+		byKey:    map[inodeKey]*inode{},
+		last:     root.number,
 	}
 }
 
@@ -89,39 +79,36 @@ func (t *inodeTable) get(number uint64) *inode {
 	return t.byNumber[number]
 }
 
-// add counts a lookup. Crowded says that it is time to prune.
-func (t *inodeTable) add(parent *inode, name string, found *state) (in *inode, crowded bool) {
-	type contents struct {
-		version string
-		size    int64
-		kind    nodes.Type
-		failed  bool
-	}
-	identity := contents{found.stat.Version, found.stat.Size, nodes.TypeOf(found.node), found.err != nil}
-	key := inodeKey{found.node.Info().ID, maphash.Comparable(t.seed, identity)}
+// add counts a lookup. IsCrowded says that it is time to prune.
+func (t *inodeTable) add(parent *inode, item *vfs.Item) (in *inode, isCrowded bool) {
+	key := inodeKey{id: item.Attributes().ID, identity: maphash.Comparable(t.seed, item.Identity())}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if in = t.byKey[key]; in == nil {
+	in = t.byKey[key]
+	if in == nil {
 		t.last++
-		in = &inode{number: t.last, key: key, parent: parent, name: name}
-		t.byKey[key], t.byNumber[in.number] = in, in
+		in = &inode{number: t.last, key: key, parent: parent, name: item.Name()}
+		t.byKey[key] = in
+		t.byNumber[in.number] = in
 	}
 	in.lookups++
-	in.latest.Store(found)
-	if crowded = t.limit > 0 && len(t.byNumber) > t.limit && t.last >= t.nextPrune; crowded {
+	in.latest.Store(item)
+	isCrowded = t.limit > 0 && len(t.byNumber) > t.limit && t.last >= t.nextPrune
+	if isCrowded {
 		t.nextPrune = t.last + uint64(t.limit/4) + 1
 	}
-	return in, crowded
+	return in, isCrowded
 }
 
 func (t *inodeTable) forget(number, lookups uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	in := t.byNumber[number]
-	if in == nil || number == fuse.FUSE_ROOT_ID {
+	if in == nil || in == t.root {
 		return
 	}
-	if in.lookups -= min(lookups, in.lookups); in.lookups == 0 {
+	in.lookups -= min(lookups, in.lookups)
+	if in.lookups == 0 {
 		delete(t.byNumber, number)
 		t.unlist(in)
 	}
@@ -143,10 +130,7 @@ func (t *inodeTable) unlist(in *inode) {
 // newestFirst returns all inodes but the root. Children come before their parents.
 func (t *inodeTable) newestFirst() []*inode {
 	t.mu.RLock()
-	all := make([]*inode, 0, len(t.byKey))
-	for _, in := range t.byKey {
-		all = append(all, in)
-	}
+	all := slices.AppendSeq(make([]*inode, 0, len(t.byKey)), maps.Values(t.byKey))
 	t.mu.RUnlock()
 	slices.SortFunc(all, func(a, b *inode) int { return cmp.Compare(b.number, a.number) })
 	return all

@@ -17,6 +17,8 @@ type passthrough struct{}
 func (*passthrough) register(*fuse.Server, uintptr) int32 { return 0 }
 func (*passthrough) unregister(*fuse.Server, int32)       {}
 
+func stackDepth([]string) int { return 1 }
+
 func awaitMount(server *fuse.Server) error {
 	if err := server.WaitMount(); !errors.Is(err, os.ErrPermission) {
 		return err

@@ -43,6 +43,20 @@ func (p *passthrough) register(server *fuse.Server, fd uintptr) int32 {
 
 func (p *passthrough) unregister(server *fuse.Server, id int32) { _ = server.UnregisterBackingFd(id) }
 
+// stackDepth returns how many of the kernel's two layers of stacked filesystems the mount
+// takes. Passthrough takes one, and a second to reach files that are on overlayfs, as
+// in containers. Only with the first alone can overlayfs sit on the mount.
+func stackDepth(localDirs []string) int {
+	for _, dir := range localDirs {
+		var stat unix.Statfs_t
+		err := unix.Statfs(dir, &stat)
+		if err == nil && stat.Type == unix.OVERLAYFS_SUPER_MAGIC && os.Geteuid() == 0 {
+			return 2
+		}
+	}
+	return 1
+}
+
 // awaitMount has nothing to wait for, as NewServer has mounted and greeted the kernel.
 // WaitMount would open a file of our own, and a process that is killed while it
 // waits for its own answer never ends.

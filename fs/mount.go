@@ -4,7 +4,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -21,8 +20,6 @@ const (
 	maxRead = 512 << 10
 	// maxBackground keeps a few stalled readers from holding up the read-ahead of all.
 	maxBackground = 256
-	// maxStackDepth allows passthrough to files on overlayfs, as in containers.
-	maxStackDepth = 2
 )
 
 // Options configure a mount.
@@ -41,6 +38,10 @@ type Options struct {
 	Monitor   *monitor.Monitor
 	// Observe, if not nil, is told how long each request took.
 	Observe func(op string, took time.Duration)
+	// LocalDirs are the directories that stored files are known to be read from.
+	LocalDirs []string
+	// SmallInodes numbers inodes as they are found, for programs with a 32-bit stat.
+	SmallInodes bool
 }
 
 // Mount is a mounted tree.
@@ -66,7 +67,7 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 		DirectMountStrict: os.Geteuid() == 0 && !hasMountHelper(),
 		MaxWrite:          maxRead,
 		MaxBackground:     maxBackground,
-		MaxStackDepth:     maxStackDepth,
+		MaxStackDepth:     stackDepth(options.LocalDirs),
 		// It would look up, and so render, every file that is listed.
 		DisableReadDirPlus:       true,
 		ExplicitDataCacheControl: true,
@@ -92,11 +93,7 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 func (m *Mount) Done() <-chan struct{} { return m.done }
 
 // Refresh makes the kernel ask again about every moving name.
-func (m *Mount) Refresh() {
-	moving := slices.DeleteFunc(m.fs.inodes.newestFirst(), func(in *inode) bool { return in.state().node.Info().Life == nodes.Forever })
-	m.fs.dropFiles(moving)
-	m.fs.dropLostDirs(moving)
-}
+func (m *Mount) Refresh() { m.fs.refresh() }
 
 // Close frees the directory even while somebody is inside, so that exiting leaves
 // no stale mount behind.
@@ -107,7 +104,8 @@ func (m *Mount) Close() error {
 	default:
 	}
 	// After a lazy unmount, what is there now may be somebody else's.
-	if mount := mountAt(m.dir); !isOurs(mount) || m.info != nil && mount.Minor != m.info.Minor {
+	mount := mountAt(m.dir)
+	if !isOurs(mount) || m.info != nil && mount.Minor != m.info.Minor {
 		return nil
 	}
 	return unmount(m.dir, true)

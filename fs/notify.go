@@ -11,46 +11,68 @@ import (
 	"bergfs/nodes"
 )
 
-// pruneBatch is how many inodes one notification names.
-const pruneBatch = 512
+const (
+	// pruneBatch is how many inodes one notification names.
+	pruneBatch = 512
+	// checksAtOnce is how many directories a refresh asks the catalog about at a time.
+	checksAtOnce = 8
+)
 
 // prune asks the kernel to drop the older inodes that nobody is using. Left alone,
 // it would keep one for each file that find ever saw, until the host ran short.
 func (fs *filesystem) prune() {
 	all := fs.inodes.newestFirst()
-	for batch := range slices.Chunk(all[min(len(all), fs.inodes.limit/2):], pruneBatch) {
+	older := all[min(len(all), fs.inodes.limit/2):]
+	for batch := range slices.Chunk(older, pruneBatch) {
 		numbers := make([]uint64, len(batch))
 		for i, in := range batch {
 			numbers[i] = in.number
 		}
-		if fs.server.PruneNotify(numbers) == fuse.ENOSYS {
+		status := fs.server.PruneNotify(numbers)
+		if status == fuse.ENOSYS {
 			fs.dropFiles(batch)
 		}
 	}
+}
+
+// refresh makes the kernel ask again about every moving name.
+func (fs *filesystem) refresh() {
+	moving := slices.DeleteFunc(fs.inodes.newestFirst(), func(in *inode) bool {
+		return in.item().Attributes().NameLife == nodes.Forever
+	})
+	fs.dropFiles(moving)
+	dirs := slices.DeleteFunc(moving, func(in *inode) bool { return in.item().Type() != nodes.TypeDir })
+	// No call fails, so there is no error to return.
+	_ = parallel.Each(context.Background(), len(dirs), checksAtOnce, func(ctx context.Context, i int) error {
+		fs.refreshDir(ctx, dirs[i])
+		return nil
+	})
+	fs.dropAttributes(fs.inodes.root)
 }
 
 // dropFiles makes the kernel look files and links up again. It spares directories,
 // as a shell inside one would lose its way.
 func (fs *filesystem) dropFiles(inodes []*inode) {
 	for _, in := range inodes {
-		if nodes.TypeOf(in.state().node) != nodes.TypeDir {
+		if in.item().Type() != nodes.TypeDir {
 			fs.server.EntryNotify(in.parent.number, in.name)
 		}
 	}
 }
 
-// dropLostDirs drops the directories that are gone, or are now others.
-func (fs *filesystem) dropLostDirs(inodes []*inode) {
-	const atOnce = 8
-	_ = parallel.Each(context.Background(), len(inodes), atOnce, func(ctx context.Context, i int) error {
-		in := inodes[i]
-		if nodes.TypeOf(in.state().node) != nodes.TypeDir {
-			return nil
-		}
-		now, err := in.parent.state().node.(nodes.Dir).Lookup(ctx, in.name)
-		if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Denied) || err == nil && now.Info().ID != in.key.id {
-			fs.server.EntryNotify(in.parent.number, in.name)
-		}
-		return nil
-	})
+// refreshDir drops a directory that is gone, or is now another.
+func (fs *filesystem) refreshDir(ctx context.Context, in *inode) {
+	now, err := fs.tree.Find(ctx, in.parent.item(), in.name)
+	isGone := fault.Is(err, fault.NotFound) || fault.Is(err, fault.Denied)
+	isAnother := err == nil && now.Attributes().ID != in.key.id
+	if isGone || isAnother {
+		fs.server.EntryNotify(in.parent.number, in.name)
+		return
+	}
+	fs.dropAttributes(in)
+}
+
+func (fs *filesystem) dropAttributes(in *inode) {
+	const noPages = -1
+	fs.server.InodeNotify(in.number, noPages, 0)
 }

@@ -2,14 +2,12 @@ package fs
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"bergfs/internal/vfs"
 )
 
 const (
@@ -31,7 +29,7 @@ const endingSignals = 1<<(syscall.SIGHUP-1) | 1<<(syscall.SIGINT-1) | 1<<(syscal
 // starts watching for signals only when Done is called.
 type request struct {
 	interrupt <-chan struct{}
-	pid       uint32
+	thread    uint32
 
 	watching  sync.Once
 	done      chan struct{}
@@ -39,7 +37,13 @@ type request struct {
 	cancelled atomic.Bool
 }
 
-var _ context.Context = (*request)(nil)
+var (
+	_ context.Context = (*request)(nil)
+	_ vfs.Caller      = (*request)(nil)
+)
+
+// Caller names the process, since tools list directories from several threads.
+func (r *request) Caller() (uint64, bool) { return processOf(r.thread) }
 
 func (r *request) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (r *request) Value(any) any               { return nil }
@@ -53,7 +57,8 @@ func (r *request) Err() error {
 
 func (r *request) Done() <-chan struct{} {
 	r.watching.Do(func() {
-		r.done, r.finished = make(chan struct{}), make(chan struct{})
+		r.done = make(chan struct{})
+		r.finished = make(chan struct{})
 		go func() {
 			r.waitForEnd()
 			r.cancelled.Store(true)
@@ -78,7 +83,7 @@ func (r *request) waitForEnd() {
 	case <-r.interrupt:
 	}
 	for interrupted := time.Now(); ; {
-		pending, visible := pendingSignals(r.pid)
+		pending, visible := pendingSignals(r.thread)
 		if pending&endingSignals != 0 || !visible && time.Since(interrupted) > blindGrace {
 			return
 		}
@@ -88,15 +93,4 @@ func (r *request) waitForEnd() {
 		case <-time.After(signalPoll):
 		}
 	}
-}
-
-var pendingMask = regexp.MustCompile(`(?m)^(?:SigPnd|ShdPnd):\s*([0-9a-f]+)$`)
-
-func pendingSignals(pid uint32) (pending uint64, visible bool) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	for _, mask := range pendingMask.FindAllSubmatch(status, -1) {
-		bits, _ := strconv.ParseUint(string(mask[1]), 16, 64)
-		pending |= bits
-	}
-	return pending, err == nil
 }

@@ -7,12 +7,11 @@ import (
 )
 
 func (fs *filesystem) attributes(number uint64) []nodes.Attribute {
-	if in := fs.inodes.get(number); in != nil {
-		if node, ok := in.state().node.(nodes.Attributed); ok {
-			return node.Attributes()
-		}
+	in := fs.inodes.get(number)
+	if in == nil {
+		return nil
 	}
-	return nil
+	return in.item().ExtendedAttributes()
 }
 
 func (fs *filesystem) GetXAttr(_ <-chan struct{}, header *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
@@ -33,8 +32,9 @@ func (fs *filesystem) ListXAttr(_ <-chan struct{}, header *fuse.InHeader, dest [
 }
 
 func fitInto(dest []byte, value string) (uint32, fuse.Status) {
-	if copy(dest, value) < len(value) {
+	if len(dest) < len(value) {
 		return uint32(len(value)), fuse.ERANGE
 	}
+	copy(dest, value)
 	return uint32(len(value)), fuse.OK
 }

@@ -9,14 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"bergfs/internal/fault"
 	"bergfs/internal/progress"
-	"bergfs/internal/storage"
-	"bergfs/nodes"
+	"bergfs/internal/vfs"
 )
-
-// copyBytes is large enough that a remote file's read-ahead grows quickly.
-const copyBytes = 1 << 20
 
 func catCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -32,15 +27,16 @@ status: after a failure the output is incomplete.
 		Args: takes("a SOURCE and at least one PATH", 2, -1),
 	}
 	s := addSettings(command)
-	command.RunE = work(func(command *cobra.Command, args []string) (failed error) {
+	command.RunE = s.work(func(command *cobra.Command, args []string) (failed error) {
 		tree, err := s.open(command.Context(), args[0], "")
 		if err != nil {
 			return err
 		}
 		defer tree.Close()
+		files := filesOf(tree)
 		for _, path := range args[1:] {
-			if err := cat(command.Context(), tree.Root(), path); err != nil {
-				report(fmt.Errorf("%s: %w", path, err))
+			if err := cat(command.Context(), files, path); err != nil {
+				s.report(fmt.Errorf("%s: %w", path, err))
 				failed = errReported
 			}
 		}
@@ -65,56 +61,16 @@ func (t terminalOutput) Write(p []byte) (int, error) {
 	return os.Stdout.Write(p)
 }
 
-func cat(ctx context.Context, root nodes.Dir, path string) error {
+func cat(ctx context.Context, files *vfs.FS, path string) error {
 	ctx, meter := withProgress(ctx, "rows")
 	defer meter.Stop()
 	var output io.Writer = os.Stdout
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		output = terminalOutput{meter}
 	}
-	node, err := nodes.Walk(ctx, root, path, true)
+	item, err := files.Walk(ctx, path, true)
 	if err != nil {
 		return err
 	}
-	switch node := node.(type) {
-	case nodes.Streamer:
-		return node.Stream(ctx, output)
-	case nodes.File:
-		return copyFile(ctx, output, node)
-	}
-	return fault.Invalid.Errorf("it is a directory").WithRemedy("bergfs ls shows what is in it")
-}
-
-func copyFile(ctx context.Context, w io.Writer, node nodes.File) error {
-	file, err := openFile(ctx, node)
-	if fault.Is(err, fault.Stale) { // its size has just been corrected
-		file, err = openFile(ctx, node)
-	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	meter := progress.From(ctx)
-	meter.Measure("bytes")
-	meter.Expect(file.Size())
-	buffer := make([]byte, min(copyBytes, file.Size()))
-	for offset := int64(0); offset < file.Size(); offset += int64(len(buffer)) {
-		buffer = buffer[:min(int64(len(buffer)), file.Size()-offset)]
-		if n, err := file.ReadAt(ctx, buffer, offset); n < len(buffer) {
-			return err
-		}
-		if _, err := w.Write(buffer); err != nil {
-			return err
-		}
-		meter.Add(int64(len(buffer)))
-	}
-	return nil
-}
-
-func openFile(ctx context.Context, node nodes.File) (storage.File, error) {
-	stat, err := node.Stat(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return node.Open(ctx, stat)
+	return files.Copy(ctx, output, item)
 }

@@ -27,7 +27,10 @@ const (
 var errReported = errors.New("failed")
 
 // failure is an error in a command's work. Any other is an error in its call.
-type failure struct{ error }
+type failure struct {
+	error
+	settings *settings
+}
 
 func (f failure) Unwrap() error { return f.error }
 
@@ -40,12 +43,14 @@ func Main(argv []string) int {
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, errReported) {
-		report(err)
-	}
-	if _, failed := errors.AsType[failure](err); failed {
+	if errors.Is(err, errReported) {
 		return exitFailure
 	}
+	if failed, ok := errors.AsType[failure](err); ok {
+		failed.settings.report(err)
+		return exitFailure
+	}
+	new(settings).report(err)
 	fmt.Fprintf(os.Stderr, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
 	return exitWrongCall
 }
@@ -59,21 +64,18 @@ func trimEnvironment() {
 	}
 }
 
-// mask hides the secrets of the source, once they are known.
-var mask = func(text string) string { return text }
-
-func report(err error) {
-	fmt.Fprintln(os.Stderr, "bergfs:", plaintext.EscapeLines(mask(err.Error())))
+func (s *settings) report(err error) {
+	fmt.Fprintln(os.Stderr, "bergfs:", plaintext.EscapeLines(s.mask(err.Error())))
 	if remedy := fault.Advice(err); remedy != "" {
-		fmt.Fprintln(os.Stderr, "  remedy:", plaintext.Escape(mask(remedy)))
+		fmt.Fprintln(os.Stderr, "  remedy:", plaintext.Escape(s.mask(remedy)))
 	}
 }
 
 // work marks a function's errors as failures.
-func work(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+func (s *settings) work(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		if err := run(command, args); err != nil {
-			return failure{err}
+			return failure{error: err, settings: s}
 		}
 		return nil
 	}

@@ -24,7 +24,7 @@ directory. Ctrl-C ends the demo, and removes all that it made.`,
 		Args: takes("at most a MOUNTPOINT", 0, 1),
 	}
 	m := addMounter(command)
-	command.RunE = work(func(command *cobra.Command, args []string) error {
+	command.RunE = m.work(func(command *cobra.Command, args []string) error {
 		if m.wantsDaemon() {
 			return runAsDaemon()
 		}
@@ -43,8 +43,8 @@ directory. Ctrl-C ends the demo, and removes all that it made.`,
 		} else if made {
 			defer os.Remove(mountpoint) //nolint:errcheck // it stays if somebody has filled it
 		}
-		if m.cacheDir == "" {
-			m.cacheDir = filepath.Join(scratch, "cache")
+		if m.config.CacheDir == "" {
+			m.config.CacheDir = filepath.Join(scratch, "cache")
 		}
 		if !command.Flags().Changed("log-level") {
 			m.logLevel = slog.LevelWarn

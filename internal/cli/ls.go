@@ -12,11 +12,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"bergfs/internal/plaintext"
+	"bergfs/internal/vfs"
 	"bergfs/nodes"
 )
 
 type lister struct {
 	long, all, recursive bool
+	settings             *settings
+	files                *vfs.FS
 	output               io.Writer
 	failed               bool
 }
@@ -35,23 +38,25 @@ func lsCommand() *cobra.Command {
 	command.Flags().BoolVarP(&l.all, "all", "a", false, "show names that start with a dot")
 	command.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list subdirectories too, as paths")
 	s := addSettings(command)
-	command.RunE = work(func(command *cobra.Command, args []string) error {
+	command.RunE = s.work(func(command *cobra.Command, args []string) error {
 		ctx, target := command.Context(), strings.Join(args[1:], "")
 		tree, err := s.open(ctx, args[0], "")
 		if err != nil {
 			return err
 		}
 		defer tree.Close()
-		node, err := nodes.Walk(ctx, tree.Root(), target, !l.long)
+		l.settings = s
+		l.files = filesOf(tree)
+		item, err := l.files.Walk(ctx, target, !l.long)
 		if err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
 		output := bufio.NewWriter(command.OutOrStdout())
 		l.output = output
-		if dir, ok := node.(nodes.Dir); ok {
-			l.list(ctx, dir, target, "")
+		if item.Type() == nodes.TypeDir {
+			l.list(ctx, item, target, "")
 		} else {
-			l.check(target, l.show(ctx, node, target))
+			l.check(target, l.show(ctx, item, target))
 		}
 		if err := output.Flush(); err != nil || !l.failed {
 			return err
@@ -62,57 +67,67 @@ func lsCommand() *cobra.Command {
 }
 
 // check reports an error and lets the listing go on, as ls does.
-func (l *lister) check(path string, err error) bool {
+func (l *lister) check(path string, err error) {
 	if err != nil {
 		l.failed = true
-		report(fmt.Errorf("%s: %w", path, err))
+		l.settings.report(fmt.Errorf("%s: %w", path, err))
 	}
-	return err == nil
 }
 
 // list shows the directory at prefix below the PATH that was asked for.
-func (l *lister) list(ctx context.Context, dir nodes.Dir, target, prefix string) {
-	listing, err := dir.List(ctx)
-	if !l.check(path.Join(".", target, prefix), err) {
-		return
-	}
+func (l *lister) list(ctx context.Context, dir *vfs.Item, target, prefix string) {
+	listing, _, err := l.files.List(ctx, dir)
+	l.check(path.Join(".", target, prefix), err)
 	for i := range listing.Len {
 		entry := listing.At(i)
 		if !l.all && strings.HasPrefix(entry.Name, ".") {
 			continue
 		}
-		name, descend := prefix+entry.Name, l.recursive && entry.Type == nodes.TypeDir
-		var node nodes.Node
+		name := prefix + entry.Name
+		descend := l.recursive && entry.Type == nodes.TypeDir
+		var item *vfs.Item
 		if l.long || descend {
-			if node, err = dir.Lookup(ctx, entry.Name); !l.check(path.Join(target, name), err) {
+			item, err = l.files.Find(ctx, dir, entry.Name)
+			if err != nil {
+				l.check(path.Join(target, name), err)
 				continue
 			}
 		}
-		l.check(path.Join(target, name), l.show(ctx, node, name))
-		if child, ok := node.(nodes.Dir); ok && descend {
-			l.list(ctx, child, target, name+"/")
+		l.check(path.Join(target, name), l.show(ctx, item, name))
+		if descend {
+			l.list(ctx, item, target, name+"/")
 		}
 	}
 }
 
-// show needs the node only for a long listing.
-func (l *lister) show(ctx context.Context, node nodes.Node, name string) (err error) {
+// show needs the item only for a long listing.
+func (l *lister) show(ctx context.Context, item *vfs.Item, name string) error {
 	name = plaintext.Escape(name)
 	if !l.long {
 		fmt.Fprintln(l.output, name)
 		return nil
 	}
-	kind, size, modTime := "d", "-", node.Info().ModTime
-	switch node := node.(type) {
-	case *nodes.Link:
-		kind, name, err = "l", name+" -> "+node.Target, node.Err
-	case nodes.File:
-		var stat nodes.Stat
-		kind, size = "-", "?"
-		if stat, err = node.Stat(ctx); err == nil {
-			size, modTime = fmt.Sprint(stat.Size), stat.ModTime
+	item, err := l.files.Stat(ctx, item)
+	if err != nil {
+		return err
+	}
+	attributes := item.Attributes()
+	kind := "d"
+	size := "-"
+	switch attributes.Type {
+	case nodes.TypeLink:
+		var target string
+		target, err = l.files.ReadLink(item)
+		kind = "l"
+		name += " -> " + target
+	case nodes.TypeFile:
+		kind = "-"
+		size = fmt.Sprint(attributes.Size)
+		err = item.Failure()
+		if err != nil {
+			size = "?"
 		}
 	}
-	fmt.Fprintf(l.output, "%s %12s %s %s\n", kind, size, modTime.UTC().Format(time.RFC3339), name)
+	fmt.Fprintf(l.output, "%s %12s %s %s\n", kind, size, attributes.ModTime.UTC().Format(time.RFC3339), name)
 	return err
 }

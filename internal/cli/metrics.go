@@ -13,26 +13,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
-	"bergfs/internal/storage/remote"
-	"bergfs/nodes"
 )
-
-// registerFigures adds the figures that the caches and stores keep by themselves.
-func registerFigures(log *monitor.Monitor, tree *nodes.Tree, fetches *remote.Shared) {
-	for _, metric := range []monitor.Metric{
-		{Name: "memory-cache-bytes", Help: "Metadata held in memory.", Gauge: true, Value: tree.Memory.Used},
-		{Name: "disk-cache-bytes", Help: "Space used by the disk cache.", Gauge: true, Value: func() int64 { return tree.Disk.Stats().Used }},
-		{Name: "disk-cache-hits", Help: "Entries found in the disk cache.", Value: func() int64 { return tree.Disk.Stats().Hits }},
-		{Name: "disk-cache-misses", Help: "Entries not found there.", Value: func() int64 { return tree.Disk.Stats().Misses }},
-		{Name: "disk-cache-evictions", Help: "Entries evicted from it.", Value: func() int64 { return tree.Disk.Stats().Evictions }},
-		{Name: "remote-requests", Help: "Requests to remote stores.", Value: func() int64 { return fetches.Stats().Requests }},
-		{Name: "remote-retries", Help: "Those that followed a failure.", Value: func() int64 { return fetches.Stats().Retries }},
-		{Name: "remote-fetched-bytes", Help: "Bytes fetched from remote stores.", Value: func() int64 { return fetches.Stats().BytesFetched }},
-		{Name: "remote-cached-bytes", Help: "Remote bytes read from the disk cache.", Value: func() int64 { return fetches.Stats().BytesFromCache }},
-	} {
-		log.Register(metric)
-	}
-}
 
 // exporter serves /metrics in Prometheus's format.
 type exporter struct {
@@ -40,8 +21,12 @@ type exporter struct {
 	latencies *prometheus.HistogramVec
 }
 
-// newExporter takes the address at once, so that a busy one fails the mount.
+// newExporter takes the address at once, so that a busy one fails the mount. Without an
+// address it returns nil.
 func newExporter(address string) (*exporter, error) {
+	if address == "" {
+		return nil, nil
+	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("--metrics: %w", err).WithRemedy("give a free address, such as 127.0.0.1:9464")
@@ -50,6 +35,14 @@ func newExporter(address string) (*exporter, error) {
 		Name: "bergfs_request_duration_seconds", Help: "How long the kernel's requests took.",
 		Buckets: prometheus.ExponentialBuckets(25e-6, 4, 12), // up to a render of 100 seconds
 	}, []string{"op"})}, nil
+}
+
+// Close stops serving. The exporter may be nil.
+func (e *exporter) Close() error {
+	if e == nil {
+		return nil
+	}
+	return e.listener.Close()
 }
 
 func (e *exporter) observe(op string, took time.Duration) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bergfs/fs"
+	"bergfs/internal/stack"
 	"bergfs/internal/storage/local"
 )
 
@@ -29,6 +30,7 @@ func addMounter(command *cobra.Command) *mounter {
 	define(command, "uid", "USER", "", "the owner of all files (default you)", parseOwner(&m.kernel.UID, lookupUser))
 	define(command, "gid", "GROUP", "", "the group of all files (default yours)", parseOwner(&m.kernel.GID, lookupGroup))
 	define(command, "umask", "OCTAL", "022", "the permissions to take off 555 and 444", parseUmask(&m.kernel.Umask))
+	flags.BoolVar(&m.kernel.SmallInodes, "inode32", false, "give inode numbers that fit 32 bits, for old programs")
 	flags.StringVar(&m.metrics, "metrics", "", "serve Prometheus metrics at http://`ADDR`/metrics")
 	options := flags.StringArrayP("options", "o", nil, "any of these flags, and properties, as an fstab `LIST`: name=value,name=value")
 	command.PreRunE = func(command *cobra.Command, _ []string) error {
@@ -54,7 +56,7 @@ the tree. Ctrl-C or bergfs unmount ends the mount; SIGHUP refreshes it at once.
 		Args: takes("a SOURCE and a MOUNTPOINT", 2, 2),
 	}
 	m := addMounter(command)
-	command.RunE = work(func(command *cobra.Command, args []string) error {
+	command.RunE = m.work(func(command *cobra.Command, args []string) error {
 		if m.wantsDaemon() {
 			return runAsDaemon()
 		}
@@ -87,17 +89,22 @@ func (m *mounter) serve(ctx context.Context, source, mountpoint string, ready fu
 		tree.Monitor.Warn("the mountpoint is not empty, and the mount hides its files", "mountpoint", mountpoint,
 			"remedy", "if SOURCE and MOUNTPOINT were swapped, unmount it; the files are untouched")
 	}
-	mount, err := m.mount(tree, mountpoint)
+	metrics, err := newExporter(m.metrics)
+	if err != nil {
+		return err
+	}
+	defer metrics.Close()
+	mount, err := m.mount(tree, mountpoint, metrics)
 	if err != nil {
 		return err
 	}
 	ready(mountpoint)
 	_, _ = systemd.SdNotify(false, systemd.SdNotifyReady) // does nothing outside a unit
-	detach(m.logFile)
+	detach(m.logFile.path)
 	for {
 		select {
 		case <-hangups:
-			refresh(tree, mount)
+			m.refresh(tree, mount)
 			continue
 		case <-ctx.Done():
 			_, _ = systemd.SdNotify(false, systemd.SdNotifyStopping)
@@ -121,17 +128,17 @@ func holdsFiles(dir string) bool {
 	return len(names) > 0
 }
 
-func (m *mounter) mount(tree *opened, mountpoint string) (*fs.Mount, error) {
+// mount also starts to serve the metrics, which may be nil.
+func (m *mounter) mount(tree *stack.Stack, mountpoint string, metrics *exporter) (*fs.Mount, error) {
 	options := m.kernel
-	options.Source, options.MaxAge, options.MaxInodes, options.Monitor = tree.Source, m.refresh/2, tree.shares.inodes, tree.Monitor
+	options.Source = tree.Source
+	options.MaxAge = tree.ClientMaxAge
+	options.MaxInodes = tree.Shares.Inodes
+	options.LocalDirs = tree.LocalDirs
+	options.Monitor = tree.Monitor
 	attrs := []any{"source", tree.Source, "mountpoint", mountpoint}
-	var metrics *exporter
-	if m.metrics != "" {
-		var err error
-		if metrics, err = newExporter(m.metrics); err != nil {
-			return nil, err
-		}
-		options.Observe, tree.closers = metrics.observe, append(tree.closers, metrics.listener)
+	if metrics != nil {
+		options.Observe = metrics.observe
 		attrs = append(attrs, "metrics", "http://"+metrics.listener.Addr().String()+"/metrics")
 	}
 	mount, err := fs.New(mountpoint, tree.Root(), options)
@@ -145,9 +152,9 @@ func (m *mounter) mount(tree *opened, mountpoint string) (*fs.Mount, error) {
 	return mount, nil
 }
 
-func refresh(tree *opened, mount *fs.Mount) {
-	if tree.logFile != nil {
-		if err := tree.logFile.reopen(); err != nil {
+func (m *mounter) refresh(tree *stack.Stack, mount *fs.Mount) {
+	if m.logFile.path != "" {
+		if err := m.logFile.reopen(); err != nil {
 			tree.Monitor.Error("the log file cannot be opened again", "cause", err)
 		}
 	}
@@ -170,7 +177,7 @@ func unmountCommand() *cobra.Command {
 		},
 	}
 	lazy := command.Flags().BoolP("lazy", "z", false, "free the directory now, and end the mount when its last user leaves")
-	command.RunE = work(func(_ *cobra.Command, args []string) error {
+	command.RunE = new(settings).work(func(_ *cobra.Command, args []string) error {
 		mountpoint, err := local.RealPath(args[0])
 		if err != nil {
 			return err

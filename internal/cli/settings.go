@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"bergfs/internal/stack"
 	"bergfs/internal/storage"
 	"bergfs/resolver"
 )
@@ -23,17 +24,8 @@ type settings struct {
 	// where an error would quote them.
 	pairs      []string
 	properties storage.Properties
-	remaps     []resolver.Remap
-	allowed    []string
-	refresh    time.Duration
-	timeout    time.Duration
-	zone       *time.Location
-	strictData bool
-	cacheDir   string
-	cacheSize  int64
-	memory     int64
-	maxRender  int64
-	logFile    string
+	config     stack.Config
+	logFile    logFile
 	logLevel   slog.Level
 	logJSON    bool
 }
@@ -65,16 +57,16 @@ func addSettings(command *cobra.Command) *settings {
 	flags.SortFlags = false
 	flags.StringArrayVarP(&s.pairs, "property", "p", nil, "an Iceberg property as `KEY=VALUE`, such as s3.endpoint, token or warehouse")
 	define(command, "remap", "OLD=NEW", "", "read what is recorded under OLD from NEW", s.addRemap)
-	flags.StringArrayVar(&s.allowed, "allow-path", nil, "also serve local files under `DIR`")
-	define(command, "refresh", "DURATION", "2s", "how stale a moving name, such as current, may be", parseDuration(&s.refresh, 0))
+	flags.StringArrayVar(&s.config.AllowedDirs, "allow-path", nil, "also serve local files under `DIR`")
+	define(command, "refresh", "DURATION", "2s", "how stale a moving name, such as current, may be", parseDuration(&s.config.Refresh, 0))
 	define(command, "timezone", "ZONE", "UTC", "the zone of times written without one", s.setZone)
-	flags.BoolVar(&s.strictData, "strict-data", false, "refuse to open a file under data/ that holds deleted rows")
-	flags.StringVar(&s.cacheDir, "cache-dir", "", "keep rendered and fetched bytes in `DIR` (default ~/.cache/bergfs)")
-	define(command, "cache-size", "SIZE", "10G", "the most disk space for that", parseSize(&s.cacheSize, 0))
-	define(command, "memory", "SIZE", "1G", "the memory to stay within", parseSize(&s.memory, minMemory))
-	define(command, "max-render", "SIZE", "4G", "the most stored bytes to render into one file of a mount", parseSize(&s.maxRender, 0))
-	define(command, "timeout", "DURATION", "30s", "how long a catalog or a store may be silent", parseDuration(&s.timeout, time.Millisecond))
-	flags.StringVar(&s.logFile, "log-file", "", "append the log to `FILE` instead of standard error")
+	flags.BoolVar(&s.config.StrictData, "strict-data", false, "refuse to open a file under data/ that holds deleted rows")
+	flags.StringVar(&s.config.CacheDir, "cache-dir", "", "keep rendered and fetched bytes in `DIR` (default ~/.cache/bergfs)")
+	define(command, "cache-size", "SIZE", "10G", "the most disk space for that", parseSize(&s.config.CacheSize, 0))
+	define(command, "memory", "SIZE", "1G", "the memory to stay within", parseSize(&s.config.Memory, minMemory))
+	define(command, "max-render", "SIZE", "4G", "the most stored bytes to render into one file of a mount", parseSize(&s.config.MaxRender, 0))
+	define(command, "timeout", "DURATION", "30s", "how long a catalog or a store may be silent", parseDuration(&s.config.Timeout, time.Millisecond))
+	flags.StringVar(&s.logFile.path, "log-file", "", "append the log to `FILE` instead of standard error")
 	define(command, "log-level", "LEVEL", "info", "debug, info, warn or error", s.setLogLevel)
 	define(command, "log-format", "FORMAT", "text", "text or json", s.setLogFormat)
 
@@ -109,18 +101,18 @@ func (s *settings) addRemap(text string) error {
 	if m == nil {
 		return errors.New("write it like hdfs://host:9000/warehouse=/mnt/copy")
 	}
-	s.remaps = append(s.remaps, resolver.Remap{From: m[1] + m[3], To: m[2] + m[4]})
+	s.config.Remaps = append(s.config.Remaps, resolver.Remap{From: m[1] + m[3], To: m[2] + m[4]})
 	return nil
 }
 
 func (s *settings) setZone(name string) (err error) {
-	if s.zone, err = time.LoadLocation(name); err == nil {
+	if s.config.Zone, err = time.LoadLocation(name); err == nil {
 		return nil
 	}
 	for _, layout := range []string{"Z07:00", "Z0700", "Z07"} {
 		if moment, err := time.Parse(layout, name); err == nil {
 			_, offset := moment.Zone()
-			s.zone = time.FixedZone(name, offset)
+			s.config.Zone = time.FixedZone(name, offset)
 			return nil
 		}
 	}

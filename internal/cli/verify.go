@@ -34,7 +34,7 @@ The exit status is 1 if a table is damaged or could not be checked.
 	evidence := command.Flags().Bool("sha256", false, "print a list for sha256sum -c, and the report on standard error")
 	asJSON := command.Flags().Bool("json", false, "report in JSON, one line a table")
 	s := addSettings(command)
-	command.RunE = work(func(command *cobra.Command, args []string) error {
+	command.RunE = s.work(func(command *cobra.Command, args []string) error {
 		tree, err := s.open(command.Context(), args[0], "")
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ The exit status is 1 if a table is damaged or could not be checked.
 		defer tree.Close()
 		ctx, meter := withProgress(command.Context(), "files")
 		defer meter.Stop()
-		options, output := verify.Options{Resolver: tree.Resolver, Rows: tree.Rows, Deep: *deep, Mask: mask}, os.Stdout
+		options, output := verify.Options{Resolver: tree.Resolver, Rows: tree.Rows, Deep: *deep, Mask: s.mask}, os.Stdout
 		if tree.SingleTable {
 			options.Table = tree.Source
 		}

@@ -1,4 +1,4 @@
-package cli
+package stack
 
 import (
 	"errors"
@@ -41,13 +41,12 @@ func realLocation(location string) (string, error) {
 	return path, nil
 }
 
-// findPlaces also refuses a mountpoint, which may be "", on which bergfs would wait
-// for itself.
-func (s *settings) findPlaces(source connect.Source, mountpoint string) (*places, error) {
-	p := new(places)
-	var err error
-	if source.Kind == connect.Directory {
-		if p.source, err = realLocation(source.URI); err != nil {
+// findPlaces also refuses a mountpoint on which bergfs would wait for itself.
+func findPlaces(config Config) (p *places, err error) {
+	p = new(places)
+	if config.Source.Kind == connect.Directory {
+		p.source, err = realLocation(config.Source.URI)
+		if err != nil {
 			return nil, err
 		}
 		if storage.Parse(p.source).IsLocal() {
@@ -55,26 +54,30 @@ func (s *settings) findPlaces(source connect.Source, mountpoint string) (*places
 			p.roots = []string{p.home}
 		}
 	}
-	for _, remap := range s.remaps {
-		if remap.To, err = realLocation(remap.To); err != nil {
+	for _, remap := range config.Remaps {
+		remap.To, err = realLocation(remap.To)
+		if err != nil {
 			return nil, err
 		}
-		if p.remaps = append(p.remaps, remap); storage.Parse(remap.To).IsLocal() {
+		p.remaps = append(p.remaps, remap)
+		if storage.Parse(remap.To).IsLocal() {
 			p.roots = append(p.roots, remap.To)
 		} else {
 			p.remote = append(p.remote, remap.To)
 		}
 	}
-	for _, dir := range s.allowed {
-		if dir, err = local.RealPath(dir); err != nil {
+	for _, dir := range config.AllowedDirs {
+		realDir, err := local.RealPath(dir)
+		if err != nil {
 			return nil, err
 		}
-		p.roots = append(p.roots, dir)
+		p.roots = append(p.roots, realDir)
 	}
-	if p.cacheDir, err = s.chooseCacheDir(p.home, mountpoint); err != nil {
+	p.cacheDir, err = chooseCacheDir(config.CacheDir, p.home, config.Mountpoint)
+	if err != nil {
 		return nil, err
 	}
-	return p, p.checkMountpoint(mountpoint)
+	return p, p.checkMountpoint(config.Mountpoint)
 }
 
 // homeOf returns the directory that a local source opens up: for a metadata file or
@@ -111,9 +114,9 @@ func (p *places) checkMountpoint(mountpoint string) error {
 }
 
 // chooseCacheDir keeps the cache out of the source, which is never written.
-func (s *settings) chooseCacheDir(source, mountpoint string) (string, error) {
-	if s.cacheDir != "" {
-		dir, err := local.RealPath(s.cacheDir)
+func chooseCacheDir(chosen, source, mountpoint string) (string, error) {
+	if chosen != "" {
+		dir, err := local.RealPath(chosen)
 		if err == nil && source != "" && local.Contains(source, dir) {
 			return "", fault.Invalid.Errorf("the cache directory %s is inside the source %s", dir, source).
 				WithRemedy("choose another --cache-dir; bergfs never writes to its source")

@@ -1,0 +1,102 @@
+package vfs
+
+import (
+	"context"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"bergfs/internal/fault"
+	"bergfs/internal/storage"
+	"bergfs/nodes"
+)
+
+// A tool lists a directory through a link such as rows/current, and then looks up each
+// name through the link again. If a commit lands in between, some names are gone, and
+// most tools skip those without a word. So such a name gets a stand-in, which exists
+// and fails to open.
+
+// standInForListed returns the node for a name whose lookup failed, or that error if
+// the name was never listed.
+func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began time.Time, lookupErr error) (nodes.Node, error) {
+	place, isInventory := dir.inVersion()
+	if !isInventory {
+		return nil, lookupErr
+	}
+	isMiss := fault.Is(lookupErr, fault.NotFound)
+	for _, r := range f.links.routesTo(place.version.Path(), began) {
+		if isMiss && isTripwire(name) {
+			return newStandInFile(dir.node.Info(), name, movedError(r, "while its directories were being listed")), nil
+		}
+		past := f.links.lastListing(r, f.links.hash(place.path, name))
+		if past == nil || isMiss && past.move >= r.move {
+			continue
+		}
+		failure := lookupErr
+		if isMiss {
+			failure = movedError(r, "after this name was listed through it")
+		}
+		if past.dir == nil {
+			return newStandInFile(dir.node.Info(), name, failure), nil
+		}
+		former := &standInDir{Place: dir.node.Info(), former: past.dir, failure: failure}
+		return former.Lookup(ctx, name)
+	}
+	return nil, lookupErr
+}
+
+func movedError(r route, when string) error {
+	return fault.Stale.Errorf("%s moved to another version %s", r.link.path, when).
+		WithRemedy("read again; to stay on one version, first resolve the link with realpath -e %s/. and read under the result", r.link.path)
+}
+
+func standInPlace(dir nodes.Place, name string) nodes.Place {
+	// Like every ID it has 63 bits, and is neither 0 nor 1.
+	id := (dir.ID^xxhash.Sum64String(name))>>1 | 2
+	return nodes.Place{ID: id, ModTime: dir.ModTime, Life: nodes.Momentary}
+}
+
+// standInFile exists, and fails to open.
+type standInFile struct {
+	nodes.Place
+	failure error
+}
+
+func newStandInFile(dir nodes.Place, name string, failure error) *standInFile {
+	return &standInFile{Place: standInPlace(dir, name), failure: failure}
+}
+
+func (s *standInFile) Stat(context.Context) (nodes.Stat, error) { return nodes.Stat{}, s.failure }
+
+func (s *standInFile) Open(context.Context, nodes.Stat) (storage.File, error) { return nil, s.failure }
+
+// standInDir lists what the former directory does, as stand-ins. A directory that
+// failed to open would be skipped just as a missing one is.
+type standInDir struct {
+	nodes.Place
+	former  nodes.Dir
+	failure error
+}
+
+func (s *standInDir) List(ctx context.Context) (nodes.Listing, error) {
+	listing, err := s.former.List(ctx)
+	if err != nil && ctx.Err() == nil {
+		// The former version has expired, so only a tripwire can stand for its files.
+		return withTripwire(nodes.Listing{}), nil
+	}
+	return listing, err
+}
+
+func (s *standInDir) Lookup(ctx context.Context, name string) (nodes.Node, error) {
+	node, err := s.former.Lookup(ctx, name)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if fault.Is(err, fault.NotFound) && !isTripwire(name) {
+		return nil, err
+	}
+	if dir, isDir := node.(nodes.Dir); isDir && err == nil {
+		return &standInDir{Place: standInPlace(s.Place, name), former: dir, failure: s.failure}, nil
+	}
+	return newStandInFile(s.Place, name, s.failure), nil
+}

@@ -1,0 +1,155 @@
+package vfs
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"bergfs/nodes"
+)
+
+// A tool that lists partition directories one by one through a link can get some from
+// one version and the rest from the next. Every name would open, and yet rows that the
+// commit moved would be lost. So each caller's walk is followed, and once it fits
+// neither version, its listings get a tripwire: one more file, which fails to open.
+
+const (
+	// walkAge is the longest pause between two listings of one walk.
+	walkAge = time.Minute
+	// followedWalks is how many callers can walk at once.
+	followedWalks = 64
+	tripwireStem  = "version-changed-while-listing"
+)
+
+// Caller is a context that can name the process or the session behind a request.
+// Without one, walks are not followed.
+type Caller interface {
+	Caller() (id uint64, isKnown bool)
+}
+
+type walkKey struct {
+	caller uint64
+	link   string
+}
+
+type walkMemory struct{ walks *lru.Cache[walkKey, *walk] }
+
+func newWalkMemory() *walkMemory {
+	// The constructor fails only for a size below 1.
+	walks, _ := lru.New[walkKey, *walk](followedWalks)
+	return &walkMemory{walks: walks}
+}
+
+// walk is the directories that one caller has listed, from the top down.
+type walk struct {
+	mu sync.Mutex
+	// version has the same listings as the caller was given, unless the walk is mixed.
+	version *Item
+	isMixed bool
+	// digests identify the listings, by their paths in the version.
+	digests map[string]uint64
+	touched time.Time
+}
+
+// mixesVersions notes a listing, and reports whether the caller's walk now fits no
+// version.
+func (f *FS) mixesVersions(ctx context.Context, r route, place versionPlace, listing nodes.Listing) bool {
+	caller, hasCaller := ctx.(Caller)
+	if !hasCaller {
+		return false
+	}
+	id, isKnown := caller.Caller()
+	if !isKnown {
+		return false
+	}
+	key := walkKey{caller: id, link: r.link.path}
+	if w, ok := f.walks.walks.Get(key); ok {
+		isNextStep, isMixed := w.step(ctx, place, listing)
+		if isNextStep {
+			return isMixed
+		}
+		f.walks.walks.Remove(key)
+	}
+	// Subdirectories are listed first, and a walk needs some.
+	if listing.Len > 0 && listing.At(0).Type == nodes.TypeDir {
+		digests := map[string]uint64{place.path: digestOf(listing)}
+		f.walks.walks.Add(key, &walk{version: place.version, digests: digests, touched: time.Now()})
+	}
+	return false
+}
+
+// step adds a listing to the walk, if it goes on from there.
+func (w *walk) step(ctx context.Context, place versionPlace, listing nodes.Listing) (isNextStep, isMixed bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, hasParent := w.digests[path.Dir(place.path)]
+	_, isRepeat := w.digests[place.path]
+	isSameVersion := w.version.node.Info().ID == place.version.node.Info().ID
+	if !hasParent || isRepeat && !isSameVersion || time.Since(w.touched) > walkAge {
+		return false, false
+	}
+	digest := digestOf(listing)
+	switch {
+	case isSameVersion || w.isMixed:
+	case listsAs(ctx, w.version, place.path, digest):
+	case w.fits(ctx, place.version):
+		w.version = place.version
+	default:
+		w.isMixed = true
+	}
+	w.digests[place.path] = digest
+	w.touched = time.Now()
+	return true, w.isMixed
+}
+
+// fits reports whether a version would have given the same listings.
+func (w *walk) fits(ctx context.Context, version *Item) bool {
+	for dir, digest := range w.digests {
+		if !listsAs(ctx, version, dir, digest) {
+			return false
+		}
+	}
+	return true
+}
+
+func listsAs(ctx context.Context, version *Item, dirPath string, digest uint64) bool {
+	node, err := nodes.Walk(ctx, version.node.(nodes.Dir), dirPath, false)
+	dir, isDir := node.(nodes.Dir)
+	if err != nil || !isDir {
+		return false
+	}
+	listing, err := dir.List(ctx)
+	return err == nil && digestOf(listing) == digest
+}
+
+func digestOf(listing nodes.Listing) uint64 {
+	var digest uint64
+	for i := range listing.Len {
+		digest += xxhash.Sum64String(listing.At(i).Name)
+	}
+	return digest
+}
+
+// withTripwire adds a file that patterns such as *.parquet match as they do its neighbours.
+func withTripwire(listing nodes.Listing) nodes.Listing {
+	extension := ""
+	if listing.Len > 0 && listing.At(listing.Len-1).Type == nodes.TypeFile {
+		extension = path.Ext(listing.At(listing.Len - 1).Name)
+	}
+	name := tripwireStem + cmp.Or(extension, ".parquet")
+	tripwire := nodes.Entry{Name: name, Type: nodes.TypeFile, ID: standInPlace(nodes.Place{}, name).ID}
+	return nodes.Listing{Len: listing.Len + 1, At: func(i int) nodes.Entry {
+		if i == listing.Len {
+			return tripwire
+		}
+		return listing.At(i)
+	}}
+}
+
+func isTripwire(name string) bool { return strings.HasPrefix(name, tripwireStem+".") }
