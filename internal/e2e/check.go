@@ -91,8 +91,8 @@ func checkSnapshot(t *testing.T, dir string, want SnapshotAnswer) {
 		}
 		assert.ElementsMatch(t, slices.Collect(maps.Values(byPath)), got, "%s/%s", dir, kind)
 	}
-	_, err := os.Stat(dir + "/WARNING.txt")
-	assert.Equal(t, len(want.Deletes) > 0, err == nil, "%s/WARNING.txt", dir)
+	warning, _ := os.ReadFile(dir + "/WARNING.txt")
+	assert.Equal(t, len(want.Deletes) > 0, strings.Contains(string(warning), "has delete files"), "%s/WARNING.txt", dir)
 	assert.Equal(t, filepath.Base(dir), Parse(t, Read(t, dir+"/snapshot.json")).(map[string]any)["snapshot-id"])
 	var columns []string
 	for _, field := range fieldsOf(t, dir) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
@@ -130,3 +131,8 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting until %s", what)
 	}
 }
+
+var rawDataWarning = regexp.MustCompile(`.*msg="a data file that holds deleted rows was opened".*\n`)
+
+// WithoutRawDataWarnings returns a log without the lines that copying data/ is sure to cause.
+func WithoutRawDataWarnings(log string) string { return rawDataWarning.ReplaceAllString(log, "") }

@@ -128,7 +128,7 @@ func mountInForeground(t *testing.T, dir string) *process {
 func succeeds(t *testing.T, result e2e.Result) string {
 	t.Helper()
 	require.Zero(t, result.Status, result.Stderr)
-	assert.NotRegexp(t, `bergfs:|level=(WARN|ERROR)`, result.Stderr)
+	assert.NotRegexp(t, `bergfs:|level=(WARN|ERROR)`, e2e.WithoutRawDataWarnings(result.Stderr))
 	return result.Stdout
 }
 

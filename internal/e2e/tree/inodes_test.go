@@ -75,6 +75,8 @@ func TestModificationTimes(t *testing.T) {
 		"current":                                 last,
 		"current/data/*-01/*":                     last,
 		"metadata.json":                           updated,
+		".":                                       updated,
+		"snapshots":                               updated,
 		"log.txt":                                 updated,
 	} {
 		info, err := os.Lstat(only(t, m.Path(orders, pattern)))

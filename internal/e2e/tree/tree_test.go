@@ -146,5 +146,5 @@ func failsAloud(t *testing.T, m *e2e.Mounted, do func() error, errno syscall.Err
 
 func isQuiet(t *testing.T, m *e2e.Mounted) {
 	t.Helper()
-	assert.Empty(t, tooEarly.ReplaceAllString(m.Read(".bergfs/errors.log"), ""))
+	assert.Empty(t, tooEarly.ReplaceAllString(e2e.WithoutRawDataWarnings(m.Read(".bergfs/errors.log")), ""))
 }

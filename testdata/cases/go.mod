@@ -1,0 +1,3 @@
+// A module of its own keeps the cases out of bergfs's module zip, which
+// cannot hold the directory names of partitions.awkward.
+module cases
