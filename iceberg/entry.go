@@ -56,7 +56,7 @@ func parseFormat(name []byte) Format {
 // Entry is a manifest's record of a data file or a delete file, with inherited
 // values filled in. Millions are kept in memory, so it holds no statistics.
 type Entry struct {
-	// Path is as recorded. Deletes refer to it in this spelling.
+	// Path is as recorded. Deletes may refer to it with another scheme.
 	Path      string
 	Partition *Partition
 	// Deletes is nil for a data file.

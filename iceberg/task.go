@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 	"sync"
+
+	"bergfs/internal/spelling"
 )
 
 // Task is a data file with the deletes that may apply to it.
@@ -122,7 +124,8 @@ func NewDeleteIndex(deletes []*Entry) (*DeleteIndex, error) {
 		case entry.Content == EqualityDeletes:
 			add(index.equality, entry.Partition.Key, entry)
 		case details.DataFile != "":
-			index.byDataFile[details.DataFile] = append(index.byDataFile[details.DataFile], entry)
+			bare := spelling.BarePath(details.DataFile)
+			index.byDataFile[bare] = append(index.byDataFile[bare], entry)
 		default:
 			add(index.position, entry.Partition.Key, entry)
 		}
@@ -159,9 +162,9 @@ func (x *DeleteIndex) Task(data *Entry) (*Task, error) {
 		}
 	}
 	var vector *Entry
-	for _, entry := range x.byDataFile[data.Path] {
+	for _, entry := range x.byDataFile[spelling.BarePath(data.Path)] {
 		switch {
-		case entry.Sequence < data.Sequence:
+		case entry.Sequence < data.Sequence || !spelling.SameFile(entry.Deletes.DataFile, data.Path):
 		case !entry.Partition.mayEqual(data.Partition):
 			return nil, fmt.Errorf("delete file %s is in another partition than its data file %s", entry.Path, data.Path)
 		case !entry.IsVector():

@@ -1,6 +1,9 @@
 package resolver
 
-import "bergfs/iceberg"
+import (
+	"bergfs/iceberg"
+	"bergfs/internal/spelling"
+)
 
 // maxReachChecks is where trying each partition on each manifest stops paying.
 const maxReachChecks = 1000
@@ -26,7 +29,7 @@ func (r *reach) add(entry *iceberg.Entry) {
 func (r *reach) addDelete(entry *iceberg.Entry) {
 	r.add(entry)
 	if entry.Content == iceberg.PositionDeletes && entry.Deletes.DataFile != "" {
-		r.files[entry.Deletes.DataFile] = true
+		r.files[spelling.BarePath(entry.Deletes.DataFile)] = true
 	} else {
 		r.unnamed = true
 	}
@@ -35,7 +38,7 @@ func (r *reach) addDelete(entry *iceberg.Entry) {
 // reaches reports whether the deletes can concern a data file.
 func (r *reach) reaches(data *iceberg.Entry) bool {
 	mayShare := r.everywhere || !data.Partition.IsComplete() || r.partitions[data.Partition.Key] != nil
-	return r.files[data.Path] || r.unnamed && mayShare
+	return r.files[spelling.BarePath(data.Path)] || r.unnamed && mayShare
 }
 
 func (r *reach) mayReach(m *iceberg.ManifestFile) bool {

@@ -12,6 +12,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
+	"bergfs/internal/spelling"
 )
 
 // deletesRemedy is for a delete file that is whole, but does not say what it deletes.
@@ -33,10 +34,10 @@ func (q *query) deleted(ctx context.Context, task *iceberg.Task) (*roaring64.Bit
 		if err != nil {
 			return nil, err
 		}
-		for _, marks := range index[barePath(task.Data.Path)] {
+		for _, marks := range index[spelling.BarePath(task.Data.Path)] {
 			switch {
 			case marks.file < run.From:
-			case sameFile(marks.path, task.Data.Path):
+			case spelling.SameFile(marks.path, task.Data.Path):
 				deleted.Or(marks.positions)
 			default:
 				q.noticeStrayDelete(run.Group.Files[marks.file], marks.path, task.Data.Path)
@@ -123,7 +124,7 @@ type positionIndexKey struct {
 const marksBytes = 200
 
 // positionIndex reads a partition's shared position deletes once, for all of its
-// data files. The index is by barePath.
+// data files. The index is by spelling.BarePath.
 func (q *query) positionIndex(ctx context.Context, group *iceberg.DeleteGroup) (map[string][]positionMarks, error) {
 	index, err := cache.Load(ctx, q.options.Memory, positionIndexKey{q.Identity, group.Digest()}, func(ctx context.Context) (*map[string][]positionMarks, int64, error) {
 		index, size := map[string][]positionMarks{}, int64(0)
@@ -133,7 +134,7 @@ func (q *query) positionIndex(ctx context.Context, group *iceberg.DeleteGroup) (
 		err := parallel.InOrder(ctx, len(group.Files), q.workers(group.Files[0]), read, func(_ context.Context, i int, byPath map[string]*roaring64.Bitmap) error {
 			for path, positions := range byPath {
 				positions.RunOptimize()
-				bare := barePath(path)
+				bare := spelling.BarePath(path)
 				index[bare] = append(index[bare], positionMarks{file: i, path: path, positions: positions})
 				size += marksBytes + int64(len(path)+len(bare)) + int64(positions.GetSizeInBytes())
 			}

@@ -221,6 +221,31 @@ func TestPositionDeletesThatSpellThePathAnotherWay(t *testing.T) {
 	}
 }
 
+func TestDeletesThatAreTiedToAnotherSpelling(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		version  int
+		method   testtable.Method
+		byBounds bool
+	}{
+		"by reference": {version: 2, method: testtable.Positions},
+		"by bounds":    {version: 2, method: testtable.Positions, byBounds: true},
+		"a vector":     {version: 3, method: testtable.Vectors},
+	} {
+		table := testtable.New(t, t.TempDir(), testtable.Options{Version: c.version})
+		table.EditEntry = func(_, dataFile map[string]any) { dataFile["file_path"] = "file:" + dataFile["file_path"].(string) }
+		before := table.Append(numbered(0, 3)...)
+		table.EditEntry = nil
+		if c.byBounds {
+			claim(table, "referenced_data_file", nil)
+		}
+		after := table.Commit(testtable.Change{Delete: withID(2), Using: c.method})
+		m := e2e.Mount(t, table.Dir)
+		assert.Equal(t, csvOf(numbered(0, 2)), m.Read("rows/current/all.csv"), name)
+		assert.Contains(t, m.Read("diff", before.Name()+".."+after.Name(), "changes.csv"), "DELETE,2,", name)
+	}
+}
+
 func TestPlainFilesWithKeyMetadataAreRead(t *testing.T) {
 	t.Parallel()
 	for version, method := range map[int]testtable.Method{2: testtable.Positions, 3: testtable.Vectors} {

@@ -1,4 +1,4 @@
-package rows
+package spelling
 
 import (
 	"testing"
@@ -20,7 +20,7 @@ func TestSpellingsOfOneFile(t *testing.T) {
 		{a: "s3://lake/p=1/a", b: "s3://lake/p=2/a"},
 		{a: "s3://lake/a", b: "s3://lake/A"},
 	} {
-		assert.Equal(t, c.same, sameFile(c.a, c.b), c)
-		assert.Equal(t, c.same, sameFile(c.b, c.a), c)
+		assert.Equal(t, c.same, SameFile(c.a, c.b), c)
+		assert.Equal(t, c.same, SameFile(c.b, c.a), c)
 	}
 }
