@@ -149,8 +149,12 @@ func TestDamagedManifests(t *testing.T) {
 	}
 	_, err := ReadManifest(one(nil), &ManifestFile{SpecID: 6}, tableOf(t, "string"))
 	assert.ErrorContains(t, err, "spec, 6")
-	_, err = ReadManifest(one(nil), &ManifestFile{Encrypted: true}, tableOf(t, "string"))
+	_, err = ReadManifest([]byte("AGS1 and then ciphertext"), &ManifestFile{Encrypted: true}, tableOf(t, "string"))
 	assert.Equal(t, fault.Unsupported, fault.KindOf(err))
+	plain := listed()
+	plain.Encrypted = true
+	_, err = ReadManifest(one(nil), plain, tableOf(t, "string", "identity"))
+	assert.NoError(t, err, "key metadata alone is no encryption")
 }
 
 func TestACutManifestFailsAtEveryLength(t *testing.T) {

@@ -22,9 +22,9 @@ import (
 	"bergfs/internal/storage"
 )
 
-// rendererVersion is part of every part's name and cache key. Raise it with any
+// RendererVersion is part of every part's name and cache key. Raise it with any
 // change, a new library version included, that changes the bytes of any output.
-const rendererVersion = 2
+const RendererVersion = 2
 
 // maxRenders bounds the files that are open for writing.
 const maxRenders = 256
@@ -103,7 +103,7 @@ func (e *Engine) newQuery(table Table, filter *iceberg.Filter) (*query, error) {
 	return &query{
 		Engine: e, Table: table, mapping: mapping, filter: filter,
 		rowType: &iceberg.Type{Kind: iceberg.Struct, Fields: table.Schema.Fields},
-		digest:  digest(rendererVersion, table.Schema.Digest, table.NameMapping, filter),
+		digest:  digest(RendererVersion, table.Schema.Digest, table.NameMapping, filter),
 	}, err
 }
 

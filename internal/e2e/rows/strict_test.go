@@ -41,7 +41,9 @@ func TestStrictDataRefusesAFileOnlyWhereItHoldsDeletedRows(t *testing.T) {
 			assert.Equal(t, csvOf(after.Rows()), m.Read("rows/current/all.csv"))
 			assert.EqualValues(t, 4, openParquet(t, e2e.FilesUnder(t, m.Path("rows/current/parquet"))[0]).NumRows())
 
-			assert.Equal(t, e2e.Result{Stdout: hit}, e2e.Run(t, "cat", table.Dir, "current/data/hit"))
+			lenient := e2e.Run(t, "cat", table.Dir, "current/data/hit")
+			assert.Equal(t, e2e.Result{Stdout: hit, Stderr: lenient.Stderr}, lenient)
+			assert.Contains(t, lenient.Stderr, "a data file that holds deleted rows was opened")
 			result := e2e.Run(t, "cat", "--strict-data", table.Dir, "current/data/hit")
 			assert.Equal(t, e2e.Result{Stderr: result.Stderr, Status: 1}, result)
 		})
