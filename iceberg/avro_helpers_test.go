@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/avro/avrotest"
+	"bergfs/internal/testing/avrotest"
 )
 
 var avroCodecs = []string{"null", "deflate", "snappy", "zstandard"}

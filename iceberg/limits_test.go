@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/avro/avrotest"
-	"bergfs/internal/testalloc"
+	"bergfs/internal/testing/avrotest"
+	"bergfs/internal/testing/testalloc"
 )
 
 // smallCost is what a file of some kilobytes may make a parser allocate. The

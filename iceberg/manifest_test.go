@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/avro/avrotest"
 	"bergfs/internal/fault"
+	"bergfs/internal/testing/avrotest"
 )
 
 func readEntries(t *testing.T, data []byte, file *ManifestFile, table *Definitions) []Entry {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/avro/avrotest"
+	"bergfs/internal/testing/avrotest"
 )
 
 func fullListEntry() object {

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
-	"bergfs/internal/testtable"
 )
 
 func TestOnlyAnAttemptExplainsItself(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/stack"
+	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
-	"bergfs/internal/testtable"
 )
 
 func TestATablesDirectoriesHaveTheTimeOfItsLastCommit(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
-	"bergfs/internal/testtable"
 )
 
 func hasID(id int64) func(testtable.Row) bool {

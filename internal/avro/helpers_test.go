@@ -12,7 +12,7 @@ import (
 	"github.com/hamba/avro/v2/ocf"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/testalloc"
+	"bergfs/internal/testing/testalloc"
 )
 
 const testSync = "0123456789abcdef"

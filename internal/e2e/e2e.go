@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/cli"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // Patience bounds every wait, so that a hang fails its test and not the whole run.

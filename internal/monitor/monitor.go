@@ -95,7 +95,9 @@ func (m *Monitor) Failure(path, errno string, err error) {
 }
 
 // Notice logs something wrong that did not fail a request.
-func (m *Monitor) Notice(message string, attrs ...any) { m.logUnlessRepeated(slog.LevelWarn, message, attrs) }
+func (m *Monitor) Notice(message string, attrs ...any) {
+	m.logUnlessRepeated(slog.LevelWarn, message, attrs)
+}
 
 // WarnOnce logs a warning, unless there has been one about the same subject.
 func (m *Monitor) WarnOnce(subject, message string, attrs ...any) {

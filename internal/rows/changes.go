@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 	"bergfs/internal/rows/encode"
 	"bergfs/internal/rows/rowkey"
 )

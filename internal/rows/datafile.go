@@ -8,10 +8,10 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/avro"
-	"bergfs/internal/rows/column"
-	"bergfs/internal/rows/orc"
-	"bergfs/internal/rows/parquet"
+	"bergfs/internal/format/avro"
+	"bergfs/internal/format/column"
+	"bergfs/internal/format/orc"
+	"bergfs/internal/format/parquet"
 	"bergfs/internal/rows/project"
 	"bergfs/internal/storage"
 )

@@ -7,7 +7,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // Decode reads a data or delete file to its end, and returns how many records it has.

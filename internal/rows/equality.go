@@ -12,8 +12,8 @@ import (
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/format/column"
 	"bergfs/internal/parallel"
-	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/rowkey"
 )
 

@@ -6,11 +6,11 @@ import (
 	"sync"
 
 	"bergfs/iceberg"
+	"bergfs/internal/format/column"
+	"bergfs/internal/format/parquet"
 	"bergfs/internal/parallel"
 	"bergfs/internal/progress"
-	"bergfs/internal/rows/column"
 	"bergfs/internal/rows/encode"
-	"bergfs/internal/rows/parquet"
 )
 
 // Format is an output format, spelled as its files' extension.

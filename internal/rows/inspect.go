@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // Inspector is shown the rows of a file as it stores them: no partition value takes

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // match narrows rows, which are in order, to those that a filter accepts. It

@@ -2,7 +2,7 @@ package rows
 
 import (
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 const (

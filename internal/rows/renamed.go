@@ -5,7 +5,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/avro"
+	"bergfs/internal/format/avro"
 	"bergfs/internal/rows/project"
 	"bergfs/internal/storage"
 )

@@ -7,7 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/parquet"
+	"bergfs/internal/format/parquet"
 )
 
 // needsNoChange reports whether a stored file already is its own Parquet part.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"bergfs/internal/fault"
-	"bergfs/internal/testalloc"
+	"bergfs/internal/testing/testalloc"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/assert"

@@ -8,7 +8,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"bergfs/internal/monitor"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/local"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 	"bergfs/resolver"
 )
 

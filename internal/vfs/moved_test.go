@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
-	"bergfs/internal/testtable"
 	"bergfs/nodes"
 )
 

@@ -40,7 +40,9 @@ type fakeFile struct {
 	err      error
 }
 
-func (f *fakeFile) Stat(context.Context) (nodes.Stat, error) { return nodes.Stat{Size: f.claimed}, f.err }
+func (f *fakeFile) Stat(context.Context) (nodes.Stat, error) {
+	return nodes.Stat{Size: f.claimed}, f.err
+}
 
 func (f *fakeFile) Open(_ context.Context, stat nodes.Stat) (storage.File, error) {
 	f.claimed = int64(len(f.contents))

@@ -14,7 +14,7 @@ import (
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 type object = map[string]any

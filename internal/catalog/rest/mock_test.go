@@ -15,7 +15,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestMain(m *testing.M) {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // A mishap answers a request in place of the server, or passes it on. The channel is

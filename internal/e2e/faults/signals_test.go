@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // interrupt runs a command until it is stuck, and expects Ctrl-C to end it.

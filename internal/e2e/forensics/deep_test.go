@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // requireOnlyDeepFinds checks that a table has one problem, and returns the text report.

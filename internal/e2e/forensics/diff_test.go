@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 var changeFiles = []string{"changelog.csv", "changelog.jsonl", "changes.csv", "changes.jsonl"}

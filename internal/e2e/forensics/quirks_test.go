@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/avro/avrotest"
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/avrotest"
+	"bergfs/internal/testing/testtable"
 )
 
 // replaceIn edits a metadata file as text, which can say what the writer's types cannot.

@@ -18,7 +18,7 @@ import (
 
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 const remoteTable = "s3://lake/table"

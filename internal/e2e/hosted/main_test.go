@@ -19,7 +19,7 @@ import (
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
 	"bergfs/internal/testing/restmock"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestMain(m *testing.M) {

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/catalog/catalogtest"
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/catalogtest"
 	"bergfs/internal/testing/restmock"
 )
 

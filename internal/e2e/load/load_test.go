@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }

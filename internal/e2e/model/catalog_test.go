@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 // Names come from a tiny alphabet, so that they collide, before or after escaping.

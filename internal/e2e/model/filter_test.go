@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 // This file makes random filters, and evaluates them over rows of parsed JSON.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"bergfs/internal/avro/avrotest"
-	tt "bergfs/internal/testtable"
+	"bergfs/internal/testing/avrotest"
+	tt "bergfs/internal/testing/testtable"
 )
 
 func columns() []tt.Column {

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 // spells reports whether a listed name can stand for a real one: it is the name

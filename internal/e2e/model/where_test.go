@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 func parseRows[Line ~string | ~[]byte](t *testing.T, lines []Line) []object {

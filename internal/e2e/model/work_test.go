@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	tt "bergfs/internal/testtable"
+	tt "bergfs/internal/testing/testtable"
 )
 
 // These tests count the work that a mount does.

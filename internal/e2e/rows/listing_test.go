@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // listing is what every view without a filter lists, and some more names.

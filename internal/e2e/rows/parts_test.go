@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 func TestEveryHostHasTheSameNamesAndBytes(t *testing.T) {

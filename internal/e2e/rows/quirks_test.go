@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // writeBareAvro replaces a file by one in Avro that has no field ids.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 func TestStrictDataRefusesAFileOnlyWhereItHoldsDeletedRows(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // retyped returns a version 3 table whose metadata gives some columns other types than
@@ -35,7 +35,7 @@ func nulls(count int) []testtable.Row { return make([]testtable.Row, count) }
 
 func TestVariantsAsSparkReadsThem(t *testing.T) {
 	t.Parallel()
-	fixtures := e2e.Root("internal/rows/parquet/testdata")
+	fixtures := e2e.Root("internal/format/parquet/testdata")
 	unzipped, err := gzip.NewReader(open(t, fixtures+"/variant.jsonl.gz"))
 	require.NoError(t, err)
 	answer, err := io.ReadAll(unzipped)

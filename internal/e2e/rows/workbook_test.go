@@ -13,7 +13,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 const sheet = "Sheet1"

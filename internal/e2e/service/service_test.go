@@ -22,7 +22,7 @@ import (
 
 	"bergfs/fs"
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }

@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 const (

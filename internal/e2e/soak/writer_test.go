@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 const (

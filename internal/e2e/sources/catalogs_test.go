@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/catalog/catalogtest"
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/catalogtest"
+	"bergfs/internal/testing/testserver"
 )
 
 // suite is one running catalog, and a mount of it that lasts through all checks.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 const registerTables = `

@@ -17,7 +17,7 @@ import (
 
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestHDFSWithKerberos(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"bergfs/fs"
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // wrongSecret is long enough to be masked, and also valid as an Azure key.

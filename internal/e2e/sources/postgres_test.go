@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestPostgresAsJavaUsesIt(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestObjectStores(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // readDatasets also has three more engines read each directory, and count its rows.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestSQLiteImport(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // cell is what LibreOffice made of a cell. The Type of an empty one is "".

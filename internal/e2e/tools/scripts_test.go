@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 func order(id int) testtable.Row { return testtable.Row{"order_id": id, "coupon": "c"} }

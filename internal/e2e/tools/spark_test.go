@@ -5,7 +5,7 @@ package tools
 import (
 	"testing"
 
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // startSpark starts two executors, each a process of its own, on loopback alone.

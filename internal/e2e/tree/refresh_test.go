@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 func addTable(t *testing.T, dir, table string) {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // mixedBatch is a full batch of 10 columns, one with nulls and one that needs quotes.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // CSVHeader returns the line of column names.

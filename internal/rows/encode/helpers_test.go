@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // null stands for a null among the texts of values.

@@ -2,7 +2,7 @@
 // aligned table. Values are spelled the same in all of them.
 package encode
 
-import "bergfs/internal/rows/column"
+import "bergfs/internal/format/column"
 
 // Lines turns rows into lines of text. Each worker needs its own.
 type Lines interface {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 func TestPrimitivesAreSpelledAlikeInCSVAndJSON(t *testing.T) {

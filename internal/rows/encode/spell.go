@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
-	"bergfs/internal/rows/variant"
+	"bergfs/internal/format/column"
+	"bergfs/internal/format/variant"
 )
 
 // SpelledVariant is the Detail of a variant type whose vectors hold JSON text.

@@ -7,8 +7,8 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"bergfs/iceberg"
+	"bergfs/internal/format/column"
 	"bergfs/internal/plaintext"
-	"bergfs/internal/rows/column"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 func drawn(t *testing.T, batch *column.Vector) string {

@@ -12,7 +12,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 func newWorkbook(t testing.TB, rowType *iceberg.Type) *Workbook {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // Batch is one worker's memory for reading through a projection.

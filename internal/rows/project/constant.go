@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // planComparison arranges for a stored column to be compared with the partition value

@@ -6,8 +6,8 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
-	"bergfs/internal/rows/variant"
+	"bergfs/internal/format/column"
+	"bergfs/internal/format/variant"
 )
 
 // rewriteRemedy is for a file that is whole, but does not fit the table's schema.

@@ -7,7 +7,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 // Source is what the table knows about a data file, beyond the file's contents.

@@ -12,9 +12,9 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 	"bergfs/internal/rows/project"
-	"bergfs/internal/rows/project/projecttest"
+	"bergfs/internal/testing/projecttest"
 )
 
 const noID = iceberg.NoID

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 )
 
 type rangeFunc func(file column.File, group int) iceberg.Range

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"bergfs/iceberg"
-	"bergfs/internal/rows/column"
+	"bergfs/internal/format/column"
 	"bergfs/internal/rows/encode"
 )
 

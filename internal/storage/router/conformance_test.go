@@ -20,7 +20,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // subject is a real store, and what sets it apart.

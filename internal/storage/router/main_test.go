@@ -16,7 +16,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/remote"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestMain(m *testing.M) {

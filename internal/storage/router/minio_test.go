@@ -10,7 +10,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func TestMinIOTakesACatalogsSignatures(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 func (s *subject) proxy(t *testing.T, change func(*http.Request)) *mock {

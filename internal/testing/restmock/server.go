@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 const (

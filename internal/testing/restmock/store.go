@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testtable"
 )
 
 // serveStore serves the bucket lake as S3, Cloud Storage and Azure do. Only S3 lists.

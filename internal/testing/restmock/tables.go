@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/testserver"
-	"bergfs/internal/testtable"
+	"bergfs/internal/testing/testserver"
+	"bergfs/internal/testing/testtable"
 )
 
 type table struct {

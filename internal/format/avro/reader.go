@@ -1,0 +1,87 @@
+package avro
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"bergfs/internal/avro"
+	"bergfs/internal/format/column"
+)
+
+func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
+	end := f.starts[group+1]
+	r := &reader{
+		container: f.container.ReadingAhead(groupBytes+blockHeadBytes, end+blockHeadBytes),
+		next:      f.starts[group], end: end, groupRows: f.rows[group], heldLimit: f.heldLimit,
+	}
+	var err error
+	if r.row, r.rowBytes, err = r.plan(f.root, column.Pick{Children: picks}, ""); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// reader reads one group, a record at a time.
+type reader struct {
+	container *avro.Container
+	buffers   avro.Buffers
+	avro.Decoder
+	row      decodeFunc
+	rowBytes int
+
+	// at is the offset of the block in the decoder.
+	at, next, end int64
+	// These count the rows that are left.
+	blockRows, groupRows int64
+	// held is about how many bytes the batch takes.
+	held, heldLimit int
+	// scratch has the last value that was not read in place.
+	scratch []byte
+	err     error
+}
+
+func (r *reader) Next(batch *column.Vector) error {
+	batch.Reset()
+	r.held = 0
+	for r.err == nil && batch.Len < column.BatchRows && r.held < column.BatchBytes {
+		if r.blockRows == 0 {
+			r.err = r.nextBlock()
+			continue
+		}
+		r.row(batch)
+		r.held += r.rowBytes
+		r.blockRows--
+		if err := r.Err(); err != nil {
+			r.err = fmt.Errorf("the Avro block at byte %d: %w", r.at, err)
+		}
+	}
+	if r.err == io.EOF && batch.Len > 0 { //nolint:errorlint // only the bare value is the group's end
+		return nil
+	}
+	return r.err
+}
+
+func (r *reader) nextBlock() error {
+	switch {
+	case r.Remaining() > 0:
+		return fmt.Errorf("the Avro block at byte %d holds more records than it claims", r.at)
+	case r.next >= r.end && r.groupRows != 0:
+		return errors.New("the Avro file changed while it was read")
+	case r.next >= r.end:
+		return io.EOF
+	}
+	block, err := r.container.BlockAt(r.next)
+	if err != nil {
+		return err
+	}
+	data, err := r.container.Read(block, &r.buffers)
+	if err != nil {
+		return err
+	}
+	r.Reset(data)
+	r.at, r.next, r.blockRows, r.groupRows = r.next, block.Next, block.Records, r.groupRows-block.Records
+	return nil
+}
+
+func (r *reader) Close() {}

@@ -1,0 +1,207 @@
+package parquet
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/format/column"
+)
+
+// The most digits that Iceberg stores as an int32, and as an int64.
+const (
+	int32Precision = 9
+	int64Precision = 18
+)
+
+// variantParts are the members of an unshredded variant's group.
+var variantParts = []iceberg.Field{
+	{ID: iceberg.NoID, Name: "metadata", Required: true, Type: iceberg.Type{Kind: iceberg.Binary}},
+	{ID: iceberg.NoID, Name: "value", Required: true, Type: iceberg.Type{Kind: iceberg.Binary}},
+}
+
+// place is where a field stands in the schema that is being declared.
+type place struct {
+	path     []string
+	def, rep uint8
+}
+
+func (p place) under(e *element) place {
+	p.path = append(slices.Clip(p.path), e.Name)
+	if e.Repetition.V != format.Required {
+		p.def++
+	}
+	if e.Repetition.V == format.Repeated {
+		p.rep++
+	}
+	return p
+}
+
+func (w *Writer) declareRoot(schema *iceberg.Type) error {
+	w.root = &fieldWriter{kind: iceberg.Struct}
+	w.footer.Schema = []element{{Name: "table", NumChildren: thrift.New(int32(len(schema.Fields)))}}
+	return w.declareMembers(w.root, schema.Fields)
+}
+
+func (w *Writer) declareMembers(parent *fieldWriter, fields []iceberg.Field) error {
+	for i, field := range fields {
+		switch parent.kind {
+		case iceberg.List:
+			field.Name = "element"
+		case iceberg.Map:
+			field.Name, field.Required = [...]string{"key", "value"}[i], field.Required || i == 0
+		}
+		member, err := w.declare(field, parent.place)
+		if err != nil {
+			return err
+		}
+		parent.members = append(parent.members, member)
+	}
+	return nil
+}
+
+// declare adds a field's elements to the footer, and its leaves to the writer.
+func (w *Writer) declare(field iceberg.Field, parent place) (*fieldWriter, error) {
+	if field.Type.Kind == iceberg.Struct && len(field.Type.Fields) == 0 {
+		field.Type.Kind = iceberg.Unknown // Parquet has no empty group
+	}
+	e, ok := elementOf(&field)
+	f := &fieldWriter{kind: field.Type.Kind, isOptional: e.Repetition.V == format.Optional, place: parent.under(&e)}
+	if !ok || len(f.path) >= maxDepth {
+		return nil, fault.Unsupported.Errorf("column %q has type %s, which bergfs cannot write as Parquet", f.name(), field.Type)
+	}
+	w.footer.Schema = append(w.footer.Schema, e)
+	members := field.Type.Fields
+	switch f.kind {
+	case iceberg.Struct:
+	case iceberg.Variant:
+		members = variantParts
+	case iceberg.List, iceberg.Map:
+		repeated := element{Name: repeatedName(f.kind), Repetition: thrift.New(format.Repeated), NumChildren: thrift.New(int32(len(members)))}
+		w.footer.Schema, f.place = append(w.footer.Schema, repeated), f.under(&repeated)
+	default:
+		f.leaf = newLeafWriter(&e, f.place)
+		w.leaves = append(w.leaves, f.leaf)
+		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+	}
+	return f, w.declareMembers(f, members)
+}
+
+func (p place) name() string { return strings.Join(p.path, ".") }
+
+func repeatedName(kind iceberg.Kind) string {
+	if kind == iceberg.List {
+		return "list"
+	}
+	return "key_value"
+}
+
+// elementOf follows the Parquet appendix of Iceberg's spec. It adds the converted
+// types that older readers look for.
+func elementOf(field *iceberg.Field) (e element, ok bool) {
+	t := &field.Type
+	e = element{Name: field.Name, Repetition: thrift.New(format.Optional)}
+	if field.Required && t.Kind != iceberg.Unknown {
+		e.Repetition.V = format.Required
+	}
+	if field.ID != iceberg.NoID {
+		e.ID = thrift.New(int32(field.ID))
+	}
+	leaf := func(physical format.Type, logical format.LogicalTypeValue) {
+		e.Type, e.Logical.Value = thrift.New(physical), logical
+	}
+	group := func(members int, logical format.LogicalTypeValue) {
+		e.NumChildren, e.Logical.Value = thrift.New(int32(members)), logical
+	}
+	switch t.Kind {
+	case iceberg.Unknown:
+		leaf(format.Int32, &format.NullType{})
+	case iceberg.Boolean:
+		leaf(format.Boolean, nil)
+	case iceberg.Int:
+		leaf(format.Int32, nil)
+	case iceberg.Long:
+		leaf(format.Int64, nil)
+	case iceberg.Float:
+		leaf(format.Float, nil)
+	case iceberg.Double:
+		leaf(format.Double, nil)
+	case iceberg.Decimal:
+		e.setDecimal(t)
+		return e, t.Precision > 0 && t.Scale <= t.Precision
+	case iceberg.Date:
+		leaf(format.Int32, &format.DateType{})
+		e.Converted = thrift.New(deprecated.Date)
+	case iceberg.Time:
+		leaf(format.Int64, &format.TimeType{Unit: micros})
+		e.Converted = thrift.New(deprecated.TimeMicros)
+	case iceberg.Timestamp, iceberg.TimestampTz:
+		leaf(format.Int64, &format.TimestampType{IsAdjustedToUTC: t.Kind.HasZone(), Unit: micros})
+		e.Converted = thrift.New(deprecated.TimestampMicros)
+	case iceberg.TimestampNs, iceberg.TimestampTzNs:
+		leaf(format.Int64, &format.TimestampType{IsAdjustedToUTC: t.Kind.HasZone(), Unit: nanos})
+	case iceberg.String:
+		leaf(format.ByteArray, &format.StringType{})
+		e.Converted = thrift.New(deprecated.UTF8)
+	case iceberg.UUID:
+		leaf(format.FixedLenByteArray, &format.UUIDType{})
+		e.Length = thrift.New[int32](column.UUIDBytes)
+	case iceberg.Fixed:
+		leaf(format.FixedLenByteArray, nil)
+		e.Length = thrift.New(int32(t.Length))
+		return e, t.Length > 0
+	case iceberg.Binary:
+		leaf(format.ByteArray, nil)
+	case iceberg.Geometry, iceberg.Geography:
+		leaf(format.ByteArray, geoAnnotation(t))
+	case iceberg.Variant:
+		group(len(variantParts), &format.VariantType{SpecificationVersion: 1})
+	case iceberg.Struct:
+		group(len(t.Fields), nil)
+	case iceberg.List:
+		group(1, &format.ListType{})
+		e.Converted = thrift.New(deprecated.List)
+	case iceberg.Map:
+		group(1, &format.MapType{})
+		e.Converted = thrift.New(deprecated.Map)
+	default:
+		return e, false
+	}
+	return e, true
+}
+
+func (e *element) setDecimal(t *iceberg.Type) {
+	e.Converted, e.Precision, e.Scale = thrift.New(deprecated.Decimal), thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
+	e.Logical.Value = &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}
+	switch {
+	case t.Precision <= int32Precision:
+		e.Type = thrift.New(format.Int32)
+	case t.Precision <= int64Precision:
+		e.Type = thrift.New(format.Int64)
+	default:
+		bitsWithSign := float64(t.Precision)*math.Log2(10) + 1
+		e.Type, e.Length = thrift.New(format.FixedLenByteArray), thrift.New(int32(math.Ceil(bitsWithSign/8)))
+	}
+}
+
+// geoAnnotation reads the parameters of geometry(C) or geography(C, A).
+func geoAnnotation(t *iceberg.Type) format.LogicalTypeValue {
+	unquote := func(text string) string { return strings.Trim(text, ` '"`) }
+	crs, algorithm := t.Detail, format.Spherical
+	if comma := strings.LastIndexByte(crs, ','); comma >= 0 && t.Kind == iceberg.Geography && algorithm.FromString(unquote(crs[comma+1:])) == nil {
+		crs = crs[:comma]
+	}
+	if crs = unquote(crs); crs == format.GeometryDefaultCRS {
+		crs = ""
+	}
+	if t.Kind == iceberg.Geometry {
+		return &format.GeometryType{CRS: crs}
+	}
+	return &format.GeographyType{CRS: crs, Algorithm: algorithm}
+}
