@@ -115,3 +115,11 @@ func TestBlankHeaderIsLeftOut(t *testing.T) {
 		assert.NotContains(t, r.Header, "X-Other")
 	}
 }
+
+func TestCredentialsThatComeUnaskedAreUsed(t *testing.T) {
+	m := newMock(t)
+	m.on(ordersPath, byDelegation(noProvider, inTurn(answer(loaded(1, keys("first"))), answer(loaded(1, keys("second"))))))
+	pointer := find(t, m.open(t, nil), nil)
+	assert.Equal(t, "first", vendedID(t, pointer, false))
+	assert.Equal(t, "second", vendedID(t, pointer, true))
+}

@@ -28,6 +28,9 @@ const (
 type formats struct {
 	// areMixed is set for a catalog that is known, or has been seen, to do so.
 	areMixed atomic.Bool
+	// nests is set once a namespace has been seen in another. Such a one may share its
+	// name with a view.
+	nests atomic.Bool
 	// known is keyed by a table's URL.
 	known *lru.Cache[string, format]
 	// unchecked holds the URLs of namespaces whose last listing may have shown
@@ -60,9 +63,13 @@ func isOtherFormat(err error) bool {
 }
 
 // note takes the outcome of loading a table by name.
-func (f *formats) note(url string, err error) {
+func (f *formats) note(namespaceURL, url string, err error) {
 	switch {
 	case isOtherFormat(err):
+		before, ok := f.known.Peek(url)
+		if ok && !before.isOther {
+			f.unchecked.Add(namespaceURL, struct{}{}) // it has been replaced since it was listed
+		}
 		f.areMixed.Store(true)
 		f.known.Add(url, format{isOther: true, expires: time.Now().Add(otherFormatLife)})
 	case err == nil && f.areMixed.Load():
@@ -128,9 +135,9 @@ func (c *Catalog) checkFormat(ctx context.Context, url string) (err error) {
 }
 
 // holdsOtherFormat reports whether a path is known to name a view or a table of
-// another format.
+// another format, and so no namespace.
 func (c *Catalog) holdsOtherFormat(path []string) bool {
-	if len(path) < 2 {
+	if len(path) < 2 || c.formats.nests.Load() {
 		return false
 	}
 	last := len(path) - 1

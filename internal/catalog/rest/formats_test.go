@@ -96,3 +96,27 @@ func TestUncheckedNamesStayListed(t *testing.T) {
 	assert.Equal(t, []string{"delta", "orders"}, tableNames(ctx, t, c))
 	assert.Equal(t, []string{"orders"}, tableNames(ctx, t, c))
 }
+
+func TestTableReplacedByAnotherFormat(t *testing.T) {
+	m := newMock(t)
+	c := m.open(t, asGlue)
+	assert.Equal(t, []string{"orders"}, tableNames(t.Context(), t, c))
+	m.on(ordersPath, hiveTable)
+	_, err := c.FindTable(t.Context(), sales, "orders", nil)
+	assert.Equal(t, fault.ErrNoEntry, err)
+	assert.NoError(t, c.FindNamespace(t.Context(), []string{"sales", "orders"}), "what was listed can be entered")
+	assert.Empty(t, tableNames(t.Context(), t, c))
+}
+
+func TestNamespaceNamedLikeAnotherFormat(t *testing.T) {
+	path := []string{"sales", "orders"}
+	m := newMock(t)
+	m.on(ordersPath, hiveTable)
+	m.on("/v1/namespaces", answer(object{"namespaces": [][]string{path}}))
+	m.on("/v1/namespaces/sales%1Forders", answer(object{"namespace": path}))
+	c := m.open(t, asGlue)
+	entries, err := c.List(t.Context(), sales)
+	require.NoError(t, err)
+	assert.Equal(t, []catalog.Entry{{Name: "orders", Kind: catalog.Namespace}}, entries)
+	assert.NoError(t, c.FindNamespace(t.Context(), path))
+}

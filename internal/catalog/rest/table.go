@@ -68,7 +68,7 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 	var result loadResult
 	load := func(r request) (*response, error) {
 		answer, err := t.load(ctx, r, &result)
-		c.formats.note(url, err)
+		c.formats.note(c.namespaceURL(namespace), url, err)
 		return answer, err
 	}
 	r := request{url: url, etag: t.etagOf(previous), token: &t.token, limit: maxTableBytes}
@@ -112,7 +112,8 @@ func adviseOnTable(err error) error {
 // reload loads the table again for its credentials or its signer.
 func (t *table) reload(ctx context.Context) (loadResult, error) {
 	var result loadResult
-	_, err := t.catalog.client.call(ctx, request{url: t.url, token: &t.token, limit: maxTableBytes}, &result)
+	r := request{url: t.url, token: &t.token, limit: maxTableBytes, withoutDelegation: t.lastDelegation().refusal != ""}
+	_, err := t.catalog.client.call(ctx, r, &result)
 	t.token.set(result.Config["token"])
 	return result, err
 }
@@ -149,7 +150,8 @@ func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error)
 	}
 	t.token.set(result.Config["token"])
 
-	if grants := c.grantsOf(result); len(grants) > 0 {
+	grants := c.grantsOf(result)
+	if len(grants) > 0 {
 		t.grants.set(grants, earliest(grants))
 	}
 	service := t.signingServiceOf(result)
@@ -162,7 +164,8 @@ func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.credentialsURL = t.credentialsEndpoint(config)
-	vends := t.grants.current.Load() != nil && t.delegation.refusal == ""
+	// A load without credentials leaves the last ones in use, unless they were refused.
+	vends := len(grants) > 0 || t.grants.current.Load() != nil && t.delegation.refusal == ""
 	t.setAccess(properties, vends, service != nil)
 	t.etag = etag
 	t.location = pointer.Location
