@@ -148,3 +148,14 @@ func TestLimitedHistoryIsKnown(t *testing.T) {
 		})
 	}
 }
+
+func TestLimitedHistoryIsNamed(t *testing.T) {
+	for name, profile := range map[string]restmock.Profile{"Nessie serves only": restmock.Nessie, "Glue's REST endpoint": restmock.Glue} {
+		t.Run(profile.Name, func(t *testing.T) {
+			s := restmock.Start(t, profile)
+			report := verify(t, "sales.orders")
+			assert.Contains(t, report, name)
+			assert.NotContains(t, report, s.Tables["sales.orders"].Location+"/metadata/00000-", "an earlier metadata file is no orphan")
+		})
+	}
+}
