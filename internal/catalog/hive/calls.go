@@ -48,17 +48,21 @@ func (d *decoder) table() (t table) {
 }
 
 func (p *pool) getDatabase(ctx context.Context, database string) (name string, err error) {
-	err = p.call(ctx, methodCall{
-		method: "get_database", args: []field{{1, database}}, missing: 1, returns: thrift.STRUCT,
-		read: func(d *decoder) { d.field(1, thrift.STRING, func() { name = d.text() }) },
-	})
+	err = p.call(ctx, getDatabaseCall(p.qualify(database), &name))
 	return name, err
+}
+
+func getDatabaseCall(database string, name *string) methodCall {
+	return methodCall{
+		method: "get_database", args: []field{{id: 1, value: database}}, missing: 1, returns: thrift.STRUCT,
+		read: func(d *decoder) { d.field(1, thrift.STRING, func() { *name = d.text() }) },
+	}
 }
 
 // getTable uses get_table_req, as Hive 4.0.1 removed get_table.
 func (p *pool) getTable(ctx context.Context, database, name string) (t table, err error) {
 	err = p.call(ctx, methodCall{
-		method: "get_table_req", args: []field{{1, []field{{1, database}, {2, name}, capabilities}}}, missing: 2, returns: thrift.STRUCT,
+		method: "get_table_req", args: p.tablesRequest(database, name), missing: 2, returns: thrift.STRUCT,
 		read: func(d *decoder) { d.field(1, thrift.STRUCT, func() { t = d.table() }) },
 	})
 	return t, err
@@ -66,7 +70,7 @@ func (p *pool) getTable(ctx context.Context, database, name string) (t table, er
 
 func (p *pool) getIcebergNames(ctx context.Context, database string, names []string) (tables []string, err error) {
 	err = p.call(ctx, methodCall{
-		method: "get_table_objects_by_name_req", args: []field{{1, []field{{1, database}, {2, names}, capabilities}}},
+		method: "get_table_objects_by_name_req", args: p.tablesRequest(database, names),
 		missing: 3, returns: thrift.STRUCT,
 		read: func(d *decoder) {
 			tables = nil
@@ -83,10 +87,7 @@ func (p *pool) getIcebergNames(ctx context.Context, database string, names []str
 }
 
 func (p *pool) getNames(ctx context.Context, method string, args ...field) (names []string, err error) {
-	err = p.call(ctx, methodCall{method: method, args: args, returns: thrift.LIST, read: func(d *decoder) {
-		names = nil
-		d.list(thrift.STRING, func() { names = append(names, d.text()) })
-	}})
+	err = p.call(ctx, methodCall{method: method, args: args, returns: thrift.LIST, read: func(d *decoder) { names = d.texts() }})
 	if err != nil {
 		return nil, err
 	}

@@ -16,30 +16,40 @@ import (
 // batchSize keeps an answer small, though each table brings all its columns.
 const batchSize = 100
 
-// Catalog is a metastore's default catalog. Its namespaces have one level.
+// Catalog is one of a metastore's catalogs. Its namespaces have one level.
 type Catalog struct{ pool *pool }
 
 var _ catalog.Catalog = (*Catalog)(nil)
 
-// Open takes thrift:// URIs separated by commas, and makes one call.
+// Open takes thrift:// URIs separated by commas, and checks that a metastore answers.
 func Open(ctx context.Context, uris string, properties storage.Properties) (*Catalog, error) {
-	for key, feature := range map[string]string{
-		"hive.kerberos-authentication": "Kerberos", "hive.metastore.sasl.enabled": "SASL (Kerberos)", "hive.metastore.use.ssl": "TLS",
-	} {
-		if slices.Contains([]string{"true", "t", "yes", "y", "on", "1"}, strings.ToLower(properties[key])) {
-			return nil, fault.Unsupported.Errorf("%s to a Hive Metastore is not supported (%s)", feature, key).
-				WithRemedy("mount the warehouse's directory instead")
-		}
-	}
-	pool, err := newPool(uris, properties["ugi"])
+	settings, err := readSettings(properties)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := pool.getDatabase(ctx, "default"); err != nil && !fault.Is(err, fault.NotFound) && !isRefusal(err) {
+	pool, err := newPool(uris, settings)
+	if err != nil {
+		return nil, err
+	}
+	c := &Catalog{pool: pool}
+	if err := c.check(ctx); err != nil {
 		pool.close()
 		return nil, err
 	}
-	return &Catalog{pool}, nil
+	return c, nil
+}
+
+func (c *Catalog) check(ctx context.Context) error {
+	if c.pool.catalog != "" {
+		if err := c.pool.checkCatalog(ctx); err != nil {
+			return err
+		}
+	}
+	_, err := c.pool.getDatabase(ctx, "default")
+	if fault.Is(err, fault.NotFound) || isRefusal(err) {
+		return nil
+	}
+	return err
 }
 
 // Close ends the connections.
@@ -49,10 +59,15 @@ func (c *Catalog) Close() error {
 }
 
 // canHold reports whether a metastore, which stores lower case, could hold the
-// names. A database's name that starts with "@" or "!" would name a catalog.
+// names. A database's name that starts with "@" or "!", or ends with "#" or "!",
+// would be taken for a catalog's.
 func canHold(namespace []string, table ...string) bool {
 	all := slices.Concat(namespace, table)
-	return len(namespace) == 1 && names.Sendable(all...) && !names.HasCapitals(all...) && !strings.ContainsAny(namespace[0][:1], "@!")
+	if len(namespace) != 1 || !names.Sendable(all...) || names.HasCapitals(all...) {
+		return false
+	}
+	database := namespace[0]
+	return !strings.ContainsAny(database[:1], "@!") && !strings.ContainsAny(database[len(database)-1:], "#!")
 }
 
 // missIfAboutName turns an exception over a name that Hive does not allow into a miss.
@@ -107,14 +122,14 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 // List returns the databases, or the Iceberg tables of one.
 func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry, error) {
 	if len(namespace) == 0 {
-		databases, err := c.pool.getNames(ctx, "get_all_databases")
+		databases, err := c.pool.getDatabaseNames(ctx)
 		return entries(databases, catalog.Namespace), err
 	}
 	// The tables of a missing database are an empty list.
 	if err := c.FindNamespace(ctx, namespace); err != nil {
 		return nil, err
 	}
-	all, err := c.pool.getNames(ctx, "get_all_tables", field{1, namespace[0]})
+	all, err := c.pool.getNames(ctx, "get_all_tables", field{id: 1, value: c.pool.qualify(namespace[0])})
 	if err != nil {
 		return nil, err
 	}

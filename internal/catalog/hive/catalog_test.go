@@ -231,8 +231,10 @@ func TestFailsOverAndReconnects(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 	defer cancel()
 	c := open(t, ctx, hangs+","+hangsUp+", "+works, nil)
+	tried := abandoned.Load()
+	assert.Positive(t, tried)
 	require.NoError(t, c.FindNamespace(t.Context(), sales))
-	assert.EqualValues(t, 1, abandoned.Load(), "it stays with the one that works")
+	assert.Equal(t, tried, abandoned.Load(), "it stays with the one that works")
 
 	<-connections
 	c = open(t, t.Context(), works, nil)

@@ -98,6 +98,11 @@ func (d *decoder) list(wanted thrift.TType, read func()) {
 	}
 }
 
+func (d *decoder) texts() (texts []string) {
+	d.list(thrift.STRING, func() { texts = append(texts, d.text()) })
+	return texts
+}
+
 func (d *decoder) pairs(visit func(key, value string)) {
 	keys, values, size, err := d.protocol.ReadMapBegin(d.ctx)
 	d.err = err

@@ -1,12 +1,12 @@
 package hive
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"regexp"
 	"time"
 
@@ -46,26 +46,30 @@ func isRefusal(err error) bool {
 	return isException && fault.Is(err, fault.Denied)
 }
 
+var errUnknownMethod = errors.New("does not know")
+
+func isUnknownMethod(err error) bool { return errors.Is(err, errUnknownMethod) }
+
 // connection carries one call at a time.
 type connection struct {
-	net.Conn
-	host     string
+	*socket
+	host string
+	// stream is the socket, or SASL's frames on it.
+	stream io.ReadWriter
+	// request gathers a call, so that it is one frame.
+	request  bytes.Buffer
 	limit    io.LimitedReader
 	protocol *thrift.TBinaryProtocol
 	sequence int32
 	lastUsed time.Time
 }
 
-func dial(ctx context.Context, host string) (*connection, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", host)
-	if err != nil {
-		return nil, err
-	}
-	c := &connection{Conn: conn, host: host, limit: io.LimitedReader{R: conn}}
-	c.protocol = thrift.NewTBinaryProtocolConf(thrift.NewStreamTransport(&c.limit, conn), &thrift.TConfiguration{
+func newConnection(host string, socket *socket, stream io.ReadWriter) *connection {
+	c := &connection{socket: socket, host: host, stream: stream, limit: io.LimitedReader{R: stream}}
+	c.protocol = thrift.NewTBinaryProtocolConf(thrift.NewStreamTransport(&c.limit, &c.request), &thrift.TConfiguration{
 		MaxMessageSize: maxMessageBytes, TBinaryStrictRead: new(true), TBinaryStrictWrite: new(true),
 	})
-	return c, nil
+	return c
 }
 
 // exchange returns the metastore's verdict, or else why the connection is of no
@@ -75,8 +79,7 @@ func (c *connection) exchange(ctx context.Context, m methodCall) (verdict, broke
 	stop := context.AfterFunc(ctx, func() { _ = c.Close() })
 	c.sequence++
 	c.limit.N = maxMessageBytes
-	p := c.protocol
-	broken = cmp.Or(p.WriteMessageBegin(ctx, m.method, thrift.CALL, c.sequence), writeStruct(ctx, p, m.args), p.Flush(ctx))
+	broken = c.writeCall(ctx, m)
 	if broken == nil {
 		verdict, broken = c.readAnswer(ctx, m)
 	}
@@ -97,6 +100,16 @@ func (c *connection) exchange(ctx context.Context, m methodCall) (verdict, broke
 	return verdict, broken
 }
 
+func (c *connection) writeCall(ctx context.Context, m methodCall) error {
+	p := c.protocol
+	err := cmp.Or(p.WriteMessageBegin(ctx, m.method, thrift.CALL, c.sequence), writeStruct(ctx, p, m.args), p.Flush(ctx))
+	if err != nil {
+		return err
+	}
+	_, err = c.request.WriteTo(c.stream)
+	return err
+}
+
 func (c *connection) readAnswer(ctx context.Context, m methodCall) (verdict, broken error) {
 	method, kind, sequence, err := c.protocol.ReadMessageBegin(ctx)
 	d := &decoder{ctx, c.protocol, err}
@@ -110,7 +123,7 @@ func (c *connection) readAnswer(ctx context.Context, m methodCall) (verdict, bro
 			return nil, err
 		}
 		if failure.TypeId() == thrift.UNKNOWN_METHOD {
-			return fault.Unsupported.Errorf("the server at %s does not know %s", c.host, m.method).
+			return fault.Unsupported.Errorf("the server at %s %w %s", c.host, errUnknownMethod, m.method).
 				WithRemedy("name a Hive Metastore (usually port 9083) of version 2.3 or later"), nil
 		}
 		return c.failure(failure.Error()), nil
@@ -138,8 +151,11 @@ func (c *connection) readAnswer(ctx context.Context, m methodCall) (verdict, bro
 func (c *connection) failure(message string) error {
 	cause := &exception{secret.Quote(message)}
 	if refusal.MatchString(message) {
-		return fault.Denied.Errorf("the metastore at %s refuses: %w", c.host, cause).
-			WithRemedy("say whom to act as with -p ugi=USER:GROUP")
+		remedy := "say whom to act as with -p ugi=USER:GROUP"
+		if c.expectsSASL {
+			remedy = "log in as a Kerberos principal that may read this"
+		}
+		return fault.Denied.Errorf("the metastore at %s refuses: %w", c.host, cause).WithRemedy("%s", remedy)
 	}
 	return fault.Unavailable.Errorf("the metastore at %s failed: %w", c.host, retry.Briefly(cause)).
 		WithRemedy("see the metastore's log")

@@ -18,8 +18,6 @@ const (
 	defaultPort = "9083"
 	// maxConnections is few, as each holds one of the metastore's threads.
 	maxConnections = 4
-	// connectTimeout leaves time to try another metastore.
-	connectTimeout = 5 * time.Second
 	// callTimeout ends a call whose context never would.
 	callTimeout = 2 * time.Minute
 	// maxIdle drops a connection before a firewall silently forgets it.
@@ -28,8 +26,8 @@ const (
 
 // pool sends calls to the first metastore that works, and stays with it.
 type pool struct {
+	settings
 	hosts []string
-	ugi   string
 	slots *semaphore.Weighted
 
 	mu        sync.Mutex
@@ -38,8 +36,8 @@ type pool struct {
 	closed    bool
 }
 
-func newPool(uris, ugi string) (*pool, error) {
-	p := &pool{ugi: ugi, slots: semaphore.NewWeighted(maxConnections)}
+func newPool(uris string, s settings) (*pool, error) {
+	p := &pool{settings: s, slots: semaphore.NewWeighted(maxConnections)}
 	for uri := range strings.SplitSeq(uris, ",") {
 		if uri = strings.TrimSpace(uri); !strings.Contains(uri, "://") {
 			uri = "thrift://" + uri
@@ -104,21 +102,27 @@ func (p *pool) try(ctx context.Context, timeout time.Duration, host string, m me
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	c := p.take(host)
+	needsUGI := false
 	if c == nil {
-		if c, broken = dial(ctx, host); broken != nil {
+		if c, broken = p.dial(ctx, host); broken != nil {
 			return nil, broken
 		}
-		if p.ugi != "" {
-			if verdict, broken = c.exchange(ctx, setUGI(p.ugi)); verdict != nil || broken != nil {
-				_ = c.Close()
-				return verdict, broken
-			}
+		// With Kerberos, the metastore acts as whoever logged in.
+		needsUGI = p.ugi != "" && p.sasl == nil
+	}
+	if needsUGI {
+		verdict, broken = c.exchange(ctx, setUGI(p.ugi))
+		if verdict != nil || broken != nil {
+			_ = c.Close()
+			return verdict, p.explainHangUp(ctx, c, broken)
 		}
 	}
-	if verdict, broken = c.exchange(ctx, m); broken != nil || !p.put(c) {
+	verdict, broken = c.exchange(ctx, m)
+	if broken != nil || !p.put(c) {
 		_ = c.Close()
+		return verdict, p.explainHangUp(ctx, c, broken)
 	}
-	return verdict, broken
+	return verdict, nil
 }
 
 func (p *pool) take(host string) *connection {
@@ -151,12 +155,4 @@ func (p *pool) abandon(index int) {
 		p.preferred = (index + 1) % len(p.hosts)
 		p.dropIdle()
 	}
-}
-
-func explain(host string, err error) error {
-	const remedy = "check the host and port; a metastore that requires Kerberos (SASL), TLS or framing is not supported"
-	if errors.Is(err, errMalformed) || errors.Is(err, errTooLarge) {
-		return fault.Damaged.Errorf("%s: %w", host, err).WithRemedy(remedy)
-	}
-	return fault.Unavailable.Errorf("no answer from the metastore at %s: %w", host, err).WithRemedy(remedy)
 }

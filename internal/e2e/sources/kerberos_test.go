@@ -54,6 +54,12 @@ func TestHDFSWithKerberos(t *testing.T) {
 		assert.ErrorIs(t, err, syscall.EACCES)
 	})
 
+	t.Run("logs in with a keytab", func(t *testing.T) {
+		t.Setenv("KRB5CCNAME", ticket("expired"))
+		m := mount(t, hdfs.Warehouse, storage.Properties{"kerberos.keytab": hdfs.Dir + "/bergfs.keytab"})
+		checkTable(t, m.Path("sales/orders"), table)
+	})
+
 	t.Run("explains a failed login", func(t *testing.T) {
 		kdc := regexp.MustCompile(`(?m)^ *kdc = .*$`)
 		site := strings.ReplaceAll(string(e2e.Read(t, hdfs.Dir+"/conf/hdfs-site.xml")), "nn/", "other/")

@@ -14,6 +14,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/kerberos"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/wire"
 )
@@ -26,7 +27,7 @@ const (
 
 // Settings are the properties that New reads. A catalog may set none, since a
 // host that is named here is trusted with the user's ticket.
-var Settings = wire.Settings{Identity: wire.Names{"hdfs.host", "hdfs.port", "hdfs.user", "hdfs.kerberos_ticket"}}
+var Settings = wire.Settings{Identity: slices.Concat(wire.Names{"hdfs.host", "hdfs.port", "hdfs.user"}, kerberos.Properties)}
 
 type backend struct {
 	properties storage.Properties
@@ -114,7 +115,7 @@ func (b *backend) options() (options hdfs.ClientOptions, err error) {
 	options.User = cmp.Or(b.properties["hdfs.user"], os.Getenv("HADOOP_USER_NAME"), loginName())
 	if b.usesKerberos() {
 		options.KerberosServicePrincipleName = cmp.Or(options.KerberosServicePrincipleName, "hdfs/_HOST")
-		options.KerberosClient, err = kerberosClient(b.properties["hdfs.kerberos_ticket"])
+		options.KerberosClient, err = kerberos.LoginFrom(b.properties).Client()
 	}
 	return options, err
 }

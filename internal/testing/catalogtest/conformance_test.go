@@ -110,7 +110,7 @@ func (s suite) refusesWrongSettings(t *testing.T) {
 			{uri, storage.Properties{"rest.sigv4-enabled": "false"}, fault.Denied},
 		}
 	case testserver.Hive:
-		attempts = []attempt{{uri, storage.Properties{"hive.kerberos-authentication": "true"}, fault.Unsupported}}
+		attempts = []attempt{{uri, storage.Properties{"hive.kerberos-authentication": "true", "kerberos.keytab": s.fixture.Server.Dir + "/absent"}, fault.Denied}}
 		assert.Contains(t, catalogtest.Listing(t, mustOpen(t, uri, storage.Properties{"ugi": "ana:staff"})), "sales/")
 	case testserver.Postgres, testserver.MariaDB, testserver.MySQL:
 		attempts = []attempt{

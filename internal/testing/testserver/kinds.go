@@ -3,6 +3,7 @@ package testserver
 import (
 	"encoding/base64"
 	"maps"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -31,7 +32,9 @@ const (
 	// start REST, write, then RestartAs this.
 	RESTSigV4 Kind = "rest-sigv4"
 	Hive      Kind = "hive"
-	Postgres  Kind = "postgres"
+	// HiveSecure is Hive with more ports, for Kerberos and TLS. HiveURL names them.
+	HiveSecure Kind = "hive-secure"
+	Postgres   Kind = "postgres"
 	// PostgresTLS wants a client certificate: start Postgres, write, then RestartAs this.
 	PostgresTLS Kind = "postgres-tls"
 	MariaDB     Kind = "mariadb"
@@ -39,6 +42,25 @@ const (
 	// Moto emulates Glue.
 	Moto Kind = "moto"
 )
+
+// HivePort is one of the ports of HiveSecure, by its distance from the first.
+type HivePort int
+
+// The ports of HiveSecure.
+const (
+	HivePlain          HivePort = 0
+	HiveAuthentication HivePort = 1
+	HiveIntegrity      HivePort = 2
+	HivePrivacy        HivePort = 4
+	HiveTLS            HivePort = 5
+	HiveMutualTLS      HivePort = 6
+	HiveTLSAndKerberos HivePort = 7
+)
+
+// HiveURL names a port by the host in the metastore's principal and certificate.
+func (s *Server) HiveURL(port HivePort) string {
+	return "thrift://localhost:" + strconv.Itoa(s.port+int(port))
+}
 
 // What every server is set up with.
 const (
@@ -95,7 +117,7 @@ func (s *Server) describe() {
 		s.Warehouse, s.Properties = s.URL+"/warehouse", storage.Properties{"hdfs.user": User}
 	case REST, RESTSigV4:
 		s.Warehouse, s.Properties = "s3://warehouse", awsProperties("s3", "http://"+loopback(s.port+1))
-	case Hive:
+	case Hive, HiveSecure:
 		s.URL = "thrift://" + s.Address
 	case Postgres:
 		s.URL = "postgresql://" + User + ":" + Secret + "@" + s.Address + "/postgres?sslmode=disable"
@@ -136,7 +158,7 @@ func (s *Server) PyIcebergProperties() storage.Properties {
 	case REST, RESTSigV4:
 		p["type"], p["uri"] = "rest", s.URL
 		delete(p, "warehouse")
-	case Hive:
+	case Hive, HiveSecure:
 		p["type"], p["uri"] = "hive", s.URL
 	case Postgres:
 		p["type"], p["uri"] = "sql", strings.Replace(s.URL, ":", "+psycopg2:", 1)
