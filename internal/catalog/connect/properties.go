@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"bergfs/internal/awsconfig"
+	"bergfs/internal/catalog/hive"
 )
 
 // used are the properties that some catalog reads.
@@ -27,10 +28,8 @@ var used = slices.Concat([]string{
 
 	"catalog-name", "jdbc.user", "jdbc.password",
 
-	"ugi", "hive.kerberos-authentication", "hive.metastore.sasl.enabled", "hive.metastore.use.ssl",
-
 	"glue.id",
-}, awsconfig.Settings("glue").All())
+}, hive.Properties, awsconfig.Settings("glue").All())
 
 // ignored are spelled right, and turn up in existing configurations, but are
 // about writing or about another client's insides.
@@ -40,7 +39,7 @@ var ignored = []string{
 	"rest-metrics-reporting-enabled", "view-endpoints-supported", "rest.sigv4.max-retries",
 	"auth.oauth2.refresh_margin", "auth.oauth2.refresh-margin",
 	"echo", "pool_pre_ping", "pool-pre-ping", "init_catalog_tables", "init-catalog-tables", "schema_version", "schema-version",
-	"hive.hive2-compatible", "hive.kerberos-service-name",
+	"hive.hive2-compatible",
 	"lock-check-min-wait-time", "lock-check-max-wait-time", "lock-check-retries",
 	"glue.skip-archive", "glue.skip-name-validation", "glue.max-retries", "glue.retry-mode",
 }
@@ -50,7 +49,7 @@ var families = []string{"header.", "jdbc.", "table-default.", "table-override."}
 
 // Known reports whether a property is a catalog's, rather than a mistake.
 func Known(property string) bool {
-	return slices.Contains(used, property) || slices.Contains(ignored, property) ||
+	return slices.Contains(used, property) || slices.Contains(ignored, property) || hive.Known(property) ||
 		slices.ContainsFunc(families, func(prefix string) bool {
 			return len(property) > len(prefix) && strings.HasPrefix(property, prefix)
 		})
