@@ -61,9 +61,10 @@ func (l Login) tickets() (*credentials.CCache, error) {
 		return ticketsFromKeytab(l.Keytab, l.Principal)
 	}
 	tickets, err := ticketsFromCache(l.Cache)
-	// MIT's library also turns to this variable when the cache has no good ticket.
+	// MIT's library also turns to this variable when the cache has no good ticket. A cache
+	// that a property names is the user's choice of whom to be, so nothing replaces it.
 	fallback := os.Getenv("KRB5_CLIENT_KTNAME")
-	if err != nil && fallback != "" {
+	if err != nil && fallback != "" && l.Cache == "" {
 		return ticketsFromKeytab(fallback, l.Principal)
 	}
 	return tickets, err

@@ -165,3 +165,11 @@ catalog:
 		assert.Contains(t, e2e.List(t, m.Dir), "current")
 	})
 }
+
+func TestAVendorsSchemeIsReadThroughS3(t *testing.T) {
+	minio := testserver.Start(t, testserver.MinIO)
+	table := minio.WriteTable(t, "sales", "orders")
+	source := strings.Replace(table.Location, "s3://", "oss://", 1)
+	checkTable(t, mount(t, source, minio.Properties).Dir, table)
+	checkRefused(t, "no endpoint is set", source, nil)
+}

@@ -21,8 +21,11 @@ const maxAnswerBytes = 32 << 20
 var Settings = wire.Settings{
 	Endpoint: wire.Names{"gcs.service.host"},
 	Secrets:  wire.Names{"gcs.oauth2.token"},
-	Identity: wire.Names{"gcs.credentials-file", "gcs.no-auth"},
-	Options:  wire.Names{"gcs.user-project", "gcs.requester-pays", "gcs.project-id", "gcs.decryption-key"},
+	Identity: wire.Names{
+		"gcs.credentials-file", "gcs.no-auth", "gcs.impersonate.service-account",
+		"gcs.impersonate.delegates", "gcs.impersonate.scopes", "gcs.impersonate.lifetime-seconds",
+	},
+	Options: wire.Names{"gcs.user-project", "gcs.requester-pays", "gcs.project-id", "gcs.decryption-key"},
 }
 
 type backend struct {
@@ -53,7 +56,7 @@ func New(properties storage.Properties) (storage.Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.token, err = newTokenFunc(properties)
+	b.token, err = chooseTokenFunc(properties)
 	return b, err
 }
 

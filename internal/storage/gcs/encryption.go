@@ -35,7 +35,7 @@ func (b *backend) downloadError(response *http.Response) *fault.Error {
 	case response.StatusCode != http.StatusBadRequest:
 		return err
 	case b.download.Get("X-Goog-Encryption-Key") == "":
-		return err.WithRemedy("if the object is encrypted with your own key, set -p gcs.decryption-key")
+		return err.WithRemedy("an object under your own key needs -p gcs.decryption-key, and a requester-pays bucket -p gcs.user-project")
 	}
 	return err.WithRemedy("check that the object was encrypted with gcs.decryption-key")
 }
