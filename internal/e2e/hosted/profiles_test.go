@@ -156,6 +156,12 @@ func TestLimitedHistoryIsNamed(t *testing.T) {
 			report := verify(t, "sales.orders")
 			assert.Contains(t, report, name)
 			assert.NotContains(t, report, s.Tables["sales.orders"].Location+"/metadata/00000-", "an earlier metadata file is no orphan")
+
+			m := mount(t)
+			assert.Contains(t, m.Read("sales/orders/log.txt"), name)
+			assert.Contains(t, m.Read("sales/orders/source.json"), name)
+			warns := strings.Contains(m.Read("sales/orders/diff/main/summary.json"), "has no parent")
+			assert.Equal(t, profile.Name == restmock.Nessie.Name, warns, "only Nessie hides commits")
 		})
 	}
 }
