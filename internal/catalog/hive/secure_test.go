@@ -21,7 +21,7 @@ import (
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 // secured is a real metastore behind a real KDC, with one table.

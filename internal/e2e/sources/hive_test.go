@@ -11,7 +11,7 @@ import (
 
 	"bergfs/internal/e2e"
 	"bergfs/internal/storage"
-	"bergfs/internal/testserver"
+	"bergfs/internal/testing/testserver"
 )
 
 const pyIcebergWithKerberos = `
