@@ -44,39 +44,51 @@ type changeSeries struct {
 	labelled bool
 }
 
-func (v *changesView) dir() Dir { return &menu{v.Place, v.items} }
+func (v *changesView) dir() Dir { return newSmallDir(v.Place, v) }
 
-func (v *changesView) items() []item {
+func (v *changesView) members() []member {
 	net := &changeSeries{v, "changes", []resolver.Step{{From: v.Left.Snapshot, To: v.Right.Snapshot}}, false}
 	log := &changeSeries{v, "changelog", v.route.Steps, true}
-	note := textItem(v.Place, readmeName, unlistedChangesNote)
-	note.when = unless(func(ctx context.Context) (bool, error) {
+	note := textMember(v.Place, readmeName, unlistedChangesNote)
+	note.listedIf = not(func(ctx context.Context) (bool, error) {
 		if listed, err := net.isSmall(ctx); !listed {
 			return false, err
 		}
 		return log.isSmall(ctx)
 	})
-	items := []item{net.item(rows.CSV), net.item(rows.JSONL), log.item(rows.CSV), log.item(rows.JSONL), note}
+	members := []member{net.member(rows.CSV), net.member(rows.JSONL), log.member(rows.CSV), log.member(rows.JSONL), note}
 	if v.by != nil {
-		return items
+		return members
 	}
-	by := v.child("by")
-	items = append(items, item{name: "by", node: &dir{Place: by, lookup: func(_ context.Context, name string) (Node, error) {
-		columns, err := keyColumns(name, v.Right.Schema)
-		if err != nil && !attemptsKey(name, v.Right.Schema) {
-			return nil, fault.ErrNoEntry
-		}
-		return (&changesView{by.child(name), v.comparison, v.filter, columns}).dir(), err
-	}}})
+	members = append(members, parsingMember(v.Place, "by", keyParser{view: v}))
 	if v.filter != nil {
-		return items
+		return members
 	}
-	return append(items, whereItem(v.Place, v.Right.Schema, func(place Place, filter *iceberg.Filter) Dir {
-		return (&changesView{place, v.comparison, filter, nil}).dir()
-	}))
+	return append(members, parsingMember(v.Place, "where", filterParser{schema: v.Right.Schema, view: v}))
 }
 
-func (s *changeSeries) item(format rows.Format) item {
+func (v *changesView) filtered(place Place, filter *iceberg.Filter) Dir {
+	view := &changesView{Place: place, comparison: v.comparison, filter: filter}
+	return view.dir()
+}
+
+// keyParser reads the names in by/.
+type keyParser struct{ view *changesView }
+
+func (p keyParser) parse(dir Place, name string) (Node, error) {
+	schema := p.view.Right.Schema
+	columns, err := keyColumns(name, schema)
+	if err != nil && !attemptsKey(name, schema) {
+		return nil, fault.ErrNoEntry
+	}
+	if err != nil {
+		return nil, err
+	}
+	view := &changesView{Place: dir.child(name), comparison: p.view.comparison, filter: p.view.filter, by: columns}
+	return view.dir(), nil
+}
+
+func (s *changeSeries) member(format rows.Format) member {
 	name := s.name + "." + string(format)
 	place := s.child(name)
 	output := func(context.Context) (rows.Output, error) {
@@ -97,7 +109,7 @@ func (s *changeSeries) item(format rows.Format) item {
 		}
 		return s.tree.checkRenderLimit(name, bytes, "narrow it with where/<filter>/")
 	}
-	return item{name: name, node: &rendered{Place: place, output: output, allowed: allowed}, when: s.isSmall, openByName: true}
+	return member{name: name, node: &rendered{Place: place, output: output, allowed: allowed}, listedIf: s.isSmall, opensUnlisted: true}
 }
 
 type stepKey struct {

@@ -17,7 +17,7 @@ const warningPatience = time.Second
 // dataFile is a data file as one snapshot has it. If that snapshot has deleted some of
 // its rows, opening it logs a warning, or under --strict-data fails.
 type dataFile struct {
-	*tracked
+	*contentFile
 	tree    *Tree
 	version *resolver.Version
 	entry   iceberg.Entry
@@ -26,7 +26,7 @@ type dataFile struct {
 // Stat makes the file another inode in each snapshot under --strict-data, as it may
 // then open in one and not in the next.
 func (f *dataFile) Stat(ctx context.Context) (Stat, error) {
-	stat, err := f.tracked.Stat(ctx)
+	stat, err := f.contentFile.Stat(ctx)
 	if f.tree.StrictData {
 		stat.Version += "\x00" + f.version.SnapshotName()
 	}
@@ -36,7 +36,7 @@ func (f *dataFile) Stat(ctx context.Context) (Stat, error) {
 func (f *dataFile) Open(ctx context.Context, stat Stat) (storage.File, error) {
 	if !f.tree.StrictData {
 		f.warnOfDeletedRows(ctx)
-		return f.tracked.Open(ctx, stat)
+		return f.contentFile.Open(ctx, stat)
 	}
 	holdsDeleted, err := f.holdsDeletedRows(ctx)
 	if err != nil {
@@ -46,7 +46,7 @@ func (f *dataFile) Open(ctx context.Context, stat Stat) (storage.File, error) {
 		return nil, fault.Denied.Errorf("data file %s holds deleted rows, and --strict-data is set", f.entry.Path).
 			WithRemedy("read rows/%s/parquet/ instead", f.version.SnapshotName())
 	}
-	return f.tracked.Open(ctx, stat)
+	return f.contentFile.Open(ctx, stat)
 }
 
 // warnOfDeletedRows never fails the open: a stored file must stay readable when its

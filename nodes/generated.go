@@ -14,31 +14,33 @@ import (
 // are only measured, and are rendered again, to disk, when they are opened.
 const maxKeptBytes = 16 << 20
 
-type render func(ctx context.Context, w io.Writer) error
+type writeFunc func(ctx context.Context, w io.Writer) error
 
-// generated is a file that bergfs composes from metadata. Its ID covers all that
+// generatedFile is a file that bergfs composes from metadata. Its ID covers all that
 // decides its bytes.
-type generated struct {
+type generatedFile struct {
 	Place
-	tree   *Tree
-	render render
+	tree  *Tree
+	write writeFunc
 }
 
-func (t *Tree) generated(place Place, render render) *generated { return &generated{place, t, render} }
+func (t *Tree) newGeneratedFile(place Place, write writeFunc) *generatedFile {
+	return &generatedFile{Place: place, tree: t, write: write}
+}
 
-func (t *Tree) generatedItem(dir Place, name string, render render) item {
-	return item{name: name, node: t.generated(dir.child(name), render)}
+func (t *Tree) generatedMember(dir Place, name string, write writeFunc) member {
+	return member{name: name, node: t.newGeneratedFile(dir.child(name), write)}
 }
 
 type generatedKey uint64
 
-// measured counts what is written to it, and keeps that if it is small.
-type measured struct {
+// measurement counts what is written to it, and keeps that if it is small.
+type measurement struct {
 	size int64
 	kept []byte
 }
 
-func (m *measured) Write(p []byte) (int, error) {
+func (m *measurement) Write(p []byte) (int, error) {
 	if m.size += int64(len(p)); m.size <= maxKeptBytes {
 		m.kept = append(m.kept, p...)
 	} else {
@@ -47,24 +49,24 @@ func (m *measured) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (g *generated) measure(ctx context.Context, render render) (*measured, error) {
-	return cache.Load(ctx, g.tree.Memory, generatedKey(g.ID), func(ctx context.Context) (*measured, int64, error) {
-		result := new(measured)
-		err := render(ctx, result)
+func (g *generatedFile) measure(ctx context.Context, write writeFunc) (*measurement, error) {
+	return cache.Load(ctx, g.tree.Memory, generatedKey(g.ID), func(ctx context.Context) (*measurement, int64, error) {
+		result := new(measurement)
+		err := write(ctx, result)
 		return result, int64(cap(result.kept)), err
 	})
 }
 
-func (g *generated) Stat(ctx context.Context) (Stat, error) {
-	result, err := g.measure(ctx, g.render)
+func (g *generatedFile) Stat(ctx context.Context) (Stat, error) {
+	result, err := g.measure(ctx, g.write)
 	if err != nil {
 		return Stat{}, err
 	}
 	return Stat{Size: result.size, ModTime: g.ModTime}, nil
 }
 
-func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
-	result, err := g.measure(ctx, g.render)
+func (g *generatedFile) Open(ctx context.Context, _ Stat) (storage.File, error) {
+	result, err := g.measure(ctx, g.write)
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +83,13 @@ func (g *generated) Open(ctx context.Context, _ Stat) (storage.File, error) {
 	return storage.FileOf(scratch, scratch, result.size), nil
 }
 
-func (g *generated) Stream(ctx context.Context, w io.Writer) error {
-	if known := cache.Get[measured](g.tree.Memory, generatedKey(g.ID)); known != nil && known.size <= maxKeptBytes {
+func (g *generatedFile) Stream(ctx context.Context, w io.Writer) error {
+	if known := cache.Get[measurement](g.tree.Memory, generatedKey(g.ID)); known != nil && known.size <= maxKeptBytes {
 		_, err := w.Write(known.kept)
 		return err
 	}
 	buffered := bufio.NewWriterSize(w, 256<<10)
-	if err := g.render(ctx, buffered); err != nil {
+	if err := g.write(ctx, buffered); err != nil {
 		return err
 	}
 	return buffered.Flush()

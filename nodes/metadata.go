@@ -15,18 +15,18 @@ import (
 
 // metadataDir shows a snapshot's manifests, decoded and as stored.
 func (t *Tree) metadataDir(place Place, version *resolver.Version) Dir {
-	with := func(write func(context.Context, io.Writer, *resolver.Version) error) render {
+	with := func(write func(context.Context, io.Writer, *resolver.Version) error) writeFunc {
 		return func(ctx context.Context, w io.Writer) error { return write(ctx, w, version) }
 	}
-	return &menu{place, func() []item {
-		return []item{
-			t.generatedItem(place, "manifest-list.json", with(writeManifestList)),
-			t.generatedItem(place, "files.jsonl", with(writeFiles)),
-			t.generatedItem(place, "partitions.jsonl", with(writePartitions)),
+	return newSmallDir(place, memberFunc(func() []member {
+		return []member{
+			t.generatedMember(place, "manifest-list.json", with(writeManifestList)),
+			t.generatedMember(place, "files.jsonl", with(writeFiles)),
+			t.generatedMember(place, "partitions.jsonl", with(writePartitions)),
 			{name: "manifests", node: &manifestsDir{place.child("manifests"), t, version, false}},
 			{name: "raw", node: &manifestsDir{place.child("raw"), t, version, true}},
 		}
-	}}
+	}))
 }
 
 // manifestsDir has a file for each manifest, and if it is raw for their list too.
@@ -85,7 +85,7 @@ func (d *manifestsDir) Lookup(ctx context.Context, name string) (Node, error) {
 	// The list must stay readable as stored when it is what is damaged.
 	list, listed := d.version.ManifestList()
 	if d.raw && listed && name == resolver.FileName(list.Path) {
-		return &stored{d.child(name), d.version.Files, list}, nil
+		return &storedFile{d.child(name), d.version.Files, list}, nil
 	}
 	manifests, index, err := d.index(ctx)
 	i, ok := index[name]
@@ -95,12 +95,16 @@ func (d *manifestsDir) Lookup(ctx context.Context, name string) (Node, error) {
 	case !ok:
 		return nil, fault.ErrNoEntry
 	case i == len(manifests):
-		return &stored{d.child(name), d.version.Files, list}, nil
+		return &storedFile{d.child(name), d.version.Files, list}, nil
 	case d.raw:
-		return &stored{d.child(name), d.version.Files, resolver.ManifestOf(&manifests[i])}, nil
+		return &storedFile{d.child(name), d.version.Files, resolver.ManifestOf(&manifests[i])}, nil
 	}
 	manifest := manifests[i]
-	return d.tree.generated(d.child(name), func(ctx context.Context, w io.Writer) error {
+	return d.tree.newGeneratedFile(d.child(name), func(ctx context.Context, w io.Writer) error {
 		return writeManifest(ctx, w, d.version, &manifest)
 	}), nil
 }
+
+type memberFunc func() []member
+
+func (f memberFunc) members() []member { return f() }

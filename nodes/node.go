@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -175,9 +177,14 @@ func listingOf(entries []Entry) Listing {
 	return Listing{Len: len(entries), At: func(i int) Entry { return entries[i] }}
 }
 
+func sortedListing(entries []Entry) Listing {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	return listingOf(entries)
+}
+
 func entryOf(name string, node Node) Entry { return Entry{name, TypeOf(node), node.Info().ID} }
 
-func link(dir Place, name, target string) *Link {
+func newLink(dir Place, name, target string) *Link {
 	return &Link{Place: dir.child(name, target), Target: target}
 }
 

@@ -64,8 +64,8 @@ type partitionRoot struct {
 	set     fileSet
 }
 
-func (t *Tree) partitionItem(dir Place, name string, version *resolver.Version, set fileSet) item {
-	return item{name: name, node: &partitionDir{Place: dir.child(name), partitionRoot: &partitionRoot{t, version, set}}}
+func (t *Tree) partitionMember(dir Place, name string, version *resolver.Version, set fileSet) member {
+	return member{name: name, node: &partitionDir{Place: dir.child(name), partitionRoot: &partitionRoot{t, version, set}}}
 }
 
 // IsInventory implements Inventory.
@@ -85,7 +85,7 @@ func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 			return Entry{folders[i], TypeDir, d.child(folders[i]).ID}
 		}
 		file := files[i-len(folders)]
-		return Entry{file.Name, TypeFile, trackedID(d.version.Files, file.Entry)}
+		return Entry{file.Name, TypeFile, contentFileID(d.version.Files, file.Entry)}
 	}}, nil
 }
 
@@ -101,9 +101,9 @@ func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if entry == nil {
 		return nil, orNoEntry(err)
 	}
-	file := newTracked(d.version.Files, entry)
+	file := newContentFile(d.version.Files, entry)
 	if entry.Content == iceberg.Data {
-		return &dataFile{tracked: file, tree: d.tree, version: d.version, entry: *entry}, nil
+		return &dataFile{contentFile: file, tree: d.tree, version: d.version, entry: *entry}, nil
 	}
 	return file, nil
 }

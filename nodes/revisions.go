@@ -1,73 +1,62 @@
 package nodes
 
 import (
-	"context"
 	"strconv"
-	"time"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/resolver"
 )
 
-// revisionDir is a directory whose names follow a table's latest metadata.
-type revisionDir struct {
-	Place
-	table *tableDir
-	// names returns what is listed; find knows those, and may know more.
-	names func(*resolver.Table) []string
-	find  func(dir Place, table *resolver.Table, name string) (Node, error)
-	// pinned, if set, picks the names that mean the same in any version.
-	pinned func(name string) bool
-	// isAttempt picks the names whose failure deserves an explanation.
-	isAttempt func(table *resolver.Table, name string) bool
-	// listed is the type of all that is listed.
-	listed Type
-}
+// snapshotsNaming is snapshots/, which has a directory for each snapshot id.
+type snapshotsNaming struct{ tree *Tree }
 
-func (d *revisionDir) List(ctx context.Context) (Listing, error) {
-	table, err := d.table.tree.Resolver.Readable(ctx, d.table.name)
-	if err != nil {
-		return Listing{}, err
-	}
-	names := d.names(table)
-	entries := make([]Entry, len(names))
-	for i, name := range names {
-		// A name that fails is still listed, so that nobody misses it.
-		entries[i] = Entry{name, d.listed, d.child(name).ID}
-		if node, err := d.find(d.Place, table, name); err == nil {
-			entries[i] = entryOf(name, node)
-		}
-	}
-	return sortedListing(entries), nil
-}
-
-func (d *revisionDir) Lookup(ctx context.Context, name string) (Node, error) {
-	if isHidden(name) {
-		return nil, fault.ErrNoEntry
-	}
-	pinned := d.pinned != nil && d.pinned(name)
-	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, pinned, func(table *resolver.Table) (Node, error) {
-		node, err := d.find(d.Place, table, name)
-		isUnreadable := fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound)
-		if isUnreadable && !d.isAttempt(table, name) {
-			return nil, fault.ErrNoEntry
-		}
-		return node, err
-	})
-}
-
-// LastChange implements Changing.
-func (d *revisionDir) LastChange(ctx context.Context) (time.Time, bool) {
-	return d.table.lastCommit(ctx)
-}
-
-func snapshotNames(table *resolver.Table) []string {
+func (snapshotsNaming) listed(table *resolver.Table) ([]string, Type) {
 	names := make([]string, len(table.Snapshots))
 	for i, snapshot := range table.Snapshots {
 		names[i] = strconv.FormatInt(snapshot.ID, 10)
 	}
-	return names
+	return names, TypeDir
+}
+
+func (n snapshotsNaming) find(dir Place, table *resolver.Table, name string) (Node, error) {
+	if !resolver.IsPinned(name) {
+		return nil, fault.ErrNoEntry
+	}
+	version, err := table.Resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if version.SnapshotName() != name {
+		return nil, fault.ErrNoEntry
+	}
+	place := dir.child(name, version.Key()).fixedAt(commitTime(version))
+	return n.tree.snapshotDir(place, version), nil
+}
+
+func (snapshotsNaming) isPinned(name string) bool { return resolver.IsPinned(name) }
+
+func (snapshotsNaming) isAttempt(table *resolver.Table, name string) bool {
+	return attemptsRevision(table, name)
+}
+
+// refsNaming is refs/, which has a link for each branch and tag.
+type refsNaming struct{}
+
+func (refsNaming) listed(table *resolver.Table) ([]string, Type) { return refNames(table), TypeLink }
+
+func (refsNaming) find(dir Place, table *resolver.Table, name string) (Node, error) {
+	version, err := table.Ref(name)
+	if err != nil {
+		return nil, err
+	}
+	return snapshotLink(dir, name, "../snapshots/", version), nil
+}
+
+func (refsNaming) isPinned(string) bool { return false }
+
+func (refsNaming) isAttempt(table *resolver.Table, name string) bool {
+	return attemptsRevision(table, name)
 }
 
 func refNames(table *resolver.Table) []string {
@@ -78,47 +67,33 @@ func refNames(table *resolver.Table) []string {
 	return names
 }
 
-func (d *tableDir) snapshotsDir() Dir {
-	find := func(dir Place, table *resolver.Table, name string) (Node, error) {
-		if !resolver.IsPinned(name) {
-			return nil, fault.ErrNoEntry
+// timesNaming is at/, which lists a link for each entry of the snapshot log and takes
+// any other time by name.
+type timesNaming struct{}
+
+func (timesNaming) listed(table *resolver.Table) ([]string, Type) {
+	log := table.SnapshotLog
+	var names []string
+	for i, entry := range log {
+		// Of the entries in one millisecond, only the last can be reached by its time.
+		isSuperseded := i+1 < len(log) && log[i+1].TimestampMs == entry.TimestampMs
+		if !isSuperseded && table.Snapshot(entry.SnapshotID) != nil {
+			names = append(names, entry.Time().Format(iceberg.TimeLayout))
 		}
-		version, err := table.Resolve(name)
-		if err != nil {
-			return nil, err
-		} else if version.SnapshotName() != name {
-			return nil, fault.ErrNoEntry
-		}
-		return d.tree.snapshotDir(dir.child(name, version.Key()).fixedAt(commitTime(version)), version), nil
 	}
-	return &revisionDir{d.child("snapshots"), d, snapshotNames, find, resolver.IsPinned, attemptsRevision, TypeDir}
+	return names, TypeLink
 }
 
-// linkBy makes links to the snapshots that a method of the table finds.
-func linkBy(resolve func(*resolver.Table, string) (*resolver.Version, error)) func(Place, *resolver.Table, string) (Node, error) {
-	return func(dir Place, table *resolver.Table, name string) (Node, error) {
-		version, err := resolve(table, name)
-		if err != nil {
-			return nil, err
-		}
-		return versionLink(dir, name, "../snapshots/", version), nil
+func (timesNaming) find(dir Place, table *resolver.Table, name string) (Node, error) {
+	version, err := table.At(name)
+	if err != nil {
+		return nil, err
 	}
+	return snapshotLink(dir, name, "../snapshots/", version), nil
 }
 
-func (d *tableDir) refsDir() Dir {
-	return &revisionDir{d.child("refs"), d, refNames, linkBy((*resolver.Table).Ref), nil, attemptsRevision, TypeLink}
-}
+func (timesNaming) isPinned(string) bool { return false }
 
-func (d *tableDir) atDir() Dir {
-	names := func(table *resolver.Table) []string {
-		var names []string
-		for i, entry := range table.SnapshotLog {
-			overruled := i+1 < len(table.SnapshotLog) && table.SnapshotLog[i+1].TimestampMs == entry.TimestampMs
-			if !overruled && table.Snapshot(entry.SnapshotID) != nil {
-				names = append(names, entry.Time().Format(iceberg.TimeLayout))
-			}
-		}
-		return names
-	}
-	return &revisionDir{d.child("at"), d, names, linkBy((*resolver.Table).At), nil, attemptsTime, TypeLink}
+func (timesNaming) isAttempt(table *resolver.Table, name string) bool {
+	return attemptsTime(table, name)
 }

@@ -48,8 +48,8 @@ func (t *Tree) Root() Dir {
 	if t.SingleTable {
 		contents = &tableDir{place, t, nil}
 	}
-	return &rootDir{Dir: contents, own: []item{
-		textItem(place, readmeName, readme),
+	return &rootDir{Dir: contents, own: []member{
+		textMember(place, readmeName, readme),
 		{name: controlName, node: t.controlDir(place.child(controlName))},
 	}}
 }
@@ -57,7 +57,7 @@ func (t *Tree) Root() Dir {
 // rootDir adds bergfs's own files to the source's.
 type rootDir struct {
 	Dir
-	own []item
+	own []member
 }
 
 func (r *rootDir) List(ctx context.Context) (Listing, error) {
@@ -69,15 +69,15 @@ func (r *rootDir) List(ctx context.Context) (Listing, error) {
 	for i := range listing.Len {
 		entries = append(entries, listing.At(i))
 	}
-	for _, item := range r.own {
-		entries = append(entries, entryOf(item.name, item.node))
+	for _, member := range r.own {
+		entries = append(entries, entryOf(member.name, member.node))
 	}
 	return sortedListing(entries), nil
 }
 
 func (r *rootDir) Lookup(ctx context.Context, name string) (Node, error) {
-	if slices.ContainsFunc(r.own, func(item item) bool { return item.name == name }) {
-		return findItem(ctx, r.own, name)
+	if slices.ContainsFunc(r.own, func(member member) bool { return member.name == name }) {
+		return findMember(ctx, r.own, name)
 	}
 	return r.Dir.Lookup(ctx, name)
 }
@@ -92,14 +92,14 @@ func (r *rootDir) LastChange(ctx context.Context) (time.Time, bool) {
 }
 
 func (t *Tree) controlDir(place Place) Dir {
-	live := func(name string, contents []byte) item {
-		file := &text{place.child(name, string(contents)), contents}
+	live := func(name string, contents []byte) member {
+		file := &textFile{place.child(name, string(contents)), contents}
 		file.Life = Momentary
-		return item{name: name, node: file}
+		return member{name: name, node: file}
 	}
-	return &menu{place, func() []item {
-		return []item{live("errors.log", t.Monitor.RecentErrors()), live("status.json", t.status())}
-	}}
+	return newSmallDir(place, memberFunc(func() []member {
+		return []member{live("errors.log", t.Monitor.RecentErrors()), live("status.json", t.status())}
+	}))
 }
 
 // status holds nothing that reading it would change, so that its size is still

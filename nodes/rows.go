@@ -25,19 +25,30 @@ csv/, jsonl/ or parquet/, narrow the rows with where/<filter>/, or run
 bergfs cat, which streams a table of any size.
 `
 
-// rowsDir lists only links, so that find, du and grep -r render nothing.
-func (d *tableDir) rowsDir() Dir {
-	names := func(table *resolver.Table) []string { return append(refNames(table), resolver.Current) }
-	find := func(dir Place, table *resolver.Table, name string) (Node, error) {
-		version, err := table.Resolve(name)
-		if err != nil {
-			return nil, err
-		} else if version.Name() != name {
-			return link(dir.at(commitTime(version)), name, version.Name()), nil
-		}
-		return (&rowsView{dir.child(name, version.Key()).fixedAt(commitTime(version)), d.tree, version, nil}).dir(), nil
+// rowsNaming is rows/. It lists only links, so that find, du and grep -r render nothing.
+type rowsNaming struct{ tree *Tree }
+
+func (rowsNaming) listed(table *resolver.Table) ([]string, Type) {
+	return append(refNames(table), resolver.Current), TypeLink
+}
+
+func (n rowsNaming) find(dir Place, table *resolver.Table, name string) (Node, error) {
+	version, err := table.Resolve(name)
+	if err != nil {
+		return nil, err
 	}
-	return &revisionDir{d.child("rows"), d, names, find, resolver.IsPinned, attemptsRevision, TypeLink}
+	if version.Name() != name {
+		return newLink(dir.at(commitTime(version)), name, version.Name()), nil
+	}
+	place := dir.child(name, version.Key()).fixedAt(commitTime(version))
+	view := &rowsView{Place: place, tree: n.tree, version: version}
+	return view.dir(), nil
+}
+
+func (rowsNaming) isPinned(name string) bool { return resolver.IsPinned(name) }
+
+func (rowsNaming) isAttempt(table *resolver.Table, name string) bool {
+	return attemptsRevision(table, name)
 }
 
 // rowsView is what a query would return from one version.
@@ -53,25 +64,25 @@ func rowsTable(v *resolver.Version) rows.Table {
 	return rows.Table{Identity: v.Files.Identity, Schema: v.Schema, Definitions: v.Definitions, NameMapping: v.NameMapping, Files: v.Files}
 }
 
-func (v *rowsView) dir() Dir { return &menu{v.Place, v.items} }
+func (v *rowsView) dir() Dir { return newSmallDir(v.Place, v) }
 
-func (v *rowsView) items() []item {
+func (v *rowsView) members() []member {
 	isSmall := v.test(func(s *rows.Scan) bool { return s.StoredBytes <= v.tree.listedBytes() })
 	isShort := v.test(func(s *rows.Scan) bool {
 		return s.StoredBytes <= v.tree.listedBytes() && s.StoredRows <= listedWorkbookRows
 	})
-	note := textItem(v.Place, readmeName, unlistedRowsNote)
-	note.when = unless(isShort)
-	items := []item{
-		v.tree.schemaItem(v.Place, v.version),
-		v.tree.generatedItem(v.Place, "preview.txt", v.writePreview),
-		v.wholeItem("all.csv", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.CSV) }),
-		v.wholeItem("all.jsonl", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.JSONL) }),
-		v.wholeItem("all.xlsx", isShort, (*rows.Scan).Workbook),
+	note := textMember(v.Place, readmeName, unlistedRowsNote)
+	note.listedIf = not(isShort)
+	members := []member{
+		v.tree.schemaMember(v.Place, v.version),
+		v.tree.generatedMember(v.Place, "preview.txt", v.writePreview),
+		v.wholeMember("all.csv", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.CSV) }),
+		v.wholeMember("all.jsonl", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.JSONL) }),
+		v.wholeMember("all.xlsx", isShort, (*rows.Scan).Workbook),
 		note,
 	}
 	for _, format := range []rows.Format{rows.CSV, rows.JSONL, rows.Parquet} {
-		items = append(items, item{name: string(format), node: &partsDir{v.child(string(format)), v, format}})
+		members = append(members, member{name: string(format), node: &partsDir{v.child(string(format)), v, format}})
 	}
 	if v.filter != nil {
 		warning := &rawDataWarning{
@@ -81,30 +92,40 @@ func (v *rowsView) items() []item {
 			hasDeletes: v.test((*rows.Scan).MayHaveDeletes),
 			sample:     v.sample,
 		}
-		return append(items, v.tree.partitionItem(v.Place, "data", v.version, chosenFiles(v.dataFiles)), warning.item())
+		return append(members, v.tree.partitionMember(v.Place, "data", v.version, chosenFiles(v.dataFiles)), warning.member())
 	}
-	return append(items, whereItem(v.Place, v.version.Schema, func(place Place, filter *iceberg.Filter) Dir {
-		return (&rowsView{place, v.tree, v.version, filter}).dir()
-	}))
+	return append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
 }
 
-// whereItem is a directory that lists nothing, and takes any filter as a name.
-func whereItem(parent Place, schema *iceberg.Schema, view func(Place, *iceberg.Filter) Dir) item {
-	place := parent.child("where")
-	return item{name: "where", node: &dir{Place: place, lookup: func(_ context.Context, name string) (Node, error) {
-		text := resolver.Unescape(name)
-		if !utf8.ValidString(text) { // LIKE '%bad%' has no escape in it
-			text = name
-		}
-		filter, err := iceberg.ParseFilter(text, schema)
-		if err != nil && !attemptsFilter(text, schema) {
-			return nil, fault.ErrNoEntry
-		}
-		if err != nil {
-			return nil, err
-		}
-		return view(place.child(name), filter), nil
-	}}}
+func (v *rowsView) filtered(place Place, filter *iceberg.Filter) Dir {
+	view := &rowsView{Place: place, tree: v.tree, version: v.version, filter: filter}
+	return view.dir()
+}
+
+// filterable is a view that where/ can narrow.
+type filterable interface {
+	filtered(place Place, filter *iceberg.Filter) Dir
+}
+
+// filterParser reads the names in where/.
+type filterParser struct {
+	schema *iceberg.Schema
+	view   filterable
+}
+
+func (p filterParser) parse(dir Place, name string) (Node, error) {
+	text := resolver.Unescape(name)
+	if !utf8.ValidString(text) { // LIKE '%bad%' has no escape in it
+		text = name
+	}
+	filter, err := iceberg.ParseFilter(text, p.schema)
+	if err != nil && !attemptsFilter(text, p.schema) {
+		return nil, fault.ErrNoEntry
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.view.filtered(dir.child(name), filter), nil
 }
 
 type (
@@ -162,7 +183,7 @@ func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
 	return scan.Preview(ctx, w)
 }
 
-func (v *rowsView) wholeItem(name string, listed func(context.Context) (bool, error), of func(*rows.Scan) rows.Output) item {
+func (v *rowsView) wholeMember(name string, listed func(context.Context) (bool, error), of func(*rows.Scan) rows.Output) member {
 	allowed := func(ctx context.Context) error {
 		scan, err := v.scan(ctx)
 		if err != nil {
@@ -170,7 +191,7 @@ func (v *rowsView) wholeItem(name string, listed func(context.Context) (bool, er
 		}
 		return v.tree.checkRenderLimit(name, scan.StoredBytes, "read the parts in csv/")
 	}
-	return item{name: name, node: &rendered{Place: v.child(name), output: v.output(of), allowed: allowed}, when: listed, openByName: true}
+	return member{name: name, node: &rendered{Place: v.child(name), output: v.output(of), allowed: allowed}, listedIf: listed, opensUnlisted: true}
 }
 
 func (v *rowsView) dataFiles(ctx context.Context) (*resolver.Folder, error) {

@@ -11,7 +11,7 @@ import (
 // snapshotDir shows what a snapshot stores. It holds no link, so that tar, rsync
 // and diff -r do the obvious.
 func (t *Tree) snapshotDir(place Place, version *resolver.Version) Dir {
-	return &menu{place, func() []item {
+	return newSmallDir(place, memberFunc(func() []member {
 		warning := &rawDataWarning{
 			tree:       t,
 			place:      place.child(warningName),
@@ -19,19 +19,19 @@ func (t *Tree) snapshotDir(place Place, version *resolver.Version) Dir {
 			hasDeletes: func(ctx context.Context) (bool, error) { return hasDeleteFiles(ctx, version) },
 			sample:     version.Sample,
 		}
-		return []item{
-			t.generatedItem(place, "snapshot.json", func(_ context.Context, w io.Writer) error { return writeSnapshot(w, version.Snapshot) }),
-			t.schemaItem(place, version),
-			t.partitionItem(place, "data", version, liveFiles{version, false}),
-			t.partitionItem(place, "deletes", version, liveFiles{version, true}),
+		return []member{
+			t.generatedMember(place, "snapshot.json", func(_ context.Context, w io.Writer) error { return writeSnapshot(w, version.Snapshot) }),
+			t.schemaMember(place, version),
+			t.partitionMember(place, "data", version, liveFiles{version, false}),
+			t.partitionMember(place, "deletes", version, liveFiles{version, true}),
 			{name: "metadata", node: t.metadataDir(place.child("metadata"), version)},
-			warning.item(),
+			warning.member(),
 		}
-	}}
+	}))
 }
 
-func (t *Tree) schemaItem(dir Place, version *resolver.Version) item {
-	return t.generatedItem(dir, "schema.json", func(_ context.Context, w io.Writer) error { return writeIndented(w, version.Schema.JSON) })
+func (t *Tree) schemaMember(dir Place, version *resolver.Version) member {
+	return t.generatedMember(dir, "schema.json", func(_ context.Context, w io.Writer) error { return writeIndented(w, version.Schema.JSON) })
 }
 
 func writeSnapshot(w io.Writer, s *iceberg.Snapshot) error {

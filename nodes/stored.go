@@ -11,14 +11,14 @@ import (
 	"bergfs/resolver"
 )
 
-// stored is a file of the table's, byte for byte.
-type stored struct {
+// storedFile is a file of the table's, byte for byte.
+type storedFile struct {
 	Place
 	files *resolver.Files
 	file  resolver.File
 }
 
-func (s *stored) Stat(ctx context.Context) (Stat, error) {
+func (s *storedFile) Stat(ctx context.Context) (Stat, error) {
 	info, err := s.files.Stat(ctx, s.file)
 	stat := Stat{Size: info.Size, ModTime: s.ModTime, Version: s.file.Path + "\x00" + info.Version}
 	if err != nil {
@@ -30,7 +30,7 @@ func (s *stored) Stat(ctx context.Context) (Stat, error) {
 	return stat, err
 }
 
-func (s *stored) Open(ctx context.Context, stat Stat) (storage.File, error) {
+func (s *storedFile) Open(ctx context.Context, stat Stat) (storage.File, error) {
 	file, err := s.files.Open(ctx, s.file)
 	if err != nil {
 		return nil, err
@@ -48,38 +48,38 @@ func orUnknown(moment time.Time) time.Time {
 	return moment
 }
 
-// tracked is a data file or a delete file. It is one inode in every snapshot that
+// contentFile is a data file or a delete file. It is one inode in every snapshot that
 // has it, so the page cache is shared, du counts it once and diff -r skips it.
-type tracked struct {
-	stored
+type contentFile struct {
+	storedFile
 	// records is Absent for a Puffin file, which has a count for each vector.
 	addedBy, records int64
 }
 
-func trackedID(files *resolver.Files, entry *iceberg.Entry) uint64 {
+func contentFileID(files *resolver.Files, entry *iceberg.Entry) uint64 {
 	return hashID(uint64(entry.SnapshotID), files.Identity, entry.Path)
 }
 
-// newTracked copies what it needs, so that an inode keeps no manifest in memory.
-func newTracked(files *resolver.Files, entry *iceberg.Entry) *tracked {
-	place := Place{ID: trackedID(files, entry), ModTime: unknownTime, Life: Forever}
+// newContentFile copies what it needs, so that an inode keeps no manifest in memory.
+func newContentFile(files *resolver.Files, entry *iceberg.Entry) *contentFile {
+	place := Place{ID: contentFileID(files, entry), ModTime: unknownTime, Life: Forever}
 	if added, ok := files.CommitTime(entry.SnapshotID); ok {
 		place.ModTime = added
 	}
-	file := &tracked{stored{place, files, resolver.FileOf(entry)}, entry.SnapshotID, entry.Records}
+	file := &contentFile{storedFile{place, files, resolver.FileOf(entry)}, entry.SnapshotID, entry.Records}
 	if entry.IsVector() {
 		file.records = iceberg.Absent
 	}
 	return file
 }
 
-func (t *tracked) Stat(ctx context.Context) (Stat, error) {
-	stat, err := t.stored.Stat(ctx)
+func (t *contentFile) Stat(ctx context.Context) (Stat, error) {
+	stat, err := t.storedFile.Stat(ctx)
 	stat.Shared = true
 	return stat, err
 }
 
-func (t *tracked) Attributes() []Attribute {
+func (t *contentFile) Attributes() []Attribute {
 	attributes := []Attribute{
 		{"user.iceberg.location", t.file.Path},
 		{"user.iceberg.added-snapshot-id", strconv.FormatInt(t.addedBy, 10)},

@@ -38,14 +38,14 @@ var tableFiles = map[string]tableFile{
 	"refs.jsonl":      {writeRefs, true},
 }
 
-func (d *tableDir) subdirectories() []item {
-	return []item{
+func (d *tableDir) subdirectories() []member {
+	return []member{
 		{name: "versions", node: &versionsDir{d.child("versions"), d, false}},
-		{name: "snapshots", node: d.snapshotsDir()},
-		{name: "refs", node: d.refsDir()},
-		{name: "at", node: d.atDir()},
-		{name: "rows", node: d.rowsDir()},
-		{name: "diff", node: d.diffDir()},
+		d.revisionMember("snapshots", snapshotsNaming{tree: d.tree}),
+		d.revisionMember("refs", refsNaming{}),
+		d.revisionMember("at", timesNaming{}),
+		d.revisionMember("rows", rowsNaming{tree: d.tree}),
+		d.revisionMember("diff", diffNaming{tree: d.tree}),
 	}
 }
 
@@ -58,11 +58,11 @@ func (d *tableDir) List(ctx context.Context) (Listing, error) {
 	if table.Err != nil && !fault.Is(table.Err, fault.Unsupported) {
 		return Listing{}, table.Err
 	}
-	items := append(d.subdirectories(), item{name: resolver.Current, node: d.currentLink(table)})
+	members := append(d.subdirectories(), member{name: resolver.Current, node: d.currentLink(table)})
 	for name := range tableFiles {
-		items = append(items, item{name: name, node: d.file(name, table)})
+		members = append(members, member{name: name, node: d.file(name, table)})
 	}
-	return listItems(ctx, items)
+	return listMembers(ctx, members)
 }
 
 // LastChange implements Changing. It reads no table for the first time, since the
@@ -88,12 +88,12 @@ func (d *tableDir) lastCommit(ctx context.Context) (time.Time, bool) {
 func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {
 	spec, isFile := tableFiles[name]
 	if !isFile && name != resolver.Current {
-		return findItem(ctx, d.subdirectories(), name)
+		return findMember(ctx, d.subdirectories(), name)
 	}
 	table, err := d.tree.Resolver.Table(ctx, d.name)
 	switch {
 	case err != nil && isFile && ctx.Err() == nil && !fault.Is(err, fault.NotFound):
-		return &failed{d.child(name), err}, nil
+		return &failedFile{d.child(name), err}, nil
 	case err != nil:
 		return nil, err
 	case !isFile:
@@ -102,12 +102,12 @@ func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {
 	// Render now, while this version of the table is at hand.
 	file := d.file(name, table)
 	if _, err := file.measure(ctx, spec.renderer(d.tree, table)); err != nil {
-		return &failed{file.Place, err}, ctx.Err()
+		return &failedFile{file.Place, err}, ctx.Err()
 	}
 	return file, nil
 }
 
-func (f tableFile) renderer(tree *Tree, table *resolver.Table) render {
+func (f tableFile) renderer(tree *Tree, table *resolver.Table) writeFunc {
 	return func(_ context.Context, w io.Writer) error {
 		if f.needsMetadata && table.Err != nil {
 			return table.Err
@@ -117,9 +117,9 @@ func (f tableFile) renderer(tree *Tree, table *resolver.Table) render {
 }
 
 // file does not hold on to the table, or every inode would keep one in memory.
-func (d *tableDir) file(name string, table *resolver.Table) *generated {
+func (d *tableDir) file(name string, table *resolver.Table) *generatedFile {
 	state := stateOf(table)
-	return d.tree.generated(d.child(name, state).at(updatedAt(table)), func(ctx context.Context, w io.Writer) error {
+	return d.tree.newGeneratedFile(d.child(name, state).at(updatedAt(table)), func(ctx context.Context, w io.Writer) error {
 		table, err := d.tree.Resolver.Table(ctx, d.name)
 		if err != nil {
 			return err
@@ -155,12 +155,12 @@ func (d *tableDir) currentLink(table *resolver.Table) *Link {
 		place.Life = Momentary
 		return &Link{Place: place, Err: table.Err}
 	}
-	return versionLink(d.Place, resolver.Current, "snapshots/", table.Version(table.Current))
+	return snapshotLink(d.Place, resolver.Current, "snapshots/", table.Version(table.Current))
 }
 
-// versionLink points at a snapshot's directory.
-func versionLink(dir Place, name, prefix string, version *resolver.Version) *Link {
-	return link(dir.at(commitTime(version)), name, prefix+version.SnapshotName())
+// snapshotLink points at a snapshot's directory.
+func snapshotLink(dir Place, name, prefix string, version *resolver.Version) *Link {
+	return newLink(dir.at(commitTime(version)), name, prefix+version.SnapshotName())
 }
 
 func commitTime(version *resolver.Version) time.Time {

@@ -60,9 +60,9 @@ func (d *versionsDir) Lookup(ctx context.Context, name string) (Node, error) {
 func (d *versionsDir) file(files *resolver.Files, name string, file resolver.MetadataFile) Node {
 	place := d.child(name, file.Location, file.Version).at(orUnknown(file.ModTime))
 	if d.raw {
-		return &stored{place, files, resolver.File{What: "metadata file", Path: file.Location, Exact: true}}
+		return &storedFile{place, files, resolver.File{What: "metadata file", Path: file.Location, Exact: true}}
 	}
-	return d.table.tree.generated(place, func(ctx context.Context, w io.Writer) error {
+	return d.table.tree.newGeneratedFile(place, func(ctx context.Context, w io.Writer) error {
 		text, err := files.ReadMetadataFile(ctx, file.Location)
 		if err != nil {
 			return err

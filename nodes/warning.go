@@ -46,8 +46,8 @@ type rawDataWarning struct {
 	sample func(context.Context) (resolver.Sample, error)
 }
 
-func (w *rawDataWarning) item() item {
-	return item{name: warningName, node: w.tree.generated(w.place, w.write), when: w.isNeeded}
+func (w *rawDataWarning) member() member {
+	return member{name: warningName, node: w.tree.newGeneratedFile(w.place, w.write), listedIf: w.isNeeded}
 }
 
 func (w *rawDataWarning) isNeeded(ctx context.Context) (bool, error) {
