@@ -95,7 +95,7 @@ print(json.dumps({
 
 func checkSpanningTable(t *testing.T, minio, gcs, azurite *testserver.Server) {
 	properties := with(minio.Properties, gcs.Properties, azurite.Properties)
-	settings, err := json.Marshal(with(minio.PyIcebergProperties(), properties))
+	settings, err := json.Marshal(with(minio.PyIcebergProperties(), properties, azurite.PyArrowProperties(t)))
 	require.NoError(t, err)
 	var table testserver.Table
 	output := testserver.Python(t, writeAcrossStores, string(settings), minio.Warehouse, gcs.Warehouse, azurite.Warehouse)

@@ -13,6 +13,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/storage"
 )
 
 // azuriteVersion is a service version that Azurite knows. It refuses the newer ones
@@ -36,6 +38,15 @@ type setAzuriteVersion struct{}
 func (setAzuriteVersion) Do(request *policy.Request) (*http.Response, error) {
 	request.Raw().Header["x-ms-version"] = []string{azuriteVersion}
 	return request.Next()
+}
+
+// PyArrowProperties are the server's Properties, as PyArrow needs them to reach it.
+func (s *Server) PyArrowProperties(t testing.TB) storage.Properties {
+	t.Helper()
+	if s.kind != Azurite {
+		return s.Properties
+	}
+	return Replace(s.Properties, s.Address, s.azuriteForPyArrow(t))
 }
 
 // azuriteForPyArrow returns the address of a proxy that lowers the service version,

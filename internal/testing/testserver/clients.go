@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,9 +40,7 @@ func Python(t testing.TB, program string, args ...string) string {
 func (s *Server) Python(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	settings := s.PyIcebergProperties()
-	if s.kind == Azurite {
-		settings = Replace(settings, s.Address, s.azuriteForPyArrow(t))
-	}
+	maps.Copy(settings, s.PyArrowProperties(t))
 	properties, err := json.Marshal(settings)
 	require.NoError(t, err)
 	return python(t, []string{"CATALOG_PROPERTIES=" + string(properties)}, catalogPrelude+program, args)
