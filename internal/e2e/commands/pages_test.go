@@ -1,4 +1,4 @@
-package forensics
+package commands
 
 import (
 	"regexp"
@@ -14,12 +14,19 @@ import (
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
-// The page's console blocks are one shell session, whose standard output they show.
-func TestWalkThrough(t *testing.T) {
+func TestThePagesShowWhatTheirCommandsPrint(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"guide.md", "forensics.md"} {
+		t.Run(name, func(t *testing.T) { runPage(t, name) })
+	}
+}
+
+// runPage runs a page's console blocks as one shell session, whose standard output they show.
+func runPage(t *testing.T, name string) {
 	t.Parallel()
 	e2e.NeedFUSE(t)
 	e2e.NeedProgram(t, "findmnt", "jq")
-	home := scratch(t)
+	home := realTempDir(t)
 	t.Cleanup(func() {
 		for _, dir := range fs.Mountpoints() {
 			if strings.HasPrefix(dir, home+"/") {
@@ -30,7 +37,7 @@ func TestWalkThrough(t *testing.T) {
 	})
 	var page string
 	script := "HOME=$PWD\n" + `show() { local status=$?; printf '%s\n' "$1"; return $status; }` + "\n"
-	for _, block := range consoleBlock.FindAllStringSubmatch(string(e2e.Read(t, e2e.Root("docs/forensics.md"))), -1) {
+	for _, block := range consoleBlock.FindAllStringSubmatch(string(e2e.Read(t, e2e.Root("docs", name))), -1) {
 		page += block[1]
 		for _, line := range e2e.Lines(block[1]) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {
@@ -38,7 +45,7 @@ func TestWalkThrough(t *testing.T) {
 			}
 		}
 	}
-	require.Contains(t, page, "changelog.csv")
+	require.Contains(t, page, "$ bergfs unmount")
 	result := e2e.Exec(t, home, "bash", "-c", script)
 	assert.Equal(t, page, strings.ReplaceAll(result.Stdout, home, "/home/you"))
 	for _, line := range e2e.Lines(result.Stderr) {
