@@ -7,7 +7,6 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +35,7 @@ func (f failure) Unwrap() error { return f.error }
 
 // Main runs a command line, and returns the exit status.
 func Main(argv []string) int {
-	trimEnvironment()
+	trimClientVariables()
 	root := Command()
 	root.SetArgs(fromMountHelper(root, argv))
 	command, err := root.ExecuteC()
@@ -53,15 +52,6 @@ func Main(argv []string) int {
 	new(settings).report(err)
 	fmt.Fprintf(os.Stderr, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
 	return exitWrongCall
-}
-
-// trimEnvironment drops what sourcing a file with CRLF line ends leaves on each value.
-func trimEnvironment() {
-	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasSuffix(value, "\r") {
-			_ = os.Setenv(name, strings.TrimSuffix(value, "\r")) // the name has been valid before
-		}
-	}
 }
 
 func (s *settings) report(err error) {

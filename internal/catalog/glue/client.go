@@ -71,10 +71,10 @@ func classify(where, operation string, err error) error {
 		case "EntityNotFoundException":
 			return fault.ErrNoEntry
 		case "AccessDeniedException":
-			return fault.Denied.Errorf("%s: %w", where, errForbidden).
+			return fault.Denied.Errorf("%s: %w: %q", where, errForbidden, api.ErrorMessage()).
 				WithRemedy("allow glue:%s, in IAM and in Lake Formation", operation)
 		case "InvalidInputException", "ValidationException":
-			return fault.Damaged.Errorf("%s: %w (%s)", where, errInvalidInput, api.ErrorCode())
+			return fault.Damaged.Errorf("%s: %w (%s): %q", where, errInvalidInput, api.ErrorCode(), api.ErrorMessage())
 		}
 	}
 	err = awsconfig.Classify(err)
