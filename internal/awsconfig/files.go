@@ -40,10 +40,6 @@ func withoutMark(path string) (paths []string, done func()) {
 	return []string{fmt.Sprint("/dev/fd/", reader.Fd())}, func() { _ = reader.Close() }
 }
 
-// leftovers are what editors and shells leave around a text. U+FFFD is the odd byte of
-// a line break that was appended to UTF-16.
-const leftovers = " \t\r\n\x1a\u00a0\ufeff\ufffd"
-
 // decodedText returns a file's text if that differs from its bytes, or else nil.
 func decodedText(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
@@ -51,8 +47,8 @@ func decodedText(path string) []byte {
 	}
 	stored, _ := os.ReadFile(path) // the SDK reports what cannot be read
 	text := plaintext.Decode(stored)
-	if bytes.Equal(text, stored) {
+	if bytes.Equal(text, bytes.TrimSpace(stored)) {
 		return nil
 	}
-	return bytes.Trim(text, leftovers)
+	return text
 }

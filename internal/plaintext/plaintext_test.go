@@ -28,12 +28,12 @@ func TestDecode(t *testing.T) {
 	for stored, want := range map[string]string{
 		"":                              "",
 		"1":                             "1",
-		"caf\xe9\r\n":                   "caf\xe9\r\n",
+		"caf\xe9\r\n":                   "caf\xe9",
 		"\xef\xbb\xbfcaf\xe9":           "caf\xe9",
 		"\xff\xfea\x00\x3d\xd8\x00\xde": "a😀",
 		"\xfe\xff\x00a\xd8\x3d\xde\x00": "a😀",
 		"\xff\xfe":                      "",
-		"\xff\xfe\x3d\xd8a\x00\n":       "\ufffda\ufffd",
+		"\xff\xfe\x3d\xd8a\x00\n":       "\ufffda",
 	} {
 		assert.Equal(t, want, string(Decode([]byte(stored))), "%q", stored)
 	}
