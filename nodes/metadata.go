@@ -10,101 +10,134 @@ import (
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/report"
 	"bergfs/resolver"
 )
 
-// metadataDir shows a snapshot's manifests, decoded and as stored.
-func (t *Tree) metadataDir(place Place, version *resolver.Version) Dir {
-	with := func(write func(context.Context, io.Writer, *resolver.Version) error) writeFunc {
-		return func(ctx context.Context, w io.Writer) error { return write(ctx, w, version) }
-	}
-	return newSmallDir(place, memberFunc(func() []member {
-		return []member{
-			t.generatedMember(place, "manifest-list.json", with(writeManifestList)),
-			t.generatedMember(place, "files.jsonl", with(writeFiles)),
-			t.generatedMember(place, "partitions.jsonl", with(writePartitions)),
-			{name: "manifests", node: &manifestsDir{place.child("manifests"), t, version, false}},
-			{name: "raw", node: &manifestsDir{place.child("raw"), t, version, true}},
-		}
-	}))
+// metadataContents is a snapshot's metadata/, which shows its manifests, decoded and
+// as they are stored.
+type metadataContents struct {
+	place   Place
+	tree    *Tree
+	version *resolver.Version
 }
 
-// manifestsDir has a file for each manifest, and if it is raw for their list too.
+func (t *Tree) metadataDir(place Place, version *resolver.Version) Dir {
+	return newSmallDir(place, &metadataContents{place: place, tree: t, version: version})
+}
+
+func (c *metadataContents) members() []member {
+	return []member{
+		c.reportMember("manifest-list.json", report.ManifestList),
+		c.reportMember("files.jsonl", report.Files),
+		c.reportMember("partitions.jsonl", report.Partitions),
+		{name: "manifests", node: &manifestsDir{Place: c.place.child("manifests"), tree: c.tree, version: c.version}},
+		{name: rawName, node: &manifestsDir{Place: c.place.child(rawName), tree: c.tree, version: c.version, isRaw: true}},
+	}
+}
+
+func (c *metadataContents) reportMember(name string, write func(context.Context, io.Writer, *resolver.Version) error) member {
+	return c.tree.generatedMember(c.place, name, func(ctx context.Context, w io.Writer) error {
+		return write(ctx, w, c.version)
+	})
+}
+
+// manifestsDir is manifests/, which has each manifest as JSON lines, or raw/, which has
+// the manifests and their list as they are stored.
 type manifestsDir struct {
 	Place
 	tree    *Tree
 	version *resolver.Version
-	raw     bool
+	isRaw   bool
 }
 
-type manifestNamesKey uint64
+// manifestIndex gives a manifest's position in the list by its name in the directory.
+// The list itself has the position after the last manifest.
+type manifestIndex struct {
+	positions map[string]int
+}
 
-// manifestNameBytes is about what a name takes in the index.
+type manifestIndexKey uint64
+
+// manifestNameBytes is about what a name takes in a manifestIndex.
 const manifestNameBytes = 120
 
-// index finds a manifest's position in the list by its name here. The list itself
-// comes one past the end.
-func (d *manifestsDir) index(ctx context.Context) ([]iceberg.ManifestFile, map[string]int, error) {
-	manifests, err := d.version.Manifests(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	index, err := cache.Load(ctx, d.tree.Memory, manifestNamesKey(d.ID), func(context.Context) (*map[string]int, int64, error) {
-		var paths []string
-		for i := range manifests {
-			paths = append(paths, manifests[i].Path)
+func (d *manifestsDir) index(ctx context.Context, manifests []iceberg.ManifestFile) (*manifestIndex, error) {
+	return cache.Load(ctx, d.tree.Memory, manifestIndexKey(d.ID), func(context.Context) (*manifestIndex, int64, error) {
+		names := d.fileNames(manifests)
+		positions := make(map[string]int, len(names))
+		for i, name := range names {
+			positions[name] = i
 		}
-		rename := func(name string) string { return strings.TrimSuffix(name, ".avro") + ".jsonl" }
-		if list, listed := d.version.ManifestList(); d.raw {
-			if rename = nil; listed {
-				paths = append(paths, list.Path)
-			}
-		}
-		index := make(map[string]int, len(paths))
-		for i, name := range resolver.FileNames(paths, rename) {
-			index[name] = i
-		}
-		return &index, int64(manifestNameBytes * len(index)), nil
+		return &manifestIndex{positions: positions}, int64(manifestNameBytes * len(positions)), nil
 	})
-	if err != nil {
-		return nil, nil, err
+}
+
+func (d *manifestsDir) fileNames(manifests []iceberg.ManifestFile) []string {
+	var paths []string
+	for i := range manifests {
+		paths = append(paths, manifests[i].Path)
 	}
-	return manifests, *index, nil
+	if !d.isRaw {
+		return resolver.FileNames(paths, func(name string) string { return strings.TrimSuffix(name, ".avro") + ".jsonl" })
+	}
+	list, hasList := d.version.ManifestList()
+	if hasList {
+		paths = append(paths, list.Path)
+	}
+	return resolver.FileNames(paths, nil)
 }
 
 // IsInventory implements Inventory.
 func (d *manifestsDir) IsInventory() {}
 
 func (d *manifestsDir) List(ctx context.Context) (Listing, error) {
-	_, index, err := d.index(ctx)
-	names := slices.Sorted(maps.Keys(index))
-	return Listing{Len: len(names), At: func(i int) Entry { return Entry{names[i], TypeFile, d.child(names[i]).ID} }}, err
+	manifests, err := d.version.Manifests(ctx)
+	if err != nil {
+		return Listing{}, err
+	}
+	index, err := d.index(ctx, manifests)
+	if err != nil {
+		return Listing{}, err
+	}
+	names := slices.Sorted(maps.Keys(index.positions))
+	entryAt := func(i int) Entry {
+		return Entry{Name: names[i], Type: TypeFile, ID: d.child(names[i]).ID}
+	}
+	return Listing{Len: len(names), At: entryAt}, nil
 }
 
 func (d *manifestsDir) Lookup(ctx context.Context, name string) (Node, error) {
-	// The list must stay readable as stored when it is what is damaged.
-	list, listed := d.version.ManifestList()
-	if d.raw && listed && name == resolver.FileName(list.Path) {
-		return &storedFile{d.child(name), d.version.Files, list}, nil
+	// The list is found without decoding it, so that a damaged one can still be copied.
+	list, hasList := d.version.ManifestList()
+	if d.isRaw && hasList && name == resolver.FileName(list.Path) {
+		return d.rawFile(name, list), nil
 	}
-	manifests, index, err := d.index(ctx)
-	i, ok := index[name]
-	switch {
-	case err != nil:
+	manifests, err := d.version.Manifests(ctx)
+	if err != nil {
 		return nil, err
-	case !ok:
-		return nil, fault.ErrNoEntry
-	case i == len(manifests):
-		return &storedFile{d.child(name), d.version.Files, list}, nil
-	case d.raw:
-		return &storedFile{d.child(name), d.version.Files, resolver.ManifestOf(&manifests[i])}, nil
 	}
-	manifest := manifests[i]
+	index, err := d.index(ctx, manifests)
+	if err != nil {
+		return nil, err
+	}
+	position, exists := index.positions[name]
+	if !exists {
+		return nil, fault.ErrNoEntry
+	}
+	if position == len(manifests) {
+		return d.rawFile(name, list), nil
+	}
+	// The inode holds a copy, so that it does not keep the whole list in memory.
+	manifest := manifests[position]
+	if d.isRaw {
+		return d.rawFile(name, resolver.ManifestOf(&manifest)), nil
+	}
 	return d.tree.newGeneratedFile(d.child(name), func(ctx context.Context, w io.Writer) error {
-		return writeManifest(ctx, w, d.version, &manifest)
+		return report.Manifest(ctx, w, d.version, &manifest)
 	}), nil
 }
 
-type memberFunc func() []member
-
-func (f memberFunc) members() []member { return f() }
+func (d *manifestsDir) rawFile(name string, file resolver.File) File {
+	return &storedFile{Place: d.child(name), files: d.version.Files, file: file}
+}

@@ -2,9 +2,7 @@ package nodes
 
 import (
 	"context"
-	"slices"
 	"strings"
-	"time"
 
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
@@ -21,34 +19,52 @@ type namespaceDir struct {
 	name resolver.Name
 }
 
-// spell escapes what would be no file name, or would be taken for another.
-func (d *namespaceDir) spell(name, suffix string) string {
+// catalogChild is a table or a namespace inside a namespaceDir.
+type catalogChild struct {
+	// name is the child's name in the catalog, and fileName its name in the directory.
+	name, fileName string
+	// suffix is namespaceSuffix or "".
+	suffix string
+}
+
+// emptyName is the file name of a table or namespace whose own name is empty.
+const emptyName = "%"
+
+// fileName escapes a name that no file can have, or that would be taken for another.
+func (d *namespaceDir) fileName(name, suffix string) string {
 	if name == "" {
-		return "%" + suffix
+		return emptyName + suffix
 	}
-	reserved := name == "." || name == ".." || len(d.name) == 0 && (name == readmeName || name == controlName)
-	return resolver.Fit(resolver.Escape(name, func(i int) bool {
-		return i == 0 && reserved || name[i:] == namespaceSuffix
-	}) + suffix)
+	isRootsOwn := len(d.name) == 0 && (name == readmeName || name == controlName)
+	isReserved := name == "." || name == ".." || isRootsOwn
+	escaped := resolver.Escape(name, func(i int) bool {
+		return (i == 0 && isReserved) || name[i:] == namespaceSuffix
+	})
+	return resolver.Fit(escaped + suffix)
 }
 
-// child is a name in the catalog, as the directory spells it.
-type child struct {
-	spelling, name, suffix string
-}
-
-func (d *namespaceDir) children(ctx context.Context) ([]child, error) {
+func (d *namespaceDir) children(ctx context.Context) ([]catalogChild, error) {
 	entries, err := d.tree.Resolver.List(ctx, d.name)
-	children := make([]child, len(entries))
-	for i, entry := range entries {
-		children[i].name = entry.Name
-		shared := i > 0 && entries[i-1].Name == entry.Name || i+1 < len(entries) && entries[i+1].Name == entry.Name
-		if shared && entry.Kind == catalog.Namespace {
-			children[i].suffix = namespaceSuffix
-		}
-		children[i].spelling = d.spell(entry.Name, children[i].suffix)
+	if err != nil {
+		return nil, err
 	}
-	return children, err
+	children := make([]catalogChild, len(entries))
+	for i, entry := range entries {
+		suffix := ""
+		if entry.Kind == catalog.Namespace && isNameShared(entries, i) {
+			suffix = namespaceSuffix
+		}
+		children[i] = catalogChild{name: entry.Name, fileName: d.fileName(entry.Name, suffix), suffix: suffix}
+	}
+	return children, nil
+}
+
+// isNameShared reports whether an entry of a sorted listing has its neighbour's name.
+func isNameShared(entries []catalog.Entry, i int) bool {
+	if i > 0 && entries[i-1].Name == entries[i].Name {
+		return true
+	}
+	return i+1 < len(entries) && entries[i+1].Name == entries[i].Name
 }
 
 func (d *namespaceDir) List(ctx context.Context) (Listing, error) {
@@ -58,87 +74,51 @@ func (d *namespaceDir) List(ctx context.Context) (Listing, error) {
 	}
 	entries := make([]Entry, len(children))
 	for i, child := range children {
-		entries[i] = Entry{child.spelling, TypeDir, d.child(child.spelling).ID}
+		entries[i] = Entry{Name: child.fileName, Type: TypeDir, ID: d.child(child.fileName).ID}
 	}
 	return sortedListing(entries), nil
 }
 
-func (d *namespaceDir) Lookup(ctx context.Context, spelling string) (Node, error) {
-	found, err := d.parse(ctx, spelling)
+func (d *namespaceDir) Lookup(ctx context.Context, fileName string) (Node, error) {
+	child, err := d.parse(ctx, fileName)
 	if err != nil {
 		return nil, err
 	}
-	place, name := d.child(spelling), d.name.Child(found.name)
-	if found.suffix != "" {
-		return &namespaceDir{place, d.tree, name}, d.tree.Resolver.FindNamespace(ctx, name)
+	place := d.child(fileName)
+	name := d.name.Child(child.name)
+	if child.suffix != "" {
+		if err := d.tree.Resolver.FindNamespace(ctx, name); err != nil {
+			return nil, err
+		}
+		return &namespaceDir{Place: place, tree: d.tree, name: name}, nil
 	}
-	return &catalogDir{place, d.tree, name}, d.tree.Resolver.Exists(ctx, name)
+	if err := d.tree.Resolver.Exists(ctx, name); err != nil {
+		return nil, err
+	}
+	return &catalogDir{Place: place, tree: d.tree, name: name}, nil
 }
 
-// parse inverts spell. Only a name that was cut short needs the listing.
-func (d *namespaceDir) parse(ctx context.Context, spelling string) (child, error) {
-	escaped := strings.TrimSuffix(spelling, namespaceSuffix)
-	found := child{spelling, resolver.Unescape(escaped), spelling[len(escaped):]}
-	if escaped == "%" {
-		found.name = ""
-	}
-	if resolver.MayBeCut(spelling) {
+// parse is the inverse of fileName. Only a name that was cut short needs the listing.
+func (d *namespaceDir) parse(ctx context.Context, fileName string) (catalogChild, error) {
+	if resolver.MayBeCut(fileName) {
 		children, err := d.children(ctx)
 		if err != nil {
-			return child{}, err
+			return catalogChild{}, err
 		}
-		if i := slices.IndexFunc(children, func(c child) bool { return c.spelling == spelling }); i >= 0 {
-			return children[i], nil
+		for _, child := range children {
+			if child.fileName == fileName {
+				return child, nil
+			}
 		}
 	}
-	if d.spell(found.name, found.suffix) != spelling {
-		return child{}, fault.ErrNoEntry
+	escaped := strings.TrimSuffix(fileName, namespaceSuffix)
+	child := catalogChild{fileName: fileName, suffix: fileName[len(escaped):]}
+	if escaped != emptyName {
+		child.name = resolver.Unescape(escaped)
 	}
-	return found, nil
-}
-
-// catalogDir is a table or a namespace. It asks which each time it is entered,
-// since finding out has a cost, and a directory can become a table.
-type catalogDir struct {
-	Place
-	tree *Tree
-	name resolver.Name
-}
-
-func (d *catalogDir) decide(ctx context.Context) (Dir, error) {
-	isTable, err := d.tree.Resolver.IsTable(ctx, d.name)
-	if isTable {
-		return &tableDir{d.Place, d.tree, d.name}, err
+	// Each child has one file name, so other ways of escaping it are misses.
+	if d.fileName(child.name, child.suffix) != fileName {
+		return catalogChild{}, fault.ErrNoEntry
 	}
-	return &namespaceDir{d.Place, d.tree, d.name}, err
-}
-
-func (d *catalogDir) List(ctx context.Context) (Listing, error) {
-	dir, err := d.decide(ctx)
-	if err != nil {
-		return Listing{}, err
-	}
-	return dir.List(ctx)
-}
-
-func (d *catalogDir) Lookup(ctx context.Context, name string) (Node, error) {
-	dir, err := d.decide(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return dir.Lookup(ctx, name)
-}
-
-// LastChange implements Changing. A table that was only seen in a listing is not read
-// for its time, or ls -l would read every table of a namespace.
-func (d *catalogDir) LastChange(ctx context.Context) (time.Time, bool) {
-	if !d.tree.Resolver.HasRead(d.name) && d.tree.Resolver.WasListed(d.name) {
-		return time.Time{}, false
-	}
-	isTable, err := d.tree.Resolver.IsTable(ctx, d.name)
-	if err != nil || !isTable {
-		return d.ModTime, true
-	}
-	table := &tableDir{Place: d.Place, tree: d.tree, name: d.name}
-	return table.lastCommit(ctx)
+	return child, nil
 }

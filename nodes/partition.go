@@ -32,7 +32,8 @@ func (s liveFiles) file(ctx context.Context, dirs []string, name string) (*icebe
 	return s.version.File(ctx, s.deletes, dirs, name)
 }
 
-// chosenFiles is a set that is worked out as a whole.
+// chosenFiles is a set that is computed all at once, such as the files that a filter
+// keeps. The function returns its top folder.
 type chosenFiles func(ctx context.Context) (*resolver.Folder, error)
 
 func (s chosenFiles) folder(ctx context.Context, dirs []string) (*resolver.Folder, error) {
@@ -45,7 +46,7 @@ func (s chosenFiles) folder(ctx context.Context, dirs []string) (*resolver.Folde
 
 func (s chosenFiles) file(ctx context.Context, dirs []string, name string) (*iceberg.Entry, error) {
 	folder, err := s.folder(ctx, dirs)
-	if folder == nil {
+	if err != nil || folder == nil {
 		return nil, err
 	}
 	return folder.File(name), nil
@@ -55,9 +56,11 @@ func (s chosenFiles) file(ctx context.Context, dirs []string, name string) (*ice
 type partitionDir struct {
 	Place
 	*partitionRoot
+	// dirs is the path from data/ or deletes/ to this directory.
 	dirs []string
 }
 
+// partitionRoot is what all directories below one data/ or deletes/ share.
 type partitionRoot struct {
 	tree    *Tree
 	version *resolver.Version
@@ -65,7 +68,8 @@ type partitionRoot struct {
 }
 
 func (t *Tree) partitionMember(dir Place, name string, version *resolver.Version, set fileSet) member {
-	return member{name: name, node: &partitionDir{Place: dir.child(name), partitionRoot: &partitionRoot{t, version, set}}}
+	root := &partitionRoot{tree: t, version: version, set: set}
+	return member{name: name, node: &partitionDir{Place: dir.child(name), partitionRoot: root}}
 }
 
 // IsInventory implements Inventory.
@@ -75,42 +79,53 @@ func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 	folder, err := d.set.folder(ctx, d.dirs)
 	if err != nil {
 		return Listing{}, err
-	} else if folder == nil {
+	}
+	if folder == nil {
 		return Listing{}, fault.Damaged.Errorf("the manifests no longer hold this partition")
 	}
 	folders, files := folder.Contents()
-	return Listing{Len: len(folders) + len(files), At: func(i int) Entry {
-		runtime.KeepAlive(folder) // so the cache finds it while it is open, however large
+	entryAt := func(i int) Entry {
+		// While the listing holds the folder, the cache can find it, however large it is.
+		runtime.KeepAlive(folder)
 		if i < len(folders) {
-			return Entry{folders[i], TypeDir, d.child(folders[i]).ID}
+			return Entry{Name: folders[i], Type: TypeDir, ID: d.child(folders[i]).ID}
 		}
 		file := files[i-len(folders)]
-		return Entry{file.Name, TypeFile, contentFileID(d.version.Files, file.Entry)}
-	}}, nil
+		return Entry{Name: file.Name, Type: TypeFile, ID: contentFileID(d.version.Files, file.Entry)}
+	}
+	return Listing{Len: len(folders) + len(files), At: entryAt}, nil
 }
 
 func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if resolver.IsPartitionName(name) {
-		dirs := append(slices.Clip(d.dirs), name)
-		if folder, err := d.set.folder(ctx, dirs); folder == nil {
-			return nil, orNoEntry(err)
-		}
-		return &partitionDir{d.child(name), d.partitionRoot, dirs}, nil
+		return d.lookupPartition(ctx, name)
 	}
+	return d.lookupFile(ctx, name)
+}
+
+func (d *partitionDir) lookupPartition(ctx context.Context, name string) (Node, error) {
+	dirs := append(slices.Clip(d.dirs), name)
+	folder, err := d.set.folder(ctx, dirs)
+	if err != nil {
+		return nil, err
+	}
+	if folder == nil {
+		return nil, fault.ErrNoEntry
+	}
+	return &partitionDir{Place: d.child(name), partitionRoot: d.partitionRoot, dirs: dirs}, nil
+}
+
+func (d *partitionDir) lookupFile(ctx context.Context, name string) (Node, error) {
 	entry, err := d.set.file(ctx, d.dirs, name)
+	if err != nil {
+		return nil, err
+	}
 	if entry == nil {
-		return nil, orNoEntry(err)
+		return nil, fault.ErrNoEntry
 	}
 	file := newContentFile(d.version.Files, entry)
 	if entry.Content == iceberg.Data {
 		return &dataFile{contentFile: file, tree: d.tree, version: d.version, entry: *entry}, nil
 	}
 	return file, nil
-}
-
-func orNoEntry(err error) error {
-	if err == nil {
-		return fault.ErrNoEntry
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package nodes
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"slices"
@@ -16,10 +15,7 @@ import (
 //go:embed README.txt
 var readme string
 
-const (
-	readmeName  = "README.txt"
-	controlName = ".bergfs"
-)
+const readmeName = "README.txt"
 
 // Tree is what all nodes share.
 type Tree struct {
@@ -44,14 +40,12 @@ type Tree struct {
 // Root returns the top of the tree. It reads nothing.
 func (t *Tree) Root() Dir {
 	place := Place{ID: 1, ModTime: t.Started}
-	var contents Dir = &namespaceDir{place, t, nil}
+	var source Dir = &namespaceDir{Place: place, tree: t}
 	if t.SingleTable {
-		contents = &tableDir{place, t, nil}
+		source = &tableDir{Place: place, tree: t}
 	}
-	return &rootDir{Dir: contents, own: []member{
-		textMember(place, readmeName, readme),
-		{name: controlName, node: t.controlDir(place.child(controlName))},
-	}}
+	own := []member{textMember(place, readmeName, readme), t.controlMember(place)}
+	return &rootDir{Dir: source, own: own}
 }
 
 // rootDir adds bergfs's own files to the source's.
@@ -69,14 +63,14 @@ func (r *rootDir) List(ctx context.Context) (Listing, error) {
 	for i := range listing.Len {
 		entries = append(entries, listing.At(i))
 	}
-	for _, member := range r.own {
-		entries = append(entries, entryOf(member.name, member.node))
+	for _, m := range r.own {
+		entries = append(entries, entryOf(m.name, m.node))
 	}
 	return sortedListing(entries), nil
 }
 
 func (r *rootDir) Lookup(ctx context.Context, name string) (Node, error) {
-	if slices.ContainsFunc(r.own, func(member member) bool { return member.name == name }) {
+	if slices.ContainsFunc(r.own, func(m member) bool { return m.name == name }) {
 		return findMember(ctx, r.own, name)
 	}
 	return r.Dir.Lookup(ctx, name)
@@ -89,34 +83,4 @@ func (r *rootDir) LastChange(ctx context.Context) (time.Time, bool) {
 		return r.Info().ModTime, true
 	}
 	return table.LastChange(ctx)
-}
-
-func (t *Tree) controlDir(place Place) Dir {
-	live := func(name string, contents []byte) member {
-		file := &textFile{place.child(name, string(contents)), contents}
-		file.Life = Momentary
-		return member{name: name, node: file}
-	}
-	return newSmallDir(place, memberFunc(func() []member {
-		return []member{live("errors.log", t.Monitor.RecentErrors()), live("status.json", t.status())}
-	}))
-}
-
-// status holds nothing that reading it would change, so that its size is still
-// right when tar opens it.
-func (t *Tree) status() []byte {
-	counters := map[string]int64{}
-	for _, metric := range t.Monitor.Metrics() {
-		if !metric.Unsteady {
-			counters[metric.Name] = metric.Value()
-		}
-	}
-	var text bytes.Buffer
-	_ = writeJSON(&text, struct { // strings and numbers always encode
-		Version  string           `json:"version"`
-		Source   string           `json:"source"`
-		Started  string           `json:"started-at"`
-		Counters map[string]int64 `json:"counters"`
-	}{t.Release, t.Source, t.Started.UTC().Format(time.RFC3339), counters})
-	return text.Bytes()
 }

@@ -3,58 +3,60 @@ package nodes
 import (
 	"context"
 	"io"
+	"time"
 
-	"bergfs/iceberg"
+	"bergfs/internal/report"
 	"bergfs/resolver"
 )
 
-// snapshotDir shows what a snapshot stores. It holds no link, so that tar, rsync
-// and diff -r do the obvious.
+// snapshotContents is snapshots/<id>/, which shows what a snapshot stores. It holds no
+// link, so that tar, rsync and diff -r do the obvious thing.
+type snapshotContents struct {
+	place   Place
+	tree    *Tree
+	version *resolver.Version
+}
+
 func (t *Tree) snapshotDir(place Place, version *resolver.Version) Dir {
-	return newSmallDir(place, memberFunc(func() []member {
-		warning := &rawDataWarning{
-			tree:       t,
-			place:      place.child(warningName),
-			version:    version,
-			hasDeletes: func(ctx context.Context) (bool, error) { return hasDeleteFiles(ctx, version) },
-			sample:     version.Sample,
-		}
-		return []member{
-			t.generatedMember(place, "snapshot.json", func(_ context.Context, w io.Writer) error { return writeSnapshot(w, version.Snapshot) }),
-			t.schemaMember(place, version),
-			t.partitionMember(place, "data", version, liveFiles{version, false}),
-			t.partitionMember(place, "deletes", version, liveFiles{version, true}),
-			{name: "metadata", node: t.metadataDir(place.child("metadata"), version)},
-			warning.member(),
-		}
-	}))
+	return newSmallDir(place, &snapshotContents{place: place, tree: t, version: version})
+}
+
+func (c *snapshotContents) members() []member {
+	warning := &rawDataWarning{
+		tree:       c.tree,
+		place:      c.place.child(warningName),
+		version:    c.version,
+		hasDeletes: func(ctx context.Context) (bool, error) { return hasDeleteFiles(ctx, c.version) },
+		sample:     c.version.Sample,
+	}
+	return []member{
+		c.tree.generatedMember(c.place, "snapshot.json", c.writeSnapshot),
+		c.tree.schemaMember(c.place, c.version),
+		c.tree.partitionMember(c.place, "data", c.version, liveFiles{version: c.version}),
+		c.tree.partitionMember(c.place, "deletes", c.version, liveFiles{version: c.version, deletes: true}),
+		{name: "metadata", node: c.tree.metadataDir(c.place.child("metadata"), c.version)},
+		warning.member(),
+	}
+}
+
+func (c *snapshotContents) writeSnapshot(_ context.Context, w io.Writer) error {
+	return report.Snapshot(w, c.version.Snapshot)
 }
 
 func (t *Tree) schemaMember(dir Place, version *resolver.Version) member {
-	return t.generatedMember(dir, "schema.json", func(_ context.Context, w io.Writer) error { return writeIndented(w, version.Schema.JSON) })
+	return t.generatedMember(dir, "schema.json", func(_ context.Context, w io.Writer) error {
+		return report.Indented(w, version.Schema.JSON)
+	})
 }
 
-func writeSnapshot(w io.Writer, s *iceberg.Snapshot) error {
-	if s == nil {
-		return writeJSON(w, map[string]any{"snapshot-id": nil})
+// snapshotLink points at a snapshot's directory. The prefix is the path to snapshots/.
+func snapshotLink(dir Place, name, prefix string, version *resolver.Version) *Link {
+	return newLink(dir.at(commitTime(version)), name, prefix+version.SnapshotName())
+}
+
+func commitTime(version *resolver.Version) time.Time {
+	if version.Snapshot == nil {
+		return unknownTime
 	}
-	summary := s.Summary()
-	return writeJSON(w, struct {
-		ID           snapshotID      `json:"snapshot-id"`
-		ParentID     *snapshotID     `json:"parent-snapshot-id"`
-		Sequence     int64           `json:"sequence-number"`
-		TimestampMs  int64           `json:"timestamp-ms"`
-		CommittedAt  string          `json:"committed-at"`
-		Operation    string          `json:"operation,omitempty"`
-		SchemaID     *int            `json:"schema-id,omitempty"`
-		ManifestList string          `json:"manifest-list,omitempty"`
-		Manifests    []string        `json:"manifests,omitempty"`
-		FirstRowID   *int64          `json:"first-row-id,omitempty"`
-		AddedRows    *int64          `json:"added-rows,omitempty"`
-		KeyID        string          `json:"key-id,omitempty"`
-		Summary      iceberg.Summary `json:"summary"`
-	}{
-		snapshotID(s.ID), parentOf(s), s.Sequence, s.TimestampMs, s.Time().Format(iceberg.TimeLayout), summary.Operation(),
-		s.SchemaID, s.ManifestList, s.Manifests, s.FirstRowID, s.AddedRows, s.KeyID, summary,
-	})
+	return version.Snapshot.Time()
 }

@@ -2,7 +2,7 @@ package nodes
 
 import (
 	"context"
-	"io"
+	"slices"
 	"time"
 
 	"bergfs/internal/fault"
@@ -21,26 +21,9 @@ type tableDir struct {
 	name resolver.Name
 }
 
-// tableFile is a file that describes the table as a whole.
-type tableFile struct {
-	write func(w io.Writer, tree *Tree, table *resolver.Table) error
-	// needsMetadata is unset for what an unreadable table can still show.
-	needsMetadata bool
-}
-
-var tableFiles = map[string]tableFile{
-	"metadata.json":   {writeMetadata, false},
-	"source.json":     {writeSource, false},
-	"schema.json":     {writeCurrentSchema, true},
-	"log.txt":         {writeLog, true},
-	"snapshots.jsonl": {writeSnapshots, true},
-	"history.jsonl":   {writeHistory, true},
-	"refs.jsonl":      {writeRefs, true},
-}
-
 func (d *tableDir) subdirectories() []member {
 	return []member{
-		{name: "versions", node: &versionsDir{d.child("versions"), d, false}},
+		{name: "versions", node: &metadataFilesDir{Place: d.child("versions"), table: d}},
 		d.revisionMember("snapshots", snapshotsNaming{tree: d.tree}),
 		d.revisionMember("refs", refsNaming{}),
 		d.revisionMember("at", timesNaming{}),
@@ -54,12 +37,12 @@ func (d *tableDir) List(ctx context.Context) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	// A later format version is refused where it matters, and can be browsed.
+	// A table in a later format version is still listed, so that its metadata can be read.
 	if table.Err != nil && !fault.Is(table.Err, fault.Unsupported) {
 		return Listing{}, table.Err
 	}
 	members := append(d.subdirectories(), member{name: resolver.Current, node: d.currentLink(table)})
-	for name := range tableFiles {
+	for _, name := range tableFileNames {
 		members = append(members, member{name: name, node: d.file(name, table)})
 	}
 	return listMembers(ctx, members)
@@ -74,7 +57,8 @@ func (d *tableDir) LastChange(ctx context.Context) (time.Time, bool) {
 	return d.lastCommit(ctx)
 }
 
-// lastCommit does not fail, as the way to cached snapshots must stay open in an outage.
+// lastCommit returns the time of the table's last commit. It never fails, because the
+// path to a cached snapshot must stay usable during an outage.
 func (d *tableDir) lastCommit(ctx context.Context) (time.Time, bool) {
 	ctx, cancel := context.WithTimeout(ctx, timePatience)
 	defer cancel()
@@ -86,60 +70,17 @@ func (d *tableDir) lastCommit(ctx context.Context) (time.Time, bool) {
 }
 
 func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {
-	spec, isFile := tableFiles[name]
-	if !isFile && name != resolver.Current {
+	if slices.Contains(tableFileNames, name) {
+		return d.lookupFile(ctx, name)
+	}
+	if name != resolver.Current {
 		return findMember(ctx, d.subdirectories(), name)
 	}
 	table, err := d.tree.Resolver.Table(ctx, d.name)
-	switch {
-	case err != nil && isFile && ctx.Err() == nil && !fault.Is(err, fault.NotFound):
-		return &failedFile{d.child(name), err}, nil
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !isFile:
-		return d.currentLink(table), nil
 	}
-	// Render now, while this version of the table is at hand.
-	file := d.file(name, table)
-	if _, err := file.measure(ctx, spec.renderer(d.tree, table)); err != nil {
-		return &failedFile{file.Place, err}, ctx.Err()
-	}
-	return file, nil
-}
-
-func (f tableFile) renderer(tree *Tree, table *resolver.Table) writeFunc {
-	return func(_ context.Context, w io.Writer) error {
-		if f.needsMetadata && table.Err != nil {
-			return table.Err
-		}
-		return f.write(w, tree, table)
-	}
-}
-
-// file does not hold on to the table, or every inode would keep one in memory.
-func (d *tableDir) file(name string, table *resolver.Table) *generatedFile {
-	state := stateOf(table)
-	return d.tree.newGeneratedFile(d.child(name, state).at(updatedAt(table)), func(ctx context.Context, w io.Writer) error {
-		table, err := d.tree.Resolver.Table(ctx, d.name)
-		if err != nil {
-			return err
-		} else if stateOf(table) != state {
-			return errStale
-		}
-		return tableFiles[name].renderer(d.tree, table)(ctx, w)
-	})
-}
-
-// stateOf changes whenever any of a table's own files does.
-func stateOf(table *resolver.Table) string {
-	state := table.Pointer.Location + "\x00" + table.Pointer.Version + "\x00" + table.Pointer.Reason + "\x00" + table.Files.Identity
-	for _, warning := range table.Pointer.Warnings {
-		state += "\x00" + warning
-	}
-	if table.Err != nil {
-		state += "\x00" + table.Err.Error()
-	}
-	return state
+	return d.currentLink(table), nil
 }
 
 func updatedAt(table *resolver.Table) time.Time {
@@ -156,16 +97,4 @@ func (d *tableDir) currentLink(table *resolver.Table) *Link {
 		return &Link{Place: place, Err: table.Err}
 	}
 	return snapshotLink(d.Place, resolver.Current, "snapshots/", table.Version(table.Current))
-}
-
-// snapshotLink points at a snapshot's directory.
-func snapshotLink(dir Place, name, prefix string, version *resolver.Version) *Link {
-	return newLink(dir.at(commitTime(version)), name, prefix+version.SnapshotName())
-}
-
-func commitTime(version *resolver.Version) time.Time {
-	if version.Snapshot == nil {
-		return unknownTime
-	}
-	return version.Snapshot.Time()
 }

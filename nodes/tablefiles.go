@@ -1,120 +1,91 @@
 package nodes
 
 import (
-	"encoding/json"
+	"context"
 	"io"
-	"maps"
 	"slices"
+	"strings"
 
-	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/report"
 	"bergfs/resolver"
 )
 
-func writeMetadata(w io.Writer, _ *Tree, table *resolver.Table) error {
-	if table.Err != nil && !json.Valid(table.Text) {
-		return table.Err
-	}
-	return writeIndented(w, table.Text)
+// tableFileNames are the files that describe a table as a whole.
+var tableFileNames = []string{
+	"history.jsonl", "log.txt", "metadata.json", "refs.jsonl", "schema.json", "snapshots.jsonl", "source.json",
 }
 
-func writeCurrentSchema(w io.Writer, _ *Tree, table *resolver.Table) error {
-	return writeIndented(w, table.CurrentSchema.JSON)
-}
-
-func writeSource(w io.Writer, tree *Tree, table *resolver.Table) error {
-	source := struct {
-		Source       string           `json:"source"`
-		MetadataFile string           `json:"metadata-file"`
-		Reason       string           `json:"reason"`
-		Warnings     []string         `json:"warnings,omitempty"`
-		Error        string           `json:"error,omitempty"`
-		UUID         string           `json:"table-uuid,omitempty"`
-		Location     string           `json:"location,omitempty"`
-		Relocations  []resolver.Remap `json:"relocations"`
-	}{
-		Source: tree.Source, MetadataFile: table.Location, Reason: table.Pointer.Reason, Warnings: table.Pointer.Warnings,
-		Relocations: append([]resolver.Remap{}, table.Files.Relocations()...),
-	}
-	if history := table.Pointer.History; history != nil {
-		source.Warnings = append(slices.Clone(source.Warnings), history.Explanation)
+func (t *Tree) writeTableFile(w io.Writer, name string, table *resolver.Table) error {
+	// These two can be shown even for a table that cannot be read.
+	switch name {
+	case "metadata.json":
+		return report.Metadata(w, table)
+	case "source.json":
+		return report.Source(w, table, t.Source, t.Monitor.Mask)
 	}
 	if table.Err != nil {
-		source.Error = tree.Monitor.Mask(table.Err.Error())
-	} else {
-		source.UUID = table.UUID
-		source.Location = table.Metadata.Location
-		source.Warnings = slices.Concat(source.Warnings, table.Warnings)
+		return table.Err
 	}
-	return writeJSON(w, source)
+	switch name {
+	case "history.jsonl":
+		return report.History(w, table.Metadata)
+	case "log.txt":
+		return report.Log(w, table)
+	case "refs.jsonl":
+		return report.Refs(w, table.Metadata)
+	case "schema.json":
+		return report.Indented(w, table.CurrentSchema.JSON)
+	case "snapshots.jsonl":
+		return report.Snapshots(w, table.Metadata)
+	}
+	return fault.ErrNoEntry
 }
 
-func writeSnapshots(w io.Writer, _ *Tree, table *resolver.Table) error {
-	encoder := newEncoder(w)
-	for _, s := range table.Snapshots {
-		summary := s.Summary()
-		err := encoder.Encode(struct {
-			CommittedAt  string          `json:"committed-at"`
-			ID           snapshotID      `json:"snapshot-id"`
-			ParentID     *snapshotID     `json:"parent-id"`
-			Sequence     int64           `json:"sequence-number"`
-			Operation    string          `json:"operation,omitempty"`
-			ManifestList string          `json:"manifest-list,omitempty"`
-			Summary      iceberg.Summary `json:"summary"`
-		}{s.Time().Format(iceberg.TimeLayout), snapshotID(s.ID), parentOf(s), s.Sequence, summary.Operation(), s.ManifestList, summary})
+// lookupFile finds one of tableFileNames. A file that cannot be written is still found,
+// and reports its error when it is opened.
+func (d *tableDir) lookupFile(ctx context.Context, name string) (Node, error) {
+	table, err := d.tree.Resolver.Table(ctx, d.name)
+	if err != nil {
+		if ctx.Err() != nil || fault.Is(err, fault.NotFound) {
+			return nil, err
+		}
+		return &failedFile{Place: d.child(name), err: err}, nil
+	}
+	// The file is written now, because a commit may replace this table before the stat.
+	file := d.file(name, table)
+	_, err = file.measure(ctx, func(_ context.Context, w io.Writer) error {
+		return d.tree.writeTableFile(w, name, table)
+	})
+	if err != nil {
+		return &failedFile{Place: file.Place, err: err}, ctx.Err()
+	}
+	return file, nil
+}
+
+// file does not hold on to the table, or every inode would keep one in memory. If its
+// contents leave the cache, it asks for the table again and checks that it is the same.
+func (d *tableDir) file(name string, table *resolver.Table) *generatedFile {
+	state := stateOf(table)
+	place := d.child(name, state).at(updatedAt(table))
+	return d.tree.newGeneratedFile(place, func(ctx context.Context, w io.Writer) error {
+		latest, err := d.tree.Resolver.Table(ctx, d.name)
 		if err != nil {
 			return err
 		}
-	}
-	return nil
+		if stateOf(latest) != state {
+			return errStale
+		}
+		return d.tree.writeTableFile(w, name, latest)
+	})
 }
 
-func ancestorsOf(metadata *iceberg.Metadata, tips ...*iceberg.Snapshot) map[int64]bool {
-	ancestors := map[int64]bool{}
-	for _, tip := range tips {
-		for s := range metadata.Ancestry(tip) {
-			if ancestors[s.ID] {
-				break
-			}
-			ancestors[s.ID] = true
-		}
+// stateOf returns a text that changes whenever any of a table's own files does.
+func stateOf(table *resolver.Table) string {
+	pointer := table.Pointer
+	parts := slices.Concat([]string{pointer.Location, pointer.Version, pointer.Reason, table.Files.Identity}, pointer.Warnings)
+	if table.Err != nil {
+		parts = append(parts, table.Err.Error())
 	}
-	return ancestors
-}
-
-func writeHistory(w io.Writer, _ *Tree, table *resolver.Table) error {
-	encoder, ancestors := newEncoder(w), ancestorsOf(table.Metadata, table.Current)
-	for _, entry := range table.SnapshotLog {
-		row := struct {
-			MadeCurrentAt     string      `json:"made-current-at"`
-			ID                snapshotID  `json:"snapshot-id"`
-			ParentID          *snapshotID `json:"parent-id"`
-			IsCurrentAncestor bool        `json:"is-current-ancestor"`
-		}{entry.Time().Format(iceberg.TimeLayout), snapshotID(entry.SnapshotID), nil, ancestors[entry.SnapshotID]}
-		if s := table.Snapshot(entry.SnapshotID); s != nil {
-			row.ParentID = parentOf(s)
-		}
-		if err := encoder.Encode(row); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func writeRefs(w io.Writer, _ *Tree, table *resolver.Table) error {
-	encoder := newEncoder(w)
-	for _, name := range slices.Sorted(maps.Keys(table.Refs)) {
-		ref := table.Refs[name]
-		err := encoder.Encode(struct {
-			Name           string     `json:"name"`
-			Type           string     `json:"type"`
-			ID             snapshotID `json:"snapshot-id"`
-			MaxRefAge      *int64     `json:"max-reference-age-in-ms"`
-			MinSnapshots   *int64     `json:"min-snapshots-to-keep"`
-			MaxSnapshotAge *int64     `json:"max-snapshot-age-in-ms"`
-		}{name, ref.Type, snapshotID(ref.SnapshotID), ref.MaxRefAgeMs, ref.MinSnapshotsToKeep, ref.MaxSnapshotAgeMs})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return strings.Join(parts, "\x00")
 }

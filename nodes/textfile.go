@@ -6,25 +6,25 @@ import (
 	"bergfs/internal/storage"
 )
 
-// textFile is a file whose contents are at hand.
+// textFile is a file whose contents are already in memory.
 type textFile struct {
 	Place
 	contents []byte
 }
 
 func textMember(dir Place, name, contents string) member {
-	return member{name: name, node: &textFile{dir.child(name), []byte(contents)}}
+	return member{name: name, node: &textFile{Place: dir.child(name), contents: []byte(contents)}}
 }
 
-func (t *textFile) Stat(context.Context) (Stat, error) {
-	return Stat{Size: int64(len(t.contents)), ModTime: t.ModTime}, nil
+func (f *textFile) Stat(context.Context) (Stat, error) {
+	return Stat{Size: int64(len(f.contents)), ModTime: f.ModTime}, nil
 }
 
-func (t *textFile) Open(context.Context, Stat) (storage.File, error) {
-	return storage.Bytes(t.contents), nil
+func (f *textFile) Open(context.Context, Stat) (storage.File, error) {
+	return storage.Bytes(f.contents), nil
 }
 
-// failedFile is a file that is known to exist, but cannot be had.
+// failedFile is a file that is known to exist, but cannot be read.
 type failedFile struct {
 	Place
 	err error

@@ -1,6 +1,6 @@
 // Package report writes the files that describe a table: log.txt, summary.json,
-// source.json, the JSON lines and the decoded manifests. All of them come from
-// metadata, and none opens a data file.
+// source.json, the JSON lines and the decoded manifests. They come from metadata, so
+// none opens a data file. It also writes status.json.
 package report
 
 import (

@@ -1,0 +1,36 @@
+package report
+
+import (
+	"bytes"
+	"time"
+
+	"bergfs/internal/monitor"
+)
+
+// statusJSON is the contents of status.json.
+type statusJSON struct {
+	Release  string           `json:"version"`
+	Source   string           `json:"source"`
+	Started  string           `json:"started-at"`
+	Counters map[string]int64 `json:"counters"`
+}
+
+// Status returns status.json. It leaves out the metrics that reading it would change,
+// so that its size is still right when tar opens it.
+func Status(release, source string, started time.Time, metrics []monitor.Metric) []byte {
+	status := statusJSON{
+		Release:  release,
+		Source:   source,
+		Started:  started.UTC().Format(time.RFC3339),
+		Counters: map[string]int64{},
+	}
+	for _, metric := range metrics {
+		if !metric.Unsteady {
+			status.Counters[metric.Name] = metric.Value()
+		}
+	}
+	var text bytes.Buffer
+	// Strings and numbers always encode, and a buffer takes every write.
+	_ = writeJSON(&text, status)
+	return text.Bytes()
+}
