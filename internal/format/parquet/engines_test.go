@@ -56,7 +56,11 @@ func TestEnginesReadWriter(t *testing.T) {
 		t.Run(reader, func(t *testing.T) {
 			schema := everyType(t)
 			batch := randomRows(schema, 1, 1000)
-			dir := directoryOf(t, write(t, schema), write(t, schema, batch))
+			repeated := repeatedRows(schema, 1001)
+			dir := directoryOf(t, write(t, schema), write(t, schema, batch), write(t, schema, repeated))
+			for row := range repeated.Len {
+				batch.AppendRow(repeated, row)
+			}
 			printed := python(t, `
 for row in spell_rows(readers[sys.argv[2]](sys.argv[3]).drop_columns(sys.argv[4:])):
     print(json.dumps(row))`, append([]string{reader, dir}, leftOut...)...)
@@ -67,6 +71,18 @@ for row in spell_rows(readers[sys.argv[2]](sys.argv[3]).drop_columns(sys.argv[4:
 			requireSameRows(t, projecttest.Canonical(t, spellRows(batch)), projecttest.Canonical(t, slices.Collect(strings.Lines(printed))))
 		})
 	}
+}
+
+func TestEnginesReadPageOfNullsInDictionaryChunk(t *testing.T) {
+	values := make([]iceberg.Value, 3*pageRows)
+	for i := range pageRows {
+		values[i] = iceberg.BytesValue([]string{"a", "b"}[i%2])
+	}
+	values[len(values)-1] = iceberg.BytesValue("z")
+	batch := rowsOf(t, "string", values...)
+	python(t, `
+for name, read in readers.items():
+    assert read(sys.argv[2])["c"].to_pylist() == ["a", "b"] * 10_000 + [None] * 39_999 + ["z"], name`, directoryOf(t, write(t, batch.Type, batch)))
 }
 
 // Polars 1.44 refuses any file with a variant or geospatial annotation, Spark's too.

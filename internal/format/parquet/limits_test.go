@@ -143,3 +143,17 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 		})
 	}
 }
+
+// dataPageHeader is the header of a page that a test puts together by hand.
+type dataPageHeader struct {
+	Type         format.PageType `thrift:"1,required"`
+	InflatedSize int32           `thrift:"2,required"`
+	Size         int32           `thrift:"3,required"`
+	Checksum     int32           `thrift:"4,required"`
+	Data         struct {
+		Count       int32           `thrift:"1,required"`
+		Encoding    format.Encoding `thrift:"2,required"`
+		DefEncoding format.Encoding `thrift:"3,required"`
+		RepEncoding format.Encoding `thrift:"4,required"`
+	} `thrift:"5,required"`
+}

@@ -1,12 +1,12 @@
 package parquet
 
 import (
-	"encoding/binary"
+	"bufio"
 	"errors"
 	"io"
+	"math"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	parquetgo "github.com/parquet-go/parquet-go"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -20,55 +20,72 @@ const (
 	pageWeight = 4 << 20
 	// pageRows is Java's default.
 	pageRows = 20_000
-	// groupSize bounds the compressed pages that wait for their group to end.
+	// sampleRows is how many of a group's rows decide which columns get a dictionary.
+	// It is enough to notice a few thousand distinct values.
+	sampleRows = 4096
+	// groupSize bounds the compressed pages and dictionaries that wait for their group to end.
 	groupSize = 24 << 20
 	// groupWeight and groupRows protect readers that inflate a whole group.
 	groupWeight = 256 << 20
 	groupRows   = 1_000_000
 )
 
+// outputBufferSize gathers the small blocks in which pages are kept into larger writes.
+const outputBufferSize = 64 << 10
+
+// pageBuffers hold compressed pages. Every column takes at least one block, so the
+// blocks are small.
+var pageBuffers = parquetgo.NewChunkBufferPool(4 << 10)
+
 var errWriterClosed = errors.New("the Parquet writer is closed")
 
-// Writer writes rows as a Parquet file, with plain values in zstd pages. The same
+// Writer writes rows as a Parquet file through parquet-go's column writers. Pages are
+// compressed with zstd, and hold plain values or indexes into a dictionary. The same
 // rows always give the same bytes.
 type Writer struct {
-	output  io.Writer
-	written int64
-	root    *fieldWriter
-	leaves  []*leafWriter
-	footer  fileMetadata
-	// page and group count the rows that have not yet been sealed in one.
+	output *bufio.Writer
+	body   *bodyWriter
+	file   *parquetgo.Writer
+	schema *fileSchema
+	// columns is nil while the first rows of a group are being sampled.
+	columns *parquetgo.ConcurrentRowGroupWriter
+	// page counts the rows of the open pages, and group those of the group's earlier pages.
 	page, group tally
+	groups      []writtenGroup
 	weights     []int
 	entries     []entry
-	sealer      sealer
 	err         error
 }
 
 // tally counts rows, and their weight: about their uncompressed size.
 type tally struct{ rows, weight int }
 
-// fileMetadata is format.FileMetaData with the schema's elements replaced.
-type fileMetadata struct {
-	Version      int32                `thrift:"1,required"`
-	Schema       []element            `thrift:"2,required"`
-	Rows         int64                `thrift:"3,required"`
-	Groups       []format.RowGroup    `thrift:"4,required"`
-	CreatedBy    string               `thrift:"6,optional"`
-	ColumnOrders []format.ColumnOrder `thrift:"7,optional"`
+func (t *tally) add(more tally) {
+	t.rows += more.rows
+	t.weight += more.weight
 }
 
 // NewWriter starts a file whose columns are the fields of schema, a struct.
 func NewWriter(w io.Writer, schema *iceberg.Type) (*Writer, error) {
-	// Java trusts statistics only if it can parse the writer's name in this form.
-	writer := &Writer{output: w, footer: fileMetadata{Version: 1, Groups: []format.RowGroup{}, CreatedBy: "bergfs version 1.0.0 (build 1)"}}
-	if err := writer.declareRoot(schema); err != nil {
+	declared, err := declareSchema(schema)
+	if err != nil {
 		return nil, err
 	}
-	if err := writer.emit([]byte(magic)); err != nil {
-		return nil, err
-	}
-	return writer, nil
+	output := bufio.NewWriterSize(w, outputBufferSize)
+	body := &bodyWriter{Writer: output}
+	file := parquetgo.NewWriter(body,
+		parquetgo.NewSchema(rootName, declared.node),
+		parquetgo.Compression(&pageCodec{}),
+		parquetgo.ColumnPageBuffers(pageBuffers),
+		parquetgo.WriteBufferSize(0),
+		// Every reader knows version 1.
+		parquetgo.DataPageVersion(1),
+		// Without statistics, every page's header would claim that it has no nulls.
+		parquetgo.DataPageStatistics(true),
+		// The library must not end pages itself, as it would do so at the ends of batches.
+		parquetgo.PageBufferSize(math.MaxInt32),
+	)
+	return &Writer{output: output, body: body, file: file, schema: declared}, nil
 }
 
 // Write adds the rows of batch, a vector of the schema's type.
@@ -87,19 +104,26 @@ func (w *Writer) write(batch *column.Vector) (err error) {
 	w.entries = w.entries[:0]
 	for row, weight := range w.weights {
 		w.entries = append(w.entries, entry{row: row})
-		w.page.rows, w.page.weight = w.page.rows+1, w.page.weight+weight
-		if w.page.rows < pageRows && w.page.weight < pageWeight {
+		w.page.add(tally{rows: 1, weight: weight})
+		isPageFull := w.page.rows >= pageRows || w.page.weight >= pageWeight
+		isSampleFull := w.columns == nil && w.page.rows >= sampleRows
+		if !isPageFull && !isSampleFull {
 			continue
 		}
-		if err := w.root.write(batch, w.entries); err != nil {
-			return err
-		}
-		if err := w.endPage(false); err != nil {
+		if err := w.schema.root.write(batch, w.entries); err != nil {
 			return err
 		}
 		w.entries = w.entries[:0]
+		if isPageFull {
+			err = w.endPage()
+		} else {
+			err = w.beginGroup()
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return w.root.write(batch, w.entries)
+	return w.schema.root.write(batch, w.entries)
 }
 
 // addWeights adds about the uncompressed size of each row of v, from first on. It
@@ -135,60 +159,76 @@ func addWeights(weights []int, v *column.Vector, first int) {
 	}
 }
 
-// endPage seals a page of every column, and then the group if it is full or last.
-func (w *Writer) endPage(isLast bool) error {
-	var size int64
-	for _, leaf := range w.leaves {
-		if err := leaf.endPage(&w.sealer); err != nil {
+// beginGroup chooses each column's encoding by its sample, and makes the column
+// writers. Those of the group before are dropped, with the memory that they grew.
+func (w *Writer) beginGroup() error {
+	for _, leaf := range w.schema.leaves {
+		leaf.chooseEncoding()
+	}
+	w.columns = w.file.BeginRowGroup()
+	for i, writer := range w.columns.ColumnWriters() {
+		if err := w.schema.leaves[i].beginChunk(writer); err != nil {
 			return err
 		}
-		size += leaf.metadata.TotalCompressedSize
 	}
-	w.group, w.page = tally{w.group.rows + w.page.rows, w.group.weight + w.page.weight}, tally{}
-	if w.group.rows > 0 && (isLast || size >= groupSize || w.group.weight >= groupWeight || w.group.rows >= groupRows) {
+	return nil
+}
+
+// endPage compresses a page of every column, and then ends the group if it is full.
+func (w *Writer) endPage() error {
+	if w.columns == nil {
+		if err := w.beginGroup(); err != nil {
+			return err
+		}
+	}
+	for _, writer := range w.columns.ColumnWriters() {
+		if err := writer.Flush(); err != nil {
+			return err
+		}
+	}
+	w.group.add(w.page)
+	w.page = tally{}
+	if w.columns.Size() >= groupSize || w.group.weight >= groupWeight || w.group.rows >= groupRows {
 		return w.endGroup()
 	}
 	return nil
 }
 
 func (w *Writer) endGroup() error {
-	group := format.RowGroup{NumRows: int64(w.group.rows), FileOffset: w.written, Ordinal: int16(len(w.footer.Groups))}
-	for _, leaf := range w.leaves {
-		metadata, pages := leaf.endChunk(w.written)
-		if err := w.emit(pages...); err != nil {
-			return err
-		}
-		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: metadata})
-		group.TotalByteSize += metadata.TotalUncompressedSize
-		group.TotalCompressedSize += metadata.TotalCompressedSize
+	if _, err := w.columns.Commit(); err != nil {
+		return err
 	}
-	w.footer.Groups, w.footer.Rows, w.group = append(w.footer.Groups, group), w.footer.Rows+group.NumRows, tally{}
+	written := writtenGroup{rows: int64(w.group.rows)}
+	for _, leaf := range w.schema.leaves {
+		written.unbounded = append(written.unbounded, leaf.unbounded)
+		leaf.endChunk()
+	}
+	w.groups = append(w.groups, written)
+	w.columns = nil
+	w.group = tally{}
 	return nil
 }
 
 // Close completes the file. It does not close the io.Writer.
-func (w *Writer) Close() error {
-	err := w.err
+func (w *Writer) Close() (err error) {
+	defer fault.Recover(&err)
+	earlier := w.err
 	w.err = errWriterClosed
-	if err != nil {
-		return err
+	if earlier != nil {
+		return earlier
 	}
-	if err := w.endPage(true); err != nil {
-		return err
-	}
-	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
-	if err != nil {
-		return err
-	}
-	return w.emit(append(binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded))), magic...))
-}
-
-func (w *Writer) emit(parts ...[]byte) error {
-	for _, part := range parts {
-		if _, err := w.output.Write(part); err != nil {
+	if w.page.rows > 0 {
+		if err := w.endPage(); err != nil {
 			return err
 		}
-		w.written += int64(len(part))
 	}
-	return nil
+	if w.group.rows > 0 {
+		if err := w.endGroup(); err != nil {
+			return err
+		}
+	}
+	if err := w.writeFooter(); err != nil {
+		return err
+	}
+	return w.output.Flush()
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	parquetgo "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -14,7 +15,9 @@ import (
 	"bergfs/internal/format/column"
 )
 
-// The most digits that Iceberg stores as an int32, and as an int64.
+const rootName = "table"
+
+// These are the most digits that Iceberg stores as an int32, and as an int64.
 const (
 	int32Precision = 9
 	int64Precision = 18
@@ -43,54 +46,78 @@ func (p place) under(e *element) place {
 	return p
 }
 
-func (w *Writer) declareRoot(schema *iceberg.Type) error {
-	w.root = &fieldWriter{kind: iceberg.Struct}
-	w.footer.Schema = []element{{Name: "table", NumChildren: thrift.New(int32(len(schema.Fields)))}}
-	return w.declareMembers(w.root, schema.Fields)
+// fileSchema is an Iceberg schema in each of the forms that a Writer needs.
+type fileSchema struct {
+	// elements is for the footer, and node for parquet-go.
+	elements []element
+	node     *schemaNode
+	root     *fieldWriter
+	leaves   []*leafWriter
 }
 
-func (w *Writer) declareMembers(parent *fieldWriter, fields []iceberg.Field) error {
+func declareSchema(schema *iceberg.Type) (*fileSchema, error) {
+	root := element{Name: rootName, NumChildren: thrift.New(int32(len(schema.Fields)))}
+	s := &fileSchema{elements: []element{root}, node: newSchemaNode(&root, nil), root: &fieldWriter{kind: iceberg.Struct}}
+	if err := s.declareMembers(s.root, s.node, schema.Fields); err != nil {
+		return nil, err
+	}
+	if len(s.leaves) > parquetgo.MaxColumnIndex {
+		return nil, fault.Unsupported.Errorf("the table has %d columns, and bergfs writes at most %d as Parquet", len(s.leaves), parquetgo.MaxColumnIndex)
+	}
+	return s, nil
+}
+
+func (s *fileSchema) declareMembers(parent *fieldWriter, parentNode *schemaNode, fields []iceberg.Field) error {
 	for i, field := range fields {
-		switch parent.kind {
-		case iceberg.List:
+		switch {
+		case parent.kind == iceberg.List:
 			field.Name = "element"
-		case iceberg.Map:
-			field.Name, field.Required = [...]string{"key", "value"}[i], field.Required || i == 0
+		case parent.kind == iceberg.Map && i == 0:
+			field.Name = "key"
+			field.Required = true
+		case parent.kind == iceberg.Map:
+			field.Name = "value"
 		}
-		member, err := w.declare(field, parent.place)
-		if err != nil {
+		if err := s.declare(parent, parentNode, field); err != nil {
 			return err
 		}
-		parent.members = append(parent.members, member)
 	}
 	return nil
 }
 
-// declare adds a field's elements to the footer, and its leaves to the writer.
-func (w *Writer) declare(field iceberg.Field, parent place) (*fieldWriter, error) {
+// declare adds a field, and all that is under it, to its parent.
+func (s *fileSchema) declare(parent *fieldWriter, parentNode *schemaNode, field iceberg.Field) error {
 	if field.Type.Kind == iceberg.Struct && len(field.Type.Fields) == 0 {
-		field.Type.Kind = iceberg.Unknown // Parquet has no empty group
+		field.Type.Kind = iceberg.Unknown // Parquet has no empty group.
 	}
 	e, ok := elementOf(&field)
 	f := &fieldWriter{kind: field.Type.Kind, isOptional: e.Repetition.V == format.Optional, place: parent.under(&e)}
 	if !ok || len(f.path) >= maxDepth {
-		return nil, fault.Unsupported.Errorf("column %q has type %s, which bergfs cannot write as Parquet", f.name(), field.Type)
+		return fault.Unsupported.Errorf("column %q has type %s, which bergfs cannot write as Parquet", f.name(), field.Type)
 	}
-	w.footer.Schema = append(w.footer.Schema, e)
+	parent.members = append(parent.members, f)
+	if e.Type.Valid {
+		f.leaf = newLeafWriter(&e, f.place)
+		s.leaves = append(s.leaves, f.leaf)
+	}
+	added := s.addElement(parentNode, e, f.leaf)
 	members := field.Type.Fields
 	switch f.kind {
-	case iceberg.Struct:
 	case iceberg.Variant:
 		members = variantParts
 	case iceberg.List, iceberg.Map:
 		repeated := element{Name: repeatedName(f.kind), Repetition: thrift.New(format.Repeated), NumChildren: thrift.New(int32(len(members)))}
-		w.footer.Schema, f.place = append(w.footer.Schema, repeated), f.under(&repeated)
-	default:
-		f.leaf = newLeafWriter(&e, f.place)
-		w.leaves = append(w.leaves, f.leaf)
-		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
+		added = s.addElement(added, repeated, nil)
+		f.place = f.under(&repeated)
 	}
-	return f, w.declareMembers(f, members)
+	return s.declareMembers(f, added, members)
+}
+
+func (s *fileSchema) addElement(parent *schemaNode, e element, leaf *leafWriter) *schemaNode {
+	added := newSchemaNode(&e, leaf)
+	parent.fields = append(parent.fields, added)
+	s.elements = append(s.elements, e)
+	return added
 }
 
 func (p place) name() string { return strings.Join(p.path, ".") }

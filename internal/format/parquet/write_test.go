@@ -1,16 +1,23 @@
 package parquet
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"os"
+	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	reference "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -169,6 +176,185 @@ func TestRowGroupsAreBounded(t *testing.T) {
 	assert.Equal(t, 32, rows)
 }
 
+// repeatedRows draws rows from a few, so that their columns get dictionaries. Its runs of
+// four are what parquet-go's own encoder of indexes treats differently with AVX2.
+func repeatedRows(schema *iceberg.Type, rows int) *column.Vector {
+	few := randomRows(schema, 7, 300)
+	random := rand.New(rand.NewPCG(7, 0))
+	batch := column.New(schema)
+	for batch.Len < rows {
+		row := random.IntN(few.Len)
+		for range min(4, rows-batch.Len) {
+			batch.AppendRow(few, row)
+		}
+	}
+	return batch
+}
+
+func footerOf(t *testing.T, data []byte) *format.FileMetaData {
+	opened, err := reference.OpenFile(bytes.NewReader(data), int64(len(data)))
+	require.NoError(t, err)
+	return opened.Metadata()
+}
+
+// rowsOf returns a batch of one optional column.
+func rowsOf(t *testing.T, spelling string, values ...iceberg.Value) *column.Vector {
+	batch := column.New(parseSchemaJSON(t, `{"id":1,"name":"c","type":"`+spelling+`"}`))
+	for _, value := range values {
+		batch.Children[0].Append(value)
+		batch.EndRow(false)
+	}
+	return batch
+}
+
+func TestDictionariesGoToRepeatedValues(t *testing.T) {
+	schema := everyType(t)
+	batch := repeatedRows(schema, pageRows+101)
+	data := write(t, schema, batch)
+	requireSameRows(t, spellRows(batch), readAll(t, data))
+	for _, chunk := range footerOf(t, data).RowGroups[0].Columns {
+		metadata := chunk.MetaData
+		want := metadata.Type != format.Boolean && metadata.PathInSchema[0] != "unknown"
+		assert.Equal(t, want, metadata.DictionaryPageOffset > 0, metadata.PathInSchema)
+	}
+	unique := footerOf(t, write(t, schema, randomRows(schema, 1, 1000)))
+	assert.Zero(t, unique.RowGroups[0].Columns[0].MetaData.DictionaryPageOffset)
+}
+
+func TestGrowingDictionaryEndsItsGroup(t *testing.T) {
+	var values []iceberg.Value
+	for i := range 600_000 {
+		if i < sampleRows {
+			i %= 10
+		}
+		values = append(values, iceberg.IntValue(int64(i)))
+	}
+	batch := rowsOf(t, "long", values...)
+	groups := footerOf(t, write(t, batch.Type, batch)).RowGroups
+	require.Len(t, groups, 2)
+	assert.NotZero(t, groups[0].Columns[0].MetaData.DictionaryPageOffset)
+	assert.Zero(t, groups[1].Columns[0].MetaData.DictionaryPageOffset)
+}
+
+func TestPageOfNullsInDictionaryChunk(t *testing.T) {
+	values := make([]iceberg.Value, 3*pageRows)
+	for i := range pageRows {
+		values[i] = iceberg.FloatValue([]float64{0, math.Copysign(0, -1), 1}[i%3])
+	}
+	batch := rowsOf(t, "double", values...)
+	requireSameRows(t, spellRows(batch), readAll(t, write(t, batch.Type, batch)))
+}
+
+func TestBoundsAreThoseOfTheValues(t *testing.T) {
+	schema := everyType(t)
+	for _, batch := range []*column.Vector{randomRows(schema, 2, 2*pageRows+5), repeatedRows(schema, pageRows+5)} {
+		f := open(t, write(t, schema, batch))
+		for i, v := range batch.Children {
+			if v.Type.Kind.Layout() == iceberg.NoLayout || v.Type.Kind == iceberg.Double {
+				continue
+			}
+			var values []iceberg.Value
+			for row := range v.Len {
+				if !v.IsNull(row) {
+					values = append(values, v.Value(row))
+				}
+			}
+			name := schema.Fields[i].Name
+			bounds := f.Range(0, []int{i})
+			assert.Equal(t, slices.MinFunc(values, iceberg.Value.Compare), bounds.Lower, name)
+			assert.Equal(t, slices.MaxFunc(values, iceberg.Value.Compare), bounds.Upper, name)
+			assert.EqualValues(t, v.Len-len(values), f.groups[0].chunks[i].nulls.V, name)
+		}
+	}
+}
+
+func TestAwkwardBounds(t *testing.T) {
+	// The awkward value comes after a whole page of ordinary ones.
+	statistics := func(spelling string, ordinary, last iceberg.Value) format.Statistics {
+		values := slices.Repeat([]iceberg.Value{ordinary}, pageRows)
+		batch := rowsOf(t, spelling, append(values, last, iceberg.Value{})...)
+		chunk := footerOf(t, write(t, batch.Type, batch)).RowGroups[0].Columns[0]
+		assert.Zero(t, chunk.ColumnIndexOffset)
+		return chunk.MetaData.Statistics
+	}
+	none := format.Statistics{NullCount: 1}
+	short := iceberg.BytesValue("a")
+	assert.Equal(t, none, statistics("double", iceberg.FloatValue(1), iceberg.FloatValue(math.NaN())))
+	assert.Equal(t, none, statistics("string", short, iceberg.BytesValue(strings.Repeat("z", maxBoundSize+1))))
+	assert.Equal(t, none, statistics("geometry", short, short))
+	zeros := statistics("float", iceberg.FloatValue(0), iceberg.FloatValue(0))
+	assert.Equal(t, []byte{0, 0, 0, 0x80}, zeros.MinValue)
+	assert.Equal(t, []byte{0, 0, 0, 0}, zeros.MaxValue)
+}
+
+func TestTableWithoutColumns(t *testing.T) {
+	batch := column.New(structOf())
+	batch.EndRow(false)
+	assert.Equal(t, []int64{1}, open(t, write(t, batch.Type, batch)).Groups())
+}
+
+// TestBytesAreTheSameOnEveryProcessor runs itself again without vector instructions.
+func TestBytesAreTheSameOnEveryProcessor(t *testing.T) {
+	schema := everyType(t)
+	hash := sha256.New()
+	hash.Write(write(t, schema, randomRows(schema, 3, 5001)))
+	hash.Write(write(t, schema, repeatedRows(schema, pageRows+3)))
+	digest := hex.EncodeToString(hash.Sum(nil))
+	if want := os.Getenv("PARQUET_WANTED_DIGEST"); want != "" {
+		require.Equal(t, want, digest)
+		return
+	}
+	again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	again.Env = append(os.Environ(), "PARQUET_WANTED_DIGEST="+digest, "GODEBUG=cpu.all=off", "GOMAXPROCS=1")
+	printed, err := again.CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+}
+
+func liveHeap() int {
+	// The second collection empties the pools.
+	runtime.GC()
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestWriterMemoryIsBounded(t *testing.T) {
+	for name, shape := range map[string]struct{ columns, valueSize, rows, batches int }{
+		"many columns": {columns: 1000, valueSize: 16, rows: 256, batches: 24},
+		"long values":  {columns: 100, valueSize: 200 << 10, rows: 1, batches: 6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			schema := structOf()
+			for i := range shape.columns {
+				field := iceberg.Field{ID: i, Name: strconv.Itoa(i), Required: i%2 == 0, Type: iceberg.Type{Kind: iceberg.Binary}}
+				schema.Fields = append(schema.Fields, field)
+			}
+			batch := column.New(schema)
+			noise := make([]byte, shape.valueSize)
+			random := rand.NewChaCha8([32]byte{})
+			for range shape.rows {
+				for _, child := range batch.Children {
+					_, _ = random.Read(noise)
+					child.Append(iceberg.BytesValue(string(noise)))
+				}
+				batch.EndRow(false)
+			}
+			before := liveHeap()
+			w, err := NewWriter(io.Discard, schema)
+			require.NoError(t, err)
+			most := 0
+			for range shape.batches {
+				require.NoError(t, w.Write(batch))
+				most = max(most, liveHeap()-before)
+			}
+			require.NoError(t, w.Close())
+			t.Logf("the writer held at most %d MiB", most>>20)
+			assert.Less(t, most, 64<<20)
+		})
+	}
+}
+
 type fullDisk struct{ room int }
 
 var errFull = errors.New("no space left")
@@ -183,7 +369,7 @@ func (d *fullDisk) Write(data []byte) (int, error) {
 func TestWriterErrors(t *testing.T) {
 	for spelling, value := range map[string]iceberg.Value{
 		"long": {}, "int": iceberg.IntValue(1 << 31), "uuid": iceberg.BytesValue("short"), "variant": iceberg.BytesValue("\x01"),
-		"decimal(9,0)": iceberg.DecimalValue(iceberg.Int128Of(1 << 40)),
+		"decimal(9,0)": iceberg.DecimalValue(iceberg.Int128Of(1 << 40)), "decimal(19,0)": iceberg.DecimalValue(iceberg.Int128{High: 1 << 7}),
 	} {
 		schema := parseSchemaJSON(t, `{"id":1,"name":"c","required":true,"type":"`+spelling+`"}`)
 		batch := column.New(schema)
