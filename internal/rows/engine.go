@@ -24,7 +24,7 @@ import (
 
 // RendererVersion is part of every part's name and cache key. Raise it with any
 // change, a new library version included, that changes the bytes of any output.
-const RendererVersion = 2
+const RendererVersion = 3
 
 // maxRenders bounds the files that are open for writing.
 const maxRenders = 256
