@@ -2,6 +2,8 @@ package azure
 
 import (
 	"cmp"
+	"encoding/base64"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -143,6 +145,29 @@ func (b *backend) soleScope() (scope string) {
 		}
 	}
 	return scope
+}
+
+// accountKeyBytes is the length of every storage account's key.
+const accountKeyBytes = 64
+
+// spellOutCredential moves PyIceberg's adls.credential, which may be any kind of
+// secret, to the property for its kind, unless that is set.
+func spellOutCredential(properties storage.Properties) storage.Properties {
+	credential := properties["adls.credential"]
+	if credential == "" {
+		return properties
+	}
+	name := "adls.token"
+	key, err := base64.StdEncoding.DecodeString(credential)
+	switch {
+	case err == nil && len(key) == accountKeyBytes:
+		name = "adls.account-key"
+	case strings.Contains(credential, "sig="):
+		name = "adls.sas-token"
+	}
+	properties = maps.Clone(properties)
+	properties[name] = cmp.Or(properties[name], credential)
+	return properties
 }
 
 // IsEndpoint reports whether a property is a connection string that gives an endpoint,

@@ -22,7 +22,7 @@ var Settings = wire.Settings{
 	IsEndpoint: IsEndpoint,
 	Secrets: wire.Names{
 		"adls.account-key", "adls.auth.shared-key.account.key", "adls.sas-token", "adls.sas-token.",
-		"adls.connection-string", "adls.connection-string.", "adls.token",
+		"adls.connection-string", "adls.connection-string.", "adls.token", "adls.credential",
 	},
 	Account:  wire.Names{"adls.account-name", "adls.auth.shared-key.account.name"},
 	Identity: wire.Names{"adls.tenant-id", "adls.client-id", "adls.client-secret", "adls.anon"},
@@ -44,6 +44,7 @@ type backend struct {
 // Azure's public cloud it contacts only the hosts that the properties or the
 // named locations give.
 func New(properties storage.Properties, named []storage.Location) (storage.Backend, error) {
+	properties = spellOutCredential(properties)
 	b := &backend{properties: properties, named: map[string]bool{}}
 	for _, location := range named {
 		if p, _ := locate(location); p.host != "" {
