@@ -24,7 +24,8 @@ type Access struct {
 	// Properties are the catalog's storage settings, without credentials.
 	Properties Properties
 	// Vend, if not nil, returns the table's credentials. It is cheap, and renews
-	// them by itself before they expire, or at once if renew is set.
+	// them by itself before they expire, or at once if renew is set. If it returns
+	// none, the catalog has not been asked yet, and renew asks it.
 	Vend func(ctx context.Context, renew bool) ([]Grant, error)
 	// Signer, if not nil, signs S3 requests that no grant covers.
 	Signer Signer

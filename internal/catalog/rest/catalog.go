@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -44,6 +45,8 @@ type Catalog struct {
 	signatures   *lru.Cache[signatureKey, *signature]
 	formats      *formats
 	delegation   delegation
+	// neverSigns is set once asking the server to sign has made no difference.
+	neverSigns atomic.Bool
 }
 
 var _ catalog.Catalog = (*Catalog)(nil)

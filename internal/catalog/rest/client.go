@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -51,6 +52,8 @@ type client struct {
 	sigV4         *sigV4
 	// servedToken comes from the server's configuration, and is tried before the login.
 	servedToken issuedToken
+	// asksToSign is set once the server has shown that it signs only when asked to.
+	asksToSign atomic.Bool
 	// anonymous is set when the user gave no credential of any kind.
 	anonymous bool
 	secrets   []string
@@ -232,6 +235,9 @@ func (c *client) attempt(ctx context.Context, target *url.URL, r request, author
 	header := publicHeaders()
 	if c.trusts(target, r) {
 		header = c.headers.Clone()
+		if c.asksToSign.Load() {
+			header.Set(delegationHeader, eitherDelegation)
+		}
 	}
 	if r.withoutDelegation {
 		header.Del(delegationHeader)

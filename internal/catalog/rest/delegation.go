@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"regexp"
 	"sync"
 	"time"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
 
@@ -17,15 +17,11 @@ const (
 	delegationHeader = "X-Iceberg-Access-Delegation"
 	// vendedCredentials is all that is asked of most servers, as Gravitino refuses a list.
 	vendedCredentials = "vended-credentials"
-	// eitherDelegation is for Nessie, which signs only for a client that asks it to.
+	// eitherDelegation is for a server such as Nessie, which signs only for a client that asks it to.
 	eitherDelegation = "vended-credentials,remote-signing"
 	// tableRefusalLife lets a privilege that was just granted take effect soon.
 	tableRefusalLife = time.Minute
 )
-
-// aboutVending matches what BigLake, Gravitino and Polaris say when they are not
-// set up to vend.
-var aboutVending = regexp.MustCompile(`(?i)credential|delegation`)
 
 // delegation is what a catalog has shown of its will to vend. That is kept for each
 // kind of store, because Gravitino has a credential provider for each.
@@ -58,14 +54,12 @@ func (d *delegation) noteSuccess(kind string) {
 	d.refusals[kind] = ""
 }
 
-// noteRefusal keeps a refusal for the whole catalog, unless it may be about one
-// table: a privilege is granted table by table, and other tables may have no other
-// way in.
+// noteRefusal keeps a refusal for the whole catalog, unless that has vended for another
+// table. If it was about one table after all, the others get theirs by askAfterAll.
 func (d *delegation) noteRefusal(kind string, refusal *statusError) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	_, isKnown := d.refusals[kind]
-	if !isKnown && refusal.status == http.StatusBadRequest && aboutVending.MatchString(refusal.message) {
+	if _, isKnown := d.refusals[kind]; !isKnown {
 		d.refusals[kind] = refusal.words()
 	}
 }
@@ -111,12 +105,11 @@ func (t *table) load(ctx context.Context, r request, result *loadResult) (*respo
 	*result = loadResult{}
 	answer, first := client.call(ctx, r, result)
 	if first == nil {
-		t.catalog.delegation.noteSuccess(t.storeKind(result))
-		t.setDelegation(tableDelegation{isGranted: true})
-		return answer, nil
+		t.noteGranted(result)
+		return t.askToSign(ctx, r, answer, result), nil
 	}
-	refusal, _ := errors.AsType[*statusError](first)
-	if !isForbidden(first) && !mayBeAboutDelegation(first) {
+	refusal := refusalToVend(first)
+	if refusal == nil {
 		return nil, first
 	}
 	answer, second := client.call(ctx, plain, result)
@@ -127,8 +120,61 @@ func (t *table) load(ctx context.Context, r request, result *loadResult) (*respo
 		return nil, second
 	}
 	t.catalog.delegation.noteRefusal(t.storeKind(result), refusal)
-	t.setDelegation(tableDelegation{refusal: refusal.words(), askAgain: time.Now().Add(tableRefusalLife)})
+	t.noteRefused(refusal)
 	return answer, nil
+}
+
+// askAfterAll asks for the credentials of a table that was loaded without, once the
+// store has refused the user's own.
+func (t *table) askAfterAll(ctx context.Context) ([]storage.Grant, error) {
+	last := t.lastDelegation()
+	if last.isGranted {
+		return nil, nil
+	}
+	if time.Now().Before(last.askAgain) {
+		return nil, notVended(last.refusal)
+	}
+	var result loadResult
+	_, err := t.catalog.client.call(ctx, request{url: t.url, token: &t.token, limit: maxTableBytes}, &result)
+	if refusal := refusalToVend(err); refusal != nil {
+		t.noteRefused(refusal)
+		return nil, notVended(refusal.words())
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.noteGranted(&result)
+	t.token.set(result.Config["token"])
+	t.forgetETag()
+	// The store's endpoint and region may come only along with credentials.
+	settings, _ := splitStorage(t.catalog.tableConfig(result))
+	grants := t.catalog.grantsOf(result)
+	for _, grant := range grants {
+		keepSettings(grant, storage.Grant{Prefix: grant.Prefix, Properties: settings})
+	}
+	return grants, nil
+}
+
+func notVended(words string) error {
+	return fault.Denied.Errorf("the catalog would not vend credentials (%s)", words)
+}
+
+// refusalToVend returns nil unless asking for credentials may have caused the error.
+func refusalToVend(err error) *statusError {
+	if !isForbidden(err) && !mayBeAboutDelegation(err) {
+		return nil
+	}
+	refusal, _ := errors.AsType[*statusError](err)
+	return refusal
+}
+
+func (t *table) noteGranted(result *loadResult) {
+	t.catalog.delegation.noteSuccess(t.storeKind(result))
+	t.setDelegation(tableDelegation{isGranted: true})
+}
+
+func (t *table) noteRefused(refusal *statusError) {
+	t.setDelegation(tableDelegation{refusal: refusal.words(), askAgain: time.Now().Add(tableRefusalLife)})
 }
 
 // mayBeAboutDelegation reports whether the header, or the lack of it, may be what the

@@ -71,7 +71,14 @@ func TestOneRefusalCostsNoOtherTableItsCredentials(t *testing.T) {
 			m.on(returnsPath, route)
 			m.on(ordersPath, byDelegation(answer(vending("vended", nil)), answer(loaded(1, nil))))
 			c := m.open(t, storage.Properties{"token": "mine"})
-			assert.Nil(t, findReturns(t, c).Access)
+			returns := findReturns(t, c)
+			grants, err := returns.Access.Vend(t.Context(), false)
+			require.NoError(t, err)
+			assert.Empty(t, grants)
+			_, err = returns.Access.Vend(t.Context(), true)
+			assert.ErrorContains(t, err, "would not vend credentials (HTTP 40")
+
+			assert.Equal(t, "vended", vendedID(t, find(t, c, nil), true))
 			assert.Equal(t, "vended", vendedID(t, find(t, c, nil), false))
 			findReturns(t, c)
 			assert.Equal(t, []string{vendedCredentials, "", ""}, m.delegations(returnsPath))
@@ -86,7 +93,8 @@ func TestVendingThatIsTurnedOnIsUsed(t *testing.T) {
 	pointer := find(t, c, nil)
 	m.on(ordersPath, withETag(`"1"`, vending("granted", nil)))
 	c.tables.Values()[0].delegation.askAgain = time.Now()
-	assert.Equal(t, "granted", vendedID(t, find(t, c, pointer), false))
+	assert.Equal(t, "granted", vendedID(t, find(t, c, pointer), true))
+	assert.NotContains(t, find(t, c, pointer).Reason, "would not vend")
 
 	m.on(ordersPath, byDelegation(noProvider, answer(loaded(1, nil))))
 	c = m.open(t, nil)
@@ -122,4 +130,23 @@ func TestCredentialsThatComeUnaskedAreUsed(t *testing.T) {
 	pointer := find(t, m.open(t, nil), nil)
 	assert.Equal(t, "first", vendedID(t, pointer, false))
 	assert.Equal(t, "second", vendedID(t, pointer, true))
+}
+
+func TestEndpointThatComesOnlyWithCredentials(t *testing.T) {
+	m := newMock(t)
+	m.on(returnsPath, byDelegation(noProvider, answer(loaded(1, nil))))
+	m.on(ordersPath, byDelegation(answer(vending("vended", object{"s3.endpoint": "https://store.invalid"})), answer(loaded(1, nil))))
+	c := m.open(t, nil)
+	findReturns(t, c)
+	grants, err := find(t, c, nil).Access.Vend(t.Context(), true)
+	require.NoError(t, err)
+	assert.Equal(t, "https://store.invalid", grants[0].Properties["s3.endpoint"])
+}
+
+func TestCatalogThatDoesNotSignIsAskedOnce(t *testing.T) {
+	m := newMock(t)
+	m.on(ordersPath, answer(loaded(1, object{"s3.remote-signing-enabled": "false"})))
+	c := m.open(t, nil)
+	assert.Nil(t, find(t, c, find(t, c, nil)).Access.Signer)
+	assert.Equal(t, []string{vendedCredentials, eitherDelegation, vendedCredentials}, m.delegations(ordersPath))
 }

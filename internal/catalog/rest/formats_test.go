@@ -120,3 +120,20 @@ func TestNamespaceNamedLikeAnotherFormat(t *testing.T) {
 	assert.Equal(t, []catalog.Entry{{Name: "orders", Kind: catalog.Namespace}}, entries)
 	assert.NoError(t, c.FindNamespace(t.Context(), path))
 }
+
+func TestWalkSurvivesAnotherListing(t *testing.T) {
+	m := newMock(t)
+	m.on(tablesPath, answer(identifiers("delta", "hive", "orders")))
+	m.on(tablesPath+"/delta", deltaTable)
+	m.on(tablesPath+"/hive", hiveTable)
+	c := m.open(t, nil)
+	tableNames(t.Context(), t, c)
+	for _, name := range []string{"delta", "hive"} {
+		_, err := c.FindTable(t.Context(), sales, name, nil)
+		assert.Equal(t, fault.ErrNoEntry, err)
+		assert.NoError(t, c.FindNamespace(t.Context(), []string{"sales", name}))
+		assert.Equal(t, []string{"orders"}, tableNames(t.Context(), t, c))
+		assert.Equal(t, fault.ErrNoEntry, c.FindNamespace(t.Context(), []string{"sales", name}))
+		assert.Len(t, m.seen(tablesPath+"/"+name), 1)
+	}
+}

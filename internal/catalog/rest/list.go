@@ -61,15 +61,13 @@ func (c *Catalog) entries(ctx context.Context, parent []string) ([]catalog.Entry
 	if err != nil && !listsOnlyTables {
 		return nil, err
 	}
-	if len(parent) > 0 && len(namespaces) > 0 {
-		c.formats.nests.Store(true)
-	}
 	var entries []catalog.Entry
 	for _, name := range c.withoutOtherFormats(ctx, parent, tables) {
 		entries = append(entries, catalog.Entry{Name: name, Kind: catalog.Table})
 	}
 	for _, name := range namespaces {
 		entries = append(entries, catalog.Entry{Name: name, Kind: catalog.Namespace})
+		c.formats.nested.Add(c.namespaceURL(append(slices.Clone(parent), name)), struct{}{})
 	}
 	return entries, nil
 }

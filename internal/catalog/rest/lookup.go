@@ -19,7 +19,7 @@ func (c *Catalog) FindNamespace(ctx context.Context, namespace []string) error {
 	if len(namespace) == 0 {
 		return nil
 	}
-	if !c.addressable(namespace) {
+	if !c.addressable(namespace) || c.holdsOtherFormat(namespace[:len(namespace)-1]) {
 		return fault.ErrNoEntry
 	}
 	if c.holdsOtherFormat(namespace) {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"bergfs/internal/awsconfig"
 	"bergfs/internal/catalog/internal/secret"
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
@@ -78,6 +79,30 @@ func (t *table) signingServiceOf(result loadResult) *signingService {
 		service.otherURL = locate(ownPath)
 	}
 	return service
+}
+
+// askToSign loads a table again if the catalog vended nothing and turned signing off,
+// which may be only because it was not asked to sign. The outcome holds for the whole
+// catalog. It returns the answer that result now holds.
+func (t *table) askToSign(ctx context.Context, r request, answer *response, result *loadResult) *response {
+	c := t.catalog
+	isTurnedOff := result.Config["s3.remote-signing-enabled"] == "false" && len(c.grantsOf(*result)) == 0
+	isLeftToUs := !c.isSetByUser("header."+delegationHeader) && !c.isSetByUser("s3.remote-signing-enabled") &&
+		!awsconfig.NamesCredentials(c.user, "s3") && c.client.headers.Get(delegationHeader) == vendedCredentials
+	if !isTurnedOff || !isLeftToUs || c.neverSigns.Load() {
+		return answer
+	}
+	r.etag = ""
+	r.header = http.Header{delegationHeader: {eitherDelegation}}
+	var second loadResult
+	secondAnswer, err := c.client.call(ctx, r, &second)
+	if err == nil && t.signingServiceOf(second) != nil {
+		c.client.asksToSign.Store(true)
+		*result = second
+		return secondAnswer
+	}
+	c.neverSigns.Store(!fault.Is(err, fault.Unavailable))
+	return answer
 }
 
 // remoteSigner has the catalog sign the requests for one table's files.

@@ -61,6 +61,9 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 		return nil, fault.ErrNoEntry
 	}
 	url, path := c.tableURL(namespace, name), append(slices.Clone(namespace), name)
+	if c.holdsOtherFormat(namespace) || c.formats.visit(c.namespaceURL(namespace), url) {
+		return nil, fault.ErrNoEntry
+	}
 	t, known := c.tables.Get(url)
 	if !known {
 		t = newTable(c, url)
@@ -93,10 +96,14 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 	if err != nil {
 		return nil, fault.KindOf(err).Errorf("table %q: %w", strings.Join(path, "."), err)
 	}
-	if previous != nil && previous.Location == pointer.Location && previous.Version == pointer.Version && previous.Access == pointer.Access {
+	if previous != nil && isSamePointer(previous, pointer) {
 		return previous, nil
 	}
 	return pointer, nil
+}
+
+func isSamePointer(a, b *catalog.Pointer) bool {
+	return a.Location == b.Location && a.Version == b.Version && a.Access == b.Access && a.Reason == b.Reason
 }
 
 // adviseOnTable gives the catalog's own failure to load a table a remedy.
@@ -128,6 +135,13 @@ func (t *table) etagOf(p *catalog.Pointer) string {
 	return t.etag
 }
 
+// forgetETag has the next load make a new pointer, as the last one tells of a refusal.
+func (t *table) forgetETag() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.etag = ""
+}
+
 func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error) {
 	c := t.catalog
 	if strings.EqualFold(cmp.Or(result.Config["scan-planning-mode"], c.setting("scan-planning-mode")), "server") {
@@ -146,12 +160,14 @@ func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error)
 		_ = json.Unmarshal(result.Metadata, &metadata) // whoever parses the metadata reports what is wrong with it
 		pointer.Metadata = result.Metadata
 		pointer.Version = metadata.UUID + "@" + string(metadata.Updated)
-		pointer.History = c.client.vendor.historyLimit(len(metadata.Log) > 0)
+		pointer.History = c.client.vendor.historyLimit(result.Location, len(metadata.Log) > 0)
 	}
 	t.token.set(result.Config["token"])
 
 	grants := c.grantsOf(result)
-	if len(grants) > 0 {
+	refusal := t.lastDelegation().refusal
+	// A load without credentials leaves the last ones in use, unless they were refused.
+	if len(grants) > 0 || refusal != "" {
 		t.grants.set(grants, earliest(grants))
 	}
 	service := t.signingServiceOf(result)
@@ -164,15 +180,13 @@ func (t *table) accept(result loadResult, etag string) (*catalog.Pointer, error)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.credentialsURL = t.credentialsEndpoint(config)
-	// A load without credentials leaves the last ones in use, unless they were refused.
-	vends := len(grants) > 0 || t.grants.current.Load() != nil && t.delegation.refusal == ""
-	t.setAccess(properties, vends, service != nil)
+	t.setAccess(properties, refusal != "" || len(t.lastGrants()) > 0, service != nil)
 	t.etag = etag
 	t.location = pointer.Location
 	t.version = pointer.Version
 	pointer.Access = t.access
-	if t.delegation.refusal != "" {
-		pointer.Reason += ", but would not vend credentials (" + t.delegation.refusal + ")"
+	if refusal != "" {
+		pointer.Reason += ", but would not vend credentials (" + refusal + ")"
 	}
 	return pointer, nil
 }

@@ -165,3 +165,11 @@ func TestServerSidePlanningIsUnsupported(t *testing.T) {
 	_, err := m.open(t, nil).FindTable(t.Context(), sales, "orders", nil)
 	requireKind(t, fault.Unsupported, err)
 }
+
+func TestEmptyMetadataLogIsJudgedByTheFilesNumber(t *testing.T) {
+	for number, isLimited := range map[string]bool{"00000": false, "00001": false, "00002": true, "00010": true, "v7": false} {
+		location := "s3://lake/orders/metadata/" + number + "-9c12d441-03fe-4693-9a96-a0705ddf69c1.metadata.json"
+		assert.Equal(t, isLimited, anyVendor.historyLimit(location, false) != nil, number)
+		assert.Nil(t, anyVendor.historyLimit(location, true), number)
+	}
+}

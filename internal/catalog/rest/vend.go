@@ -85,9 +85,21 @@ func (t *table) vend(ctx context.Context, renew bool) ([]storage.Grant, error) {
 	return t.grants.get(ctx, func([]storage.Grant) bool { return renew })
 }
 
+// lastGrants is empty if the table has none, or was loaded without asking for any.
+func (t *table) lastGrants() []storage.Grant {
+	if last := t.grants.current.Load(); last != nil {
+		return last.value
+	}
+	return nil
+}
+
 // fetchGrants asks the credentials endpoint. If that fails, or covers less than
 // the last grants did, it loads the table.
 func (t *table) fetchGrants(ctx context.Context) ([]storage.Grant, time.Time, error) {
+	if len(t.lastGrants()) == 0 {
+		grants, err := t.askAfterAll(ctx)
+		return grants, earliest(grants), err
+	}
 	fromEndpoint, isEnough := t.askCredentialsEndpoint(ctx)
 	if isEnough {
 		return fromEndpoint, earliest(fromEndpoint), nil
@@ -123,7 +135,7 @@ func (t *table) askCredentialsEndpoint(ctx context.Context) (grants []storage.Gr
 	if len(grants) == 0 {
 		return nil, false
 	}
-	return t.catalog.succeed(t.grants.current.Load().value, grants)
+	return t.catalog.succeed(t.lastGrants(), grants)
 }
 
 // succeed makes new grants stand in for old ones, and reports whether they all can.

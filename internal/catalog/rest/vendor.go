@@ -3,6 +3,7 @@ package rest
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,15 +96,24 @@ var (
 	glueHistory = &catalog.HistoryLimit{
 		Explanation: "AWS Glue's REST endpoint leaves out the log of earlier metadata files; mount glue: to see them",
 	}
+	unloggedHistory = &catalog.HistoryLimit{
+		Explanation: "the catalog serves no log of earlier metadata files, though this one's name shows that there were some; " +
+			"mount the table's directory to see them",
+	}
 )
 
+// laterMetadataFile matches a name numbered 2 or more. Some writers count from 1.
+var laterMetadataFile = regexp.MustCompile(`^0*([2-9]|[1-9]\d+)-[0-9a-f]{8}-`)
+
 // historyLimit returns nil if the vendor serves all of this table's history.
-func (v vendor) historyLimit(hasMetadataLog bool) *catalog.HistoryLimit {
+func (v vendor) historyLimit(location string, hasMetadataLog bool) *catalog.HistoryLimit {
 	switch {
 	case v == nessie:
 		return nessieHistory
 	case v == glue && !hasMetadataLog:
 		return glueHistory
+	case !hasMetadataLog && laterMetadataFile.MatchString(storage.Base(location)):
+		return unloggedHistory
 	}
 	return nil
 }

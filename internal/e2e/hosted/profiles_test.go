@@ -2,9 +2,7 @@ package hosted
 
 import (
 	"fmt"
-	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -78,8 +76,7 @@ func TestRefusalToVendIsMetOnce(t *testing.T) {
 			m := mount(t)
 			checkRows(t, m, s, "sales.orders")
 			checkRows(t, m, s, "sales.returns")
-			refused := slices.DeleteFunc(s.Requests("/tables/"), func(r restmock.Request) bool { return r.Status != http.StatusBadRequest })
-			assert.Len(t, refused, 1)
+			assert.Len(t, refusedLoads(s), 1)
 			assert.Contains(t, m.Read("sales/returns/source.json"), "would not vend credentials")
 		})
 	}

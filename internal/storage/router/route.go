@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 
@@ -42,17 +43,21 @@ func (r *route) Get(ctx context.Context, location string, offset, length int64) 
 	return body, info, err
 }
 
-// do makes a request and, if vended credentials are refused, once more with new ones.
+// do makes a request and, if it is refused and the catalog may have new credentials,
+// once more with those.
 func (r *route) do(ctx context.Context, location string, request func(storage.Backend) error) error {
 	first, err := r.choose(ctx, location, false)
 	if err != nil {
 		return err
 	}
 	refusal := request(first.backend)
-	if !first.isVended || !fault.Is(refusal, fault.Denied) {
+	if !fault.Is(refusal, fault.Denied) || !first.isVended && !first.isUnasked {
 		return refusal
 	}
 	second, err := r.choose(ctx, location, true)
+	if first.isUnasked && fault.Is(err, fault.Denied) {
+		return fault.Denied.Errorf("%w, and %s", refusal, errors.Unwrap(err).Error())
+	}
 	if err != nil {
 		return err
 	}
@@ -66,7 +71,9 @@ func (r *route) do(ctx context.Context, location string, request func(storage.Ba
 type choice struct {
 	properties storage.Properties
 	isVended   bool
-	backend    storage.Backend
+	// isUnasked is set if the catalog has yet to be asked for credentials.
+	isUnasked bool
+	backend   storage.Backend
 }
 
 func (r *route) choose(ctx context.Context, location string, renew bool) (c choice, err error) {
@@ -86,6 +93,7 @@ func (r *route) choose(ctx context.Context, location string, renew bool) (c choi
 		return r.chooseSigner(ctx)
 	}
 	c.isVended = grant != nil
+	c.isUnasked = r.store.access.Vend != nil && len(grants) == 0
 	if c.properties, err = r.kind.merge(r.store.router.options.Properties, r.store.access.Properties, grant, vendsAny(grants)); err != nil {
 		return c, err
 	}

@@ -33,6 +33,18 @@ func (l *load) asksFor(mode string) bool {
 	return slices.Contains(strings.Split(l.delegation, ","), mode)
 }
 
+// VendingRefusal is what RefuseToVend has the catalog say. It does not give the cause away.
+const VendingRefusal = "The request is not allowed"
+
+// RefuseToVend has tables, given by their dotted names, refused to a client that asks for credentials.
+func (s *Server) RefuseToVend(status int, names ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		s.notVended[name] = status
+	}
+}
+
 func (s *Server) describeStore(l *load) {
 	maps.Copy(l.config, fields{"s3.endpoint": s.store.url, "s3.path-style-access": "true", "client.region": s.store.region})
 }

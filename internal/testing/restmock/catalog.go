@@ -191,6 +191,9 @@ func (s *Server) loadTable(header http.Header, r *http.Request, t *table) (field
 		s.profile.editMetadata(metadata)
 	}
 	l := &load{table: t, delegation: r.Header.Get(delegationHeader), config: fields{}}
+	if status := s.notVended[t.name]; status != 0 && l.delegation != "" {
+		return nil, &refusal{status: status, kind: "RESTException", message: VendingRefusal}
+	}
 	if s.profile.access != nil {
 		if refused := s.profile.access(s, l); refused != nil {
 			return nil, refused

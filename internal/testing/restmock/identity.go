@@ -56,6 +56,13 @@ func (s *Server) CheckTokensWith(isValid func(token string) bool) {
 	s.checkToken = isValid
 }
 
+// IssueToken returns a token that the catalog and its store take until Expire.
+func (s *Server) IssueToken() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.token()
+}
+
 func (s *Server) token() string { return Secret + "-token-" + strconv.Itoa(s.generation) }
 
 func (s *Server) keyID(kind keyKind) string { return string(kind) + strconv.Itoa(s.generation) }

@@ -53,6 +53,27 @@ var Profiles = []Profile{
 	Polaris, PolarisWithoutSTS, Lakekeeper, Nessie, Unity, Gravitino, BigLake, OneLake, S3Tables, Glue,
 }
 
+// Unmarked returns a profile that answers for tables as p does, but has nothing in its
+// URL, its configuration or its user's settings by which it could be recognized.
+func (p Profile) Unmarked() Profile {
+	p.path = "/rest"
+	p.prefix = "lake"
+	p.defaults = fields{}
+	p.overrides = nil
+	p.header = nil
+	if p.login == sigV4Login {
+		p.Config = polarisConfig + ownKeys
+		p.warehouse = "lake"
+		p.login = oauthLogin
+		p.storeKey = ownKey
+		p.access = func(s *Server, l *load) *refusal {
+			s.describeStore(l)
+			return nil
+		}
+	}
+	return p
+}
+
 const (
 	polarisConfig = `
 uri: {catalog}

@@ -53,6 +53,8 @@ type Server struct {
 	// generation is that of new credentials, and oldest the first that still works.
 	generation, oldest int
 	isReader           bool
+	// notVended holds the status with which a table is refused to a client that asks for credentials.
+	notVended map[string]int
 	// checkToken, if set, decides on bearer tokens.
 	checkToken func(token string) bool
 	requests   []Request
@@ -94,6 +96,7 @@ func StartOnMinIO(t *testing.T, profile Profile, minIO *testserver.Server) *Serv
 func (s *Server) start(t *testing.T) {
 	t.Helper()
 	s.fill(t)
+	s.notVended = map[string]int{}
 	s.URL = s.listen(t, httptest.NewServer, s.serveCatalog).URL + s.profile.path
 	identity := s.listen(t, httptest.NewTLSServer, s.serveIdentity)
 	s.identityURL = identity.URL
