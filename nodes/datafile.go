@@ -7,6 +7,7 @@ import (
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/query"
 	"bergfs/internal/storage"
 	"bergfs/resolver"
 )
@@ -88,7 +89,7 @@ func (f *dataFile) holdsDeletedRows(ctx context.Context) (bool, error) {
 	}
 	key := deletedRowsKey{file: f.ID, snapshot: f.version.SnapshotName()}
 	holdsDeleted, err := cache.Load(ctx, f.tree.Memory, key, func(ctx context.Context) (*bool, int64, error) {
-		holdsDeleted, err := f.tree.Rows.HasDeletedRows(ctx, rowsTable(f.version), task)
+		holdsDeleted, err := f.tree.Rows.HasDeletedRows(ctx, query.DatasetOf(f.version), task)
 		return &holdsDeleted, 0, err
 	})
 	if err != nil {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
-	"bergfs/cache"
 	"bergfs/iceberg"
-	"bergfs/internal/fault"
+	"bergfs/internal/query"
 	"bergfs/internal/report"
 	"bergfs/resolver"
 )
@@ -48,9 +46,17 @@ func (n diffNaming) find(dir Place, table *resolver.Table, name string) (Node, e
 	if canonical := left.SnapshotName() + pairSeparator + right.Name(); canonical != name {
 		return newLink(dir.at(commitTime(right)), name, canonical), nil
 	}
-	c := &comparison{tree: n.tree, Diff: resolver.NewDiff(left, right), route: table.Route(left.Snapshot, right.Snapshot), schemas: [2]*iceberg.Schema{left.Schema, right.Schema}}
+	route := table.Route(left.Snapshot, right.Snapshot)
 	// The route gets shorter when commits along it expire.
-	c.Place = dir.child(name, left.Key(), right.Key(), string(c.route.Relation), strconv.Itoa(len(c.route.Steps))).fixedAt(commitTime(right))
+	place := dir.child(name, left.Key(), right.Key(), string(route.Relation), strconv.Itoa(len(route.Steps)))
+	c := &comparison{
+		Place:       place.fixedAt(commitTime(right)),
+		Diff:        resolver.NewDiff(left, right),
+		tree:        n.tree,
+		route:       route,
+		leftSchema:  left.Schema,
+		rightSchema: right.Schema,
+	}
 	return newSmallDir(c.Place, c), nil
 }
 
@@ -60,7 +66,8 @@ func resolvePair(table *resolver.Table, name string) (left, right *resolver.Vers
 	if !isPair {
 		to = name
 	}
-	if right, err = table.Resolve(to); err != nil {
+	right, err = table.Resolve(to)
+	if err != nil {
 		return nil, nil, err
 	}
 	switch {
@@ -70,11 +77,15 @@ func resolvePair(table *resolver.Table, name string) (left, right *resolver.Vers
 	default:
 		from = right.SnapshotName() + "~1"
 	}
-	if left, err = table.Resolve(from); err == nil && to == resolver.Empty && left.Snapshot != nil {
+	left, err = table.Resolve(from)
+	if err != nil {
+		return nil, nil, err
+	}
+	if to == resolver.Empty && left.Snapshot != nil {
 		// Having no schema of its own, it would change with every ALTER TABLE.
 		right.Schema = table.SchemaOf(left.Snapshot)
 	}
-	return left, right, err
+	return left, right, nil
 }
 
 // comparison is what changed between two versions.
@@ -83,50 +94,41 @@ type comparison struct {
 	resolver.Diff
 	tree  *Tree
 	route resolver.Route
-	// schemas are each side's own.
-	schemas [2]*iceberg.Schema
+	// These are each side's own schema, while the Diff reads both sides in one.
+	leftSchema, rightSchema *iceberg.Schema
 }
 
 func (c *comparison) members() []member {
-	members := append((&changesView{Place: c.Place, comparison: c}).members(),
+	changes := &changesView{Place: c.Place, comparison: c}
+	added := &diffSide{place: c.child("added"), comparison: c, version: c.Right, isAdded: true}
+	removed := &diffSide{place: c.child("removed"), comparison: c, version: c.Left}
+	members := append(changes.members(),
 		c.tree.generatedMember(c.Place, "summary.json", c.writeSummary),
-		member{name: "added", node: c.sideDir("added", c.Right, func(d *resolver.FileDiff) []*iceberg.Entry { return d.Added })},
-		member{name: "removed", node: c.sideDir("removed", c.Left, func(d *resolver.FileDiff) []*iceberg.Entry { return d.Removed })},
+		member{name: "added", node: newSmallDir(added.place, added)},
+		member{name: "removed", node: newSmallDir(removed.place, removed)},
 	)
-	if warnings := c.route.Warnings; len(warnings) > 0 {
-		members = append(members, c.tree.generatedMember(c.Place, warningName, func(_ context.Context, w io.Writer) error {
-			_, err := fmt.Fprintf(w, "%s\nchanges.csv and changes.jsonl are exact either way.\n", strings.ReplaceAll(strings.Join(warnings, "\n"), ". ", ".\n"))
-			return err
-		}))
+	if len(c.route.Warnings) > 0 {
+		members = append(members, c.tree.generatedMember(c.Place, warningName, c.writeWarnings))
 	}
 	return members
 }
 
-type (
-	fileDiffKey uint64
-	sideKey     uint64
-)
-
-func (c *comparison) files(ctx context.Context) (*resolver.FileDiff, error) {
-	return cache.Load(ctx, c.tree.Memory, fileDiffKey(c.ID), func(ctx context.Context) (*resolver.FileDiff, int64, error) {
-		files, err := c.Files(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		return files, files.Footprint, nil
-	})
+func (c *comparison) writeWarnings(_ context.Context, w io.Writer) error {
+	sentences := strings.ReplaceAll(strings.Join(c.route.Warnings, "\n"), ". ", ".\n")
+	_, err := fmt.Fprintf(w, "%s\nchanges.csv and changes.jsonl are exact either way.\n", sentences)
+	return err
 }
 
 func (c *comparison) writeSummary(ctx context.Context, w io.Writer) error {
-	files, err := c.files(ctx)
+	files, err := c.tree.Planner.FileDiff(ctx, c.Diff)
 	if err != nil {
 		return err
 	}
 	return report.Summary(ctx, w, report.Comparison{
 		Left:        c.Left,
 		Right:       c.Right,
-		LeftSchema:  c.schemas[0],
-		RightSchema: c.schemas[1],
+		LeftSchema:  c.leftSchema,
+		RightSchema: c.rightSchema,
 		Route:       c.route,
 		Files:       files,
 	})
@@ -137,12 +139,7 @@ type diffSide struct {
 	place      Place
 	comparison *comparison
 	version    *resolver.Version
-	pick       func(*resolver.FileDiff) []*iceberg.Entry
-}
-
-func (c *comparison) sideDir(name string, version *resolver.Version, pick func(*resolver.FileDiff) []*iceberg.Entry) Dir {
-	side := &diffSide{place: c.child(name), comparison: c, version: version, pick: pick}
-	return newSmallDir(side.place, side)
+	isAdded    bool
 }
 
 func (s *diffSide) members() []member {
@@ -151,30 +148,9 @@ func (s *diffSide) members() []member {
 
 func (s *diffSide) member(name string, deletes bool) member {
 	tree := s.comparison.tree
-	return tree.partitionMember(s.place, name, s.version, chosenFiles(func(ctx context.Context) (*resolver.Folder, error) {
-		return cache.Load(ctx, tree.Memory, sideKey(s.place.child(name).ID), func(ctx context.Context) (*resolver.Folder, int64, error) {
-			files, err := s.comparison.files(ctx)
-			if err != nil {
-				return nil, 0, err
-			}
-			entries := slices.DeleteFunc(slices.Clone(s.pick(files)), func(e *iceberg.Entry) bool { return (e.Content != iceberg.Data) != deletes })
-			return resolver.Arrange(entries), files.Footprint, nil
-		})
-	}))
-}
-
-// keyColumns reads the name of a directory under by/.
-func keyColumns(name string, schema *iceberg.Schema) ([]iceberg.Column, error) {
-	var columns []iceberg.Column
-	for escaped := range strings.SplitSeq(name, ",") {
-		column, err := schema.Find(resolver.Unescape(escaped))
-		if err != nil {
-			var trimmed error
-			if column, trimmed = schema.Find(resolver.Unescape(strings.TrimSpace(escaped))); trimmed != nil {
-				return nil, fault.Invalid.Errorf("key %q: %w", name, err)
-			}
-		}
-		columns = append(columns, column)
+	group := query.FileGroup{Added: s.isAdded, Deletes: deletes}
+	folder := func(ctx context.Context) (*resolver.Folder, error) {
+		return tree.Planner.DiffFolder(ctx, s.comparison.Diff, group)
 	}
-	return columns, nil
+	return tree.partitionMember(s.place, name, s.version, chosenFiles(folder))
 }

@@ -5,61 +5,74 @@ import (
 	"strings"
 
 	"bergfs/internal/fault"
-	"bergfs/internal/rows"
+	"bergfs/internal/render"
 )
 
-// partsDir is flat, because readers take a=b directories for columns.
+// partsDir has a file for each part of a view. It is flat, because readers take a=b
+// directories for columns.
 type partsDir struct {
 	Place
-	view   *rowsView
-	format rows.Format
+	view    *rowsView
+	encoder render.Encoder
 }
 
-// place is the same in every snapshot that has the part, so rsync knows it again.
+func (v *rowsView) partsMember(encoder render.Encoder) member {
+	name := encoder.Extension()
+	return member{name: name, node: &partsDir{Place: v.child(name), view: v, encoder: encoder}}
+}
+
+// placeOf is the same in every snapshot that has the part, so rsync knows it again.
 // Its time is fixed, as any commit's would be forgotten when that expires.
-func (d *partsDir) place(part rows.Part) Place {
-	return Place{ID: hashID(0, d.view.version.Files.Identity, part.Name, string(d.format)), ModTime: unknownTime, Life: Forever}
+func (d *partsDir) placeOf(part string) Place {
+	return Place{ID: hashID(0, d.view.version.Files.Identity, part, d.encoder.Key()), ModTime: unknownTime, Life: Forever}
 }
 
 // IsInventory implements Inventory.
 func (d *partsDir) IsInventory() {}
 
 func (d *partsDir) List(ctx context.Context) (Listing, error) {
-	scan, err := d.view.scan(ctx)
+	plan, err := d.view.query.Plan(ctx)
 	if err != nil {
 		return Listing{}, err
 	}
-	parts := scan.Parts()
-	return Listing{Len: len(parts), At: func(i int) Entry {
-		return Entry{parts[i].Name + "." + string(d.format), TypeFile, d.place(parts[i]).ID}
-	}}, nil
+	parts := plan.Parts()
+	entryAt := func(i int) Entry {
+		name := parts[i].Name
+		return Entry{Name: name + "." + d.encoder.Extension(), Type: TypeFile, ID: d.placeOf(name).ID}
+	}
+	return Listing{Len: len(parts), At: entryAt}, nil
 }
 
 func (d *partsDir) Lookup(ctx context.Context, name string) (Node, error) {
-	stem, ok := strings.CutSuffix(name, "."+string(d.format))
-	if !ok {
+	stem, hasExtension := strings.CutSuffix(name, "."+d.encoder.Extension())
+	if !hasExtension {
 		return nil, fault.ErrNoEntry
 	}
-	find := func(ctx context.Context) (*rows.Scan, rows.Part, error) {
-		scan, err := d.view.scan(ctx)
-		if err != nil {
-			return nil, rows.Part{}, err
-		}
-		part, ok := scan.FindPart(stem)
-		if !ok {
-			return nil, part, fault.ErrNoEntry
-		}
-		return scan, part, nil
-	}
-	_, part, err := find(ctx)
-	if err != nil {
+	part := onePart{dir: d, name: stem}
+	if _, err := part.file(ctx); err != nil {
 		return nil, err
 	}
-	return &rendered{Place: d.place(part), sharedBy: d.view.ID, output: func(ctx context.Context) (rows.Output, error) {
-		scan, part, err := find(ctx)
-		if err != nil {
-			return rows.Output{}, err
-		}
-		return scan.Part(part, d.format), nil
-	}}, nil
+	return &renderedFile{Place: d.placeOf(stem), recipe: part, sharedBy: d.view.ID}, nil
 }
+
+// onePart is the recipe for a file of a partsDir.
+type onePart struct {
+	dir  *partsDir
+	name string
+}
+
+func (p onePart) file(ctx context.Context) (render.File, error) {
+	view := p.dir.view
+	plan, err := view.query.Plan(ctx)
+	if err != nil {
+		return render.File{}, err
+	}
+	index, found := plan.FindPart(p.name)
+	if !found {
+		return render.File{}, fault.ErrNoEntry
+	}
+	return view.tree.Renderer.Part(plan.Source, index, p.dir.encoder), nil
+}
+
+// checkLimit allows any part, since parts are the way to read what is over the limit.
+func (onePart) checkLimit(context.Context) error { return nil }

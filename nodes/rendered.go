@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"bergfs/internal/fault"
-	"bergfs/internal/rows"
+	"bergfs/internal/render"
 	"bergfs/internal/storage"
 )
 
@@ -20,50 +20,57 @@ const listedInputBytes = 64 << 20
 // listedBytes also keeps out of listings what could only fail.
 func (t *Tree) listedBytes() int64 { return min(listedInputBytes, t.MaxRender) }
 
-// rendered is a file made of rows.
-type rendered struct {
+// recipe says how to make a file of rows. It is asked anew each time, so that an inode
+// keeps no plan in memory.
+type recipe interface {
+	file(ctx context.Context) (render.File, error)
+	// checkLimit may refuse to measure the file. Streaming has no limit.
+	checkLimit(ctx context.Context) error
+}
+
+// renderedFile is a file made of rows.
+type renderedFile struct {
 	Place
-	// output is asked anew each time, so that an inode keeps no plan in memory.
-	output func(ctx context.Context) (rows.Output, error)
-	// allowed, if set, may refuse to measure the file. Streaming has no limit.
-	allowed func(ctx context.Context) error
+	recipe recipe
 	// sharedBy is the view that renders a file which other views have too. The kernel
 	// must keep theirs apart, or one snapshot's expiry would spoil another's file.
 	sharedBy uint64
 }
 
-func (r *rendered) Stat(ctx context.Context) (Stat, error) {
+func (r *renderedFile) Stat(ctx context.Context) (Stat, error) {
 	stat := Stat{ModTime: r.ModTime, Shared: r.sharedBy != 0, Version: strconv.FormatUint(r.sharedBy, 36)}
-	if r.allowed != nil {
-		if err := r.allowed(ctx); err != nil {
-			return stat, err
-		}
+	if err := r.recipe.checkLimit(ctx); err != nil {
+		return stat, err
 	}
-	output, err := r.output(ctx)
-	if err == nil {
-		stat.Size, err = output.Size(ctx)
+	file, err := r.recipe.file(ctx)
+	if err != nil {
+		return stat, err
 	}
+	stat.Size, err = file.Size(ctx)
 	return stat, err
 }
 
-func (r *rendered) Open(ctx context.Context, stat Stat) (storage.File, error) {
-	output, err := r.output(ctx)
+func (r *renderedFile) Open(ctx context.Context, stat Stat) (storage.File, error) {
+	file, err := r.recipe.file(ctx)
 	if err != nil {
 		return nil, err
 	}
-	file, err := output.Open(ctx)
-	if err == nil && file.Size() != stat.Size {
-		return nil, errors.Join(errStale, file.Close())
+	contents, err := file.Open(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	if contents.Size() != stat.Size {
+		return nil, errors.Join(errStale, contents.Close())
+	}
+	return contents, nil
 }
 
-func (r *rendered) Stream(ctx context.Context, w io.Writer) error {
-	output, err := r.output(ctx)
+func (r *renderedFile) Stream(ctx context.Context, w io.Writer) error {
+	file, err := r.recipe.file(ctx)
 	if err != nil {
 		return err
 	}
-	return output.Stream(ctx, w)
+	return file.Stream(ctx, w)
 }
 
 // checkRenderLimit refuses at once what would take too long to measure.

@@ -8,6 +8,8 @@ import (
 
 	"bergfs/cache"
 	"bergfs/internal/monitor"
+	"bergfs/internal/query"
+	"bergfs/internal/render"
 	"bergfs/internal/rows"
 	"bergfs/resolver"
 )
@@ -35,6 +37,9 @@ type Tree struct {
 	// MaxRender is the most stored bytes that one file may be rendered from.
 	MaxRender int64
 	Started   time.Time
+	// Planner leads from a version to its rows, and Renderer from those to files.
+	Planner  *query.Planner
+	Renderer *render.Renderer
 }
 
 // Root returns the top of the tree. It reads nothing.

@@ -3,19 +3,17 @@ package nodes
 import (
 	"context"
 	"io"
-	"unicode/utf8"
 
-	"bergfs/cache"
 	"bergfs/iceberg"
-	"bergfs/internal/fault"
-	"bergfs/internal/rows"
+	"bergfs/internal/query"
+	"bergfs/internal/render"
 	"bergfs/resolver"
 )
 
 // listedWorkbookRows is the most rows for which all.xlsx, the slowest file, is listed.
 const listedWorkbookRows = 50_000
 
-const unlistedRowsNote = `all.csv, all.jsonl and all.xlsx are here, and open by name. Those that are slow to
+const unlistedRowsText = `all.csv, all.jsonl and all.xlsx are here, and open by name. Those that are slow to
 make are left out of the listing, because ls -l would have to render them to
 learn their sizes.
 
@@ -41,8 +39,7 @@ func (n rowsNaming) find(dir Place, table *resolver.Table, name string) (Node, e
 		return newLink(dir.at(commitTime(version)), name, version.Name()), nil
 	}
 	place := dir.child(name, version.Key()).fixedAt(commitTime(version))
-	view := &rowsView{Place: place, tree: n.tree, version: version}
-	return view.dir(), nil
+	return newRowsDir(place, n.tree, version, query.Spec{}), nil
 }
 
 func (rowsNaming) isPinned(name string) bool { return resolver.IsPinned(name) }
@@ -56,158 +53,123 @@ type rowsView struct {
 	Place
 	tree    *Tree
 	version *resolver.Version
-	// filter may be nil.
-	filter *iceberg.Filter
+	spec    query.Spec
+	query   *query.Rows
 }
 
-func rowsTable(v *resolver.Version) rows.Table {
-	return rows.Table{Identity: v.Files.Identity, Schema: v.Schema, Definitions: v.Definitions, NameMapping: v.NameMapping, Files: v.Files}
+func newRowsDir(place Place, tree *Tree, version *resolver.Version, spec query.Spec) Dir {
+	view := &rowsView{
+		Place:   place,
+		tree:    tree,
+		version: version,
+		spec:    spec,
+		query:   tree.Planner.Rows(query.Scope(place.ID), version, spec),
+	}
+	return newSmallDir(place, view)
 }
-
-func (v *rowsView) dir() Dir { return newSmallDir(v.Place, v) }
 
 func (v *rowsView) members() []member {
-	isSmall := v.test(func(s *rows.Scan) bool { return s.StoredBytes <= v.tree.listedBytes() })
-	isShort := v.test(func(s *rows.Scan) bool {
-		return s.StoredBytes <= v.tree.listedBytes() && s.StoredRows <= listedWorkbookRows
-	})
-	note := textMember(v.Place, readmeName, unlistedRowsNote)
-	note.listedIf = not(isShort)
+	readme := textMember(v.Place, readmeName, unlistedRowsText)
+	readme.listedIf = not(v.isShort)
 	members := []member{
 		v.tree.schemaMember(v.Place, v.version),
 		v.tree.generatedMember(v.Place, "preview.txt", v.writePreview),
-		v.wholeMember("all.csv", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.CSV) }),
-		v.wholeMember("all.jsonl", isSmall, func(s *rows.Scan) rows.Output { return s.Whole(rows.JSONL) }),
-		v.wholeMember("all.xlsx", isShort, (*rows.Scan).Workbook),
-		note,
+		v.wholeMember(render.CSV{}, v.isSmall),
+		v.wholeMember(render.JSONL{}, v.isSmall),
+		v.wholeMember(render.Workbook{}, v.isShort),
+		readme,
+		v.partsMember(render.CSV{}),
+		v.partsMember(render.JSONL{}),
+		v.partsMember(render.Parquet{}),
 	}
-	for _, format := range []rows.Format{rows.CSV, rows.JSONL, rows.Parquet} {
-		members = append(members, member{name: string(format), node: &partsDir{v.child(string(format)), v, format}})
+	if v.spec.Filter == nil {
+		return append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
 	}
-	if v.filter != nil {
-		warning := &rawDataWarning{
-			tree:       v.tree,
-			place:      v.child(warningName),
-			version:    v.version,
-			hasDeletes: v.test((*rows.Scan).MayHaveDeletes),
-			sample:     v.sample,
-		}
-		return append(members, v.tree.partitionMember(v.Place, "data", v.version, chosenFiles(v.dataFiles)), warning.member())
+	warning := &rawDataWarning{
+		tree:       v.tree,
+		place:      v.child(warningName),
+		version:    v.version,
+		hasDeletes: v.mayHaveDeletes,
+		sample:     v.sample,
 	}
-	return append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
+	data := v.tree.partitionMember(v.Place, "data", v.version, chosenFiles(v.query.DataFiles))
+	return append(members, data, warning.member())
 }
 
 func (v *rowsView) filtered(place Place, filter *iceberg.Filter) Dir {
-	view := &rowsView{Place: place, tree: v.tree, version: v.version, filter: filter}
-	return view.dir()
+	spec := v.spec
+	spec.Filter = filter
+	return newRowsDir(place, v.tree, v.version, spec)
 }
 
-// filterable is a view that where/ can narrow.
-type filterable interface {
-	filtered(place Place, filter *iceberg.Filter) Dir
-}
-
-// filterParser reads the names in where/.
-type filterParser struct {
-	schema *iceberg.Schema
-	view   filterable
-}
-
-func (p filterParser) parse(dir Place, name string) (Node, error) {
-	text := resolver.Unescape(name)
-	if !utf8.ValidString(text) { // LIKE '%bad%' has no escape in it
-		text = name
-	}
-	filter, err := iceberg.ParseFilter(text, p.schema)
-	if err != nil && !attemptsFilter(text, p.schema) {
-		return nil, fault.ErrNoEntry
-	}
+// isSmall reports whether the view's whole text files are listed.
+func (v *rowsView) isSmall(ctx context.Context) (bool, error) {
+	plan, err := v.query.Plan(ctx)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	return p.view.filtered(dir.child(name), filter), nil
+	return plan.Source.Estimate().Bytes <= v.tree.listedBytes(), nil
 }
 
-type (
-	scanKey      uint64
-	dataFilesKey uint64
-)
-
-// plannedScan holds its manifests, so that the cache can find them again.
-type plannedScan struct {
-	*rows.Scan
-	manifests []*iceberg.Manifest
-}
-
-func (v *rowsView) scan(ctx context.Context) (*rows.Scan, error) {
-	planned, err := cache.Load(ctx, v.tree.Memory, scanKey(v.ID), func(ctx context.Context) (*plannedScan, int64, error) {
-		selected, err := v.version.Select(ctx, v.filter)
-		if err != nil {
-			return nil, 0, err
-		}
-		tasks, err := v.version.Tasks(selected.Data, selected.Deletes)
-		if err != nil {
-			return nil, 0, err
-		}
-		scan, err := v.tree.Rows.Scan(rowsTable(v.version), v.filter, tasks, selected.Footprint)
-		return &plannedScan{scan, selected.Manifests}, scan.Footprint, err
-	})
+// isShort reports whether its workbook is listed too.
+func (v *rowsView) isShort(ctx context.Context) (bool, error) {
+	plan, err := v.query.Plan(ctx)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	return planned.Scan, nil
+	estimate := plan.Source.Estimate()
+	return estimate.Bytes <= v.tree.listedBytes() && estimate.Rows <= listedWorkbookRows, nil
 }
 
-func (v *rowsView) test(holds func(*rows.Scan) bool) func(context.Context) (bool, error) {
-	return func(ctx context.Context) (bool, error) {
-		scan, err := v.scan(ctx)
-		return err == nil && holds(scan), err
-	}
-}
-
-func (v *rowsView) output(of func(*rows.Scan) rows.Output) func(context.Context) (rows.Output, error) {
-	return func(ctx context.Context) (rows.Output, error) {
-		scan, err := v.scan(ctx)
-		if err != nil {
-			return rows.Output{}, err
-		}
-		return of(scan), nil
-	}
-}
-
-func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
-	scan, err := v.scan(ctx)
+func (v *rowsView) mayHaveDeletes(ctx context.Context) (bool, error) {
+	plan, err := v.query.Plan(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return scan.Preview(ctx, w)
-}
-
-func (v *rowsView) wholeMember(name string, listed func(context.Context) (bool, error), of func(*rows.Scan) rows.Output) member {
-	allowed := func(ctx context.Context) error {
-		scan, err := v.scan(ctx)
-		if err != nil {
-			return err
-		}
-		return v.tree.checkRenderLimit(name, scan.StoredBytes, "read the parts in csv/")
-	}
-	return member{name: name, node: &rendered{Place: v.child(name), output: v.output(of), allowed: allowed}, listedIf: listed, opensUnlisted: true}
-}
-
-func (v *rowsView) dataFiles(ctx context.Context) (*resolver.Folder, error) {
-	return cache.Load(ctx, v.tree.Memory, dataFilesKey(v.ID), func(ctx context.Context) (*resolver.Folder, int64, error) {
-		scan, err := v.scan(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		return resolver.Arrange(scan.DataFiles()), scan.Footprint, nil
-	})
+	return plan.Scan.MayHaveDeletes(), nil
 }
 
 func (v *rowsView) sample(ctx context.Context) (resolver.Sample, error) {
-	scan, err := v.scan(ctx)
+	plan, err := v.query.Plan(ctx)
 	if err != nil {
 		return resolver.Sample{}, err
 	}
-	return resolver.SampleOf(scan.DataFiles()), nil
+	return resolver.SampleOf(plan.Scan.DataFiles()), nil
+}
+
+func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
+	plan, err := v.query.Plan(ctx)
+	if err != nil {
+		return err
+	}
+	return render.Preview{}.Encode(ctx, w, plan.Source)
+}
+
+func (v *rowsView) wholeMember(encoder render.Encoder, listedIf func(context.Context) (bool, error)) member {
+	name := "all." + encoder.Extension()
+	file := &renderedFile{Place: v.child(name), recipe: allRows{view: v, name: name, encoder: encoder}}
+	return member{name: name, node: file, listedIf: listedIf, opensUnlisted: true}
+}
+
+// allRows is the recipe for all.csv and its like.
+type allRows struct {
+	view    *rowsView
+	name    string
+	encoder render.Encoder
+}
+
+func (a allRows) file(ctx context.Context) (render.File, error) {
+	plan, err := a.view.query.Plan(ctx)
+	if err != nil {
+		return render.File{}, err
+	}
+	return a.view.tree.Renderer.Whole(plan.Source, a.encoder), nil
+}
+
+func (a allRows) checkLimit(ctx context.Context) error {
+	plan, err := a.view.query.Plan(ctx)
+	if err != nil {
+		return err
+	}
+	return a.view.tree.checkRenderLimit(a.name, plan.Source.Estimate().Bytes, "read the parts in csv/")
 }

@@ -10,6 +10,7 @@ import (
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/plaintext"
+	"bergfs/internal/query"
 	"bergfs/resolver"
 )
 
@@ -107,7 +108,7 @@ func (w *rawDataWarning) findRenames(ctx context.Context) (renames []string, isC
 	}
 	isCertain = sample.CoversAllCommits
 	for _, entry := range sample.Files {
-		renames, err := w.tree.Rows.RenamedColumns(ctx, rowsTable(w.version), entry)
+		renames, err := w.tree.Rows.RenamedColumns(ctx, query.DatasetOf(w.version), entry)
 		if len(renames) > 0 {
 			return renames, true
 		}

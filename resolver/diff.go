@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"bergfs/iceberg"
+	"bergfs/internal/memory"
 )
 
 // Diff compares two versions of one table, by their files. It relies on neither
@@ -16,12 +17,13 @@ type Diff struct{ Left, Right *Version }
 // NewDiff reads both sides in the right side's schema. Only where the left side has
 // promoted a column, whose values the right side's type cannot hold, is it wider.
 func NewDiff(left, right *Version) Diff {
-	before, after := *left, *right
+	before := *left
+	after := *right
 	if left.Snapshot != nil {
 		after.Schema = right.Schema.WidenedTo(left.Schema)
 	}
 	before.Schema = after.Schema
-	return Diff{&before, &after}
+	return Diff{Left: &before, Right: &after}
 }
 
 // FileDiff is the entries that one side has and the other lacks.
@@ -68,87 +70,88 @@ func subtract[T any, K comparable](left, right []T, key func(T) K) (onlyLeft, on
 	return onlyLeft, onlyRight, shared
 }
 
-// comparison is what the manifests that differ say.
-type comparison struct {
-	FileDiff
-	// kept are entries that moved between manifests; shared manifests were not read.
-	kept   []*iceberg.Entry
+// manifestDiff is what the manifests that differ say.
+type manifestDiff struct {
+	removed, added []*iceberg.Entry
+	// kept are entries that moved between manifests.
+	kept []*iceberg.Entry
+	// shared are the manifests of both sides, which were not read.
 	shared []*iceberg.ManifestFile
 }
 
-func (d Diff) compare(ctx context.Context, filter *iceberg.Filter) (*comparison, error) {
-	sides := [2]*Version{d.Left, d.Right}
-	var lists [2][]*iceberg.ManifestFile
-	for i, side := range sides {
-		var err error
-		if lists[i], err = side.pick(ctx, anyManifest); err != nil {
-			return nil, err
-		}
+func (d Diff) compareManifests(ctx context.Context, filter *iceberg.Filter) (*manifestDiff, error) {
+	leftList, err := d.Left.pick(ctx, anyManifest)
+	if err != nil {
+		return nil, err
 	}
-	onlyLeft, onlyRight, shared := subtract(lists[0], lists[1], d.Right.manifestKey)
-	c := &comparison{shared: shared}
-	var entries [2][]*iceberg.Entry
-	for i, own := range [2][]*iceberg.ManifestFile{onlyLeft, onlyRight} {
-		chosen, err := sides[i].choose(ctx, filter, own)
-		if err != nil {
-			return nil, err
-		}
-		entries[i], c.Footprint = append(chosen.Data, chosen.Deletes...), c.Footprint+chosen.Footprint
+	rightList, err := d.Right.pick(ctx, anyManifest)
+	if err != nil {
+		return nil, err
 	}
-	c.Removed, c.Added, c.kept = subtract(entries[0], entries[1], keyOf)
-	return c, nil
+	onlyLeft, onlyRight, shared := subtract(leftList, rightList, d.Right.manifestKey)
+	left, err := d.Left.choose(ctx, filter, onlyLeft)
+	if err != nil {
+		return nil, err
+	}
+	right, err := d.Right.choose(ctx, filter, onlyRight)
+	if err != nil {
+		return nil, err
+	}
+	removed, added, kept := subtract(append(left.Data, left.Deletes...), append(right.Data, right.Deletes...), keyOf)
+	return &manifestDiff{removed: removed, added: added, kept: kept, shared: shared}, nil
 }
 
 // Files returns the files that differ. It opens no manifest that both sides share.
 func (d Diff) Files(ctx context.Context) (*FileDiff, error) {
-	c, err := d.compare(ctx, nil)
+	ctx, account := memory.Open(ctx)
+	c, err := d.compareManifests(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	// A file that was taken out and put back is the same file.
-	c.Removed, c.Added, _ = subtract(c.Removed, c.Added, func(e *iceberg.Entry) entryKey {
+	removed, added, _ := subtract(c.removed, c.added, func(e *iceberg.Entry) entryKey {
 		key := keyOf(e)
 		key.sequence = 0
 		return key
 	})
-	return &FileDiff{c.Removed, c.Added, c.Footprint}, nil
+	return &FileDiff{Removed: removed, Added: added, Footprint: account.Bytes()}, nil
 }
 
 // Changes returns the data files that differ, or whose deletes do, and the memory
 // that they pin.
 func (d Diff) Changes(ctx context.Context, filter *iceberg.Filter) ([]iceberg.Change, int64, error) {
-	c, err := d.compare(ctx, filter)
+	ctx, account := memory.Open(ctx)
+	c, err := d.compareManifests(ctx, filter)
 	if err != nil {
 		return nil, 0, err
 	}
 	isDelete := func(e *iceberg.Entry) bool { return e.Content != iceberg.Data }
 	var changedDeletes reach
-	for _, entry := range slices.Concat(c.Removed, c.Added) {
+	for _, entry := range slices.Concat(c.removed, c.added) {
 		if isDelete(entry) {
 			changedDeletes.addDelete(entry)
 		}
 	}
 	// The same data file can lose rows, or regain them, through its deletes.
-	exposed, footprint, err := d.Right.exposedTo(ctx, &changedDeletes, c, filter)
+	exposed, err := d.Right.exposedTo(ctx, &changedDeletes, c, filter)
 	if err != nil {
 		return nil, 0, err
 	}
-	footprint += c.Footprint
-	var tasks [2][]*iceberg.Task
-	for i, own := range [2][]*iceberg.Entry{c.Removed, c.Added} {
-		side := [2]*Version{d.Left, d.Right}[i]
-		var pinned int64
-		if tasks[i], pinned, err = side.tasksFor(ctx, append(slices.DeleteFunc(own, isDelete), exposed...)); err != nil {
-			return nil, 0, err
-		}
-		footprint += pinned
+	before, err := d.Left.tasksFor(ctx, append(slices.DeleteFunc(c.removed, isDelete), exposed...))
+	if err != nil {
+		return nil, 0, err
 	}
-	return pairTasks(tasks[0], tasks[1]), footprint, nil
+	after, err := d.Right.tasksFor(ctx, append(slices.DeleteFunc(c.added, isDelete), exposed...))
+	if err != nil {
+		return nil, 0, err
+	}
+	return pairTasks(before, after), account.Bytes(), nil
 }
 
 // exposedTo returns the data files of both sides that some deletes can reach. Where
 // those name their files, it reads ever more manifests only until all are found.
-func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *comparison, filter *iceberg.Filter) (exposed []*iceberg.Entry, footprint int64, err error) {
+func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *manifestDiff, filter *iceberg.Filter) ([]*iceberg.Entry, error) {
+	var exposed []*iceberg.Entry
 	unseen := maps.Clone(deletes.files)
 	consider := func(entries []*iceberg.Entry, onBothSides bool) {
 		for _, entry := range entries {
@@ -160,8 +163,8 @@ func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *comparison, 
 			}
 		}
 	}
-	consider(c.Removed, false)
-	consider(c.Added, false)
+	consider(c.removed, false)
+	consider(c.added, false)
 	consider(c.kept, true)
 	manifests := slices.DeleteFunc(c.shared, func(m *iceberg.ManifestFile) bool { return m.HoldsDeletes || !deletes.mayReach(m) })
 	for wave := 2; len(manifests) > 0 && (deletes.unnamed || len(unseen) > 0); wave *= 2 {
@@ -170,18 +173,18 @@ func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *comparison, 
 		}
 		chosen, err := v.choose(ctx, filter, manifests[:wave:wave])
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		consider(chosen.Data, true)
-		manifests, footprint = manifests[wave:], footprint+chosen.Footprint
+		manifests = manifests[wave:]
 	}
-	return exposed, footprint, nil
+	return exposed, nil
 }
 
 // tasksFor reads only the delete manifests that can concern some data files.
-func (v *Version) tasksFor(ctx context.Context, data []*iceberg.Entry) (tasks []*iceberg.Task, footprint int64, err error) {
+func (v *Version) tasksFor(ctx context.Context, data []*iceberg.Entry) ([]*iceberg.Task, error) {
 	if len(data) == 0 {
-		return nil, 0, nil
+		return nil, nil
 	}
 	oldest := int64(math.MaxInt64)
 	var partitions reach
@@ -198,14 +201,13 @@ func (v *Version) tasksFor(ctx context.Context, data []*iceberg.Entry) (tasks []
 		return spec == nil || spec.IsUnpartitioned() || partitions.mayReach(m)
 	})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	chosen, err := v.choose(ctx, nil, manifests)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	tasks, err = v.Tasks(data, chosen.Deletes)
-	return tasks, chosen.Footprint, err
+	return v.Tasks(data, chosen.Deletes)
 }
 
 func pairTasks(before, after []*iceberg.Task) []iceberg.Change {

@@ -8,6 +8,7 @@ import (
 
 	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/memory"
 )
 
 // Folder is a directory of files laid out by partition. It is never modified once
@@ -19,8 +20,8 @@ type Folder struct {
 	sorting sync.Once
 	// occupied is set if there is a file in or below the folder.
 	occupied bool
-	// manifests stay findable in the cache for as long as the folder pins them.
-	manifests []*iceberg.Manifest
+	// account keeps the manifests of a top folder's files, so that the cache can find them.
+	account *memory.Account
 }
 
 // NamedFile is a file with its name in a Folder.
@@ -38,16 +39,18 @@ func (f *Folder) Contents() (folders []string, files []NamedFile) {
 // File finds a file by name, or returns nil.
 func (f *Folder) File(name string) *iceberg.Entry {
 	_, files := f.Contents()
-	if i, ok := slices.BinarySearchFunc(files, name, func(file NamedFile, name string) int { return strings.Compare(file.Name, name) }); ok {
-		return files[i].Entry
+	i, found := slices.BinarySearchFunc(files, name, func(file NamedFile, name string) int { return strings.Compare(file.Name, name) })
+	if !found {
+		return nil
 	}
-	return nil
+	return files[i].Entry
 }
 
 // Below returns the folder at a path under this one, or nil.
 func (f *Folder) Below(dirs []string) *Folder {
 	for _, dir := range dirs {
-		if f = f.folders[dir]; f == nil {
+		f = f.folders[dir]
+		if f == nil {
 			break
 		}
 	}
@@ -75,7 +78,8 @@ func (f *Folder) sort() {
 			shared = shared || f.files[end].Path != first.Path
 		}
 		for i := start; shared && i < end; i++ {
-			f.files[i].Name, clashes = uniqueFileName(first.Name, f.files[i].Path), true
+			f.files[i].Name = uniqueFileName(first.Name, f.files[i].Path)
+			clashes = true
 		}
 	}
 	if clashes {
@@ -85,7 +89,7 @@ func (f *Folder) sort() {
 	f.files = slices.CompactFunc(f.files, func(a, b NamedFile) bool { return a.Name == b.Name })
 }
 
-// About what a NamedFile, with its share of spare capacity, and a Folder take.
+// These are about what a NamedFile, with its share of spare capacity, and a Folder take.
 const namedFileBytes, folderBytes = 32, 250
 
 // layout sorts entries into folders.
@@ -111,7 +115,8 @@ func (l *layout) add(entry *iceberg.Entry) bool {
 			folder = l.folderOf(entry.Partition)
 			l.byPartition[entry.Partition.Key] = folder
 		}
-		l.last, l.lastFolder = entry.Partition, folder
+		l.last = entry.Partition
+		l.lastFolder = folder
 	}
 	if l.lastFolder == nil {
 		return false
@@ -133,7 +138,8 @@ func (l *layout) folderOf(partition *iceberg.Partition) *Folder {
 			folder.folders = map[string]*Folder{}
 		}
 		if folder.folders[dir] == nil {
-			folder.folders[dir], folder.names = &Folder{occupied: true}, append(folder.names, dir)
+			folder.folders[dir] = &Folder{occupied: true}
+			folder.names = append(folder.names, dir)
 			l.size += folderBytes
 		}
 		folder = folder.folders[dir]
@@ -175,35 +181,47 @@ func (v *Version) File(ctx context.Context, deletes bool, dirs []string, name st
 }
 
 func (v *Version) folder(ctx context.Context, deletes bool, dirs []string, shallow bool) (*Folder, error) {
-	memory := v.Files.resolver.options.Memory
+	values := v.Files.resolver.options.Memory
 	for depth := range len(dirs) + 1 {
-		if known := cache.Get[Folder](memory, folderKey{v.key(), deletes, strings.Join(dirs[:depth], "/"), false}); known != nil {
+		above := folderKey{snapshotKey: v.key(), deletes: deletes, path: strings.Join(dirs[:depth], "/")}
+		known := cache.Get[Folder](values, above)
+		if known != nil {
 			return orNone(known.Below(dirs[depth:]), dirs), nil
 		}
 	}
 	goesDeeper := func(spec *iceberg.Spec) bool { return spec != nil && len(spec.Fields) > len(dirs) }
 	shallow = shallow && slices.ContainsFunc(v.Definitions.Specs, goesDeeper)
-	key := folderKey{v.key(), deletes, strings.Join(dirs, "/"), shallow}
-	folder, err := cache.Load(ctx, memory, key, func(ctx context.Context) (*Folder, int64, error) {
+	key := folderKey{snapshotKey: v.key(), deletes: deletes, path: strings.Join(dirs, "/"), shallow: shallow}
+	folder, err := cache.Load(ctx, values, key, func(ctx context.Context) (*Folder, int64, error) {
 		manifests, err := v.Load(ctx, func(m *iceberg.ManifestFile) bool {
 			return m.HoldsDeletes == deletes && mayHoldPath(m, v.Definitions, dirs) && (!shallow || !goesDeeper(v.Definitions.Spec(m.SpecID)))
 		})
 		if err != nil {
 			return nil, 0, err
 		}
-		l := newLayout(dirs)
-		for _, manifest := range manifests {
-			used := false
-			for i := range manifest.Entries {
-				used = l.add(&manifest.Entries[i]) || used
-			}
-			if used {
-				l.root.manifests, l.size = append(l.root.manifests, manifest), l.size+manifest.Footprint
-			}
-		}
-		return l.root, l.size, nil
+		folder := arrangeManifests(ctx, manifests, dirs)
+		return folder, folder.account.Bytes(), nil
 	})
 	return orNone(folder, dirs), err
+}
+
+// arrangeManifests lays out the entries that are under a path.
+func arrangeManifests(ctx context.Context, manifests []*iceberg.Manifest, dirs []string) *Folder {
+	l := newLayout(dirs)
+	ctx, l.root.account = memory.Open(ctx)
+	for _, manifest := range manifests {
+		isUsed := false
+		for i := range manifest.Entries {
+			if l.add(&manifest.Entries[i]) {
+				isUsed = true
+			}
+		}
+		if isUsed {
+			pinManifest(ctx, manifest)
+		}
+	}
+	memory.Charge(ctx, l.size)
+	return l.root
 }
 
 // orNone drops a partition directory that holds nothing; the top always exists.
@@ -216,7 +234,8 @@ func orNone(folder *Folder, dirs []string) *Folder {
 
 // PathOf returns where an entry's file is under the folder.
 func (f *Folder) PathOf(entry *iceberg.Entry) string {
-	dirs, name := PartitionPath(entry.Partition), FileName(entry.Path)
+	dirs := PartitionPath(entry.Partition)
+	name := FileName(entry.Path)
 	if folder := f.Below(dirs); folder != nil && folder.File(name) == nil {
 		name = uniqueFileName(name, entry.Path)
 	}

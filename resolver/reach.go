@@ -20,7 +20,8 @@ type reach struct {
 
 func (r *reach) add(entry *iceberg.Entry) {
 	if r.partitions == nil {
-		r.partitions, r.files = map[string]*iceberg.Partition{}, map[string]bool{}
+		r.partitions = map[string]*iceberg.Partition{}
+		r.files = map[string]bool{}
 	}
 	r.everywhere = r.everywhere || entry.IsGlobal() || !entry.Partition.IsComplete()
 	r.partitions[entry.Partition.Key] = entry.Partition

@@ -8,6 +8,7 @@ import (
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/memory"
 	"bergfs/internal/storage"
 )
 
@@ -28,7 +29,8 @@ func (v *Version) selectEntries(ctx context.Context, m *iceberg.ManifestFile, fi
 	var matches []bool
 	if filter != nil && !m.HoldsDeletes {
 		var err error
-		if matches, err = v.matches(ctx, m, filter); err != nil || !slices.Contains(matches, true) {
+		matches, err = v.matches(ctx, m, filter)
+		if err != nil || !slices.Contains(matches, true) {
 			return selection{}, err
 		}
 	}
@@ -50,7 +52,7 @@ func (v *Version) selectEntries(ctx context.Context, m *iceberg.ManifestFile, fi
 
 // matches judges each live entry by statistics, which cached manifests do not keep.
 func (v *Version) matches(ctx context.Context, m *iceberg.ManifestFile, filter *iceberg.Filter) ([]bool, error) {
-	key := matchesKey{v.manifestKey(m), v.Schema.Digest, filter.String()}
+	key := matchesKey{manifestKey: v.manifestKey(m), schema: v.Schema.Digest, filter: filter.String()}
 	matches, err := cache.Load(ctx, v.Files.resolver.options.Memory, key, func(ctx context.Context) (*[]bool, int64, error) {
 		var matches []bool
 		columns := filter.Columns()
@@ -77,6 +79,11 @@ type Selected struct {
 	Footprint int64
 }
 
+// pinManifest charges the context's account for a manifest whose entries are handed out.
+func pinManifest(ctx context.Context, manifest *iceberg.Manifest) {
+	memory.Pin(ctx, manifest, manifest.Footprint)
+}
+
 // choose reads from some manifests what can match a filter, which may be nil.
 // Delete files are pruned by their manifests alone.
 func (v *Version) choose(ctx context.Context, filter *iceberg.Filter, files []*iceberg.ManifestFile) (*Selected, error) {
@@ -89,18 +96,21 @@ func (v *Version) choose(ctx context.Context, filter *iceberg.Filter, files []*i
 	if err != nil {
 		return nil, err
 	}
+	ctx, account := memory.Open(ctx)
 	chosen := new(Selected)
 	for i, s := range selections {
 		if len(s.entries) == 0 {
 			continue
 		}
-		chosen.Manifests, chosen.Footprint = append(chosen.Manifests, s.manifest), chosen.Footprint+s.manifest.Footprint
+		pinManifest(ctx, s.manifest)
+		chosen.Manifests = append(chosen.Manifests, s.manifest)
 		if files[i].HoldsDeletes {
 			chosen.Deletes = append(chosen.Deletes, s.entries...)
 		} else {
 			chosen.Data = append(chosen.Data, s.entries...)
 		}
 	}
+	chosen.Footprint = account.Bytes()
 	return chosen, nil
 }
 
@@ -140,18 +150,7 @@ type deleteIndexKey snapshotKey
 
 // Task pairs one data file with its deletes. It reads no data manifest.
 func (v *Version) Task(ctx context.Context, data *iceberg.Entry) (*iceberg.Task, error) {
-	index, err := cache.Load(ctx, v.Files.resolver.options.Memory, deleteIndexKey(v.key()), func(ctx context.Context) (*iceberg.DeleteIndex, int64, error) {
-		manifests, err := v.Load(ctx, func(m *iceberg.ManifestFile) bool { return m.HoldsDeletes })
-		if err != nil {
-			return nil, 0, err
-		}
-		deletes, footprint := entriesOf(manifests)
-		index, err := iceberg.NewDeleteIndex(deletes)
-		if err != nil {
-			return nil, 0, v.inconsistent(err)
-		}
-		return index, 2 * footprint, nil
-	})
+	index, err := memory.Load(ctx, v.Files.resolver.options.Memory, deleteIndexKey(v.key()), v.indexDeletes)
 	if err != nil {
 		return nil, err
 	}
@@ -160,4 +159,22 @@ func (v *Version) Task(ctx context.Context, data *iceberg.Entry) (*iceberg.Task,
 		return nil, v.inconsistent(err)
 	}
 	return task, nil
+}
+
+func (v *Version) indexDeletes(ctx context.Context) (*iceberg.DeleteIndex, error) {
+	manifests, err := v.pick(ctx, func(m *iceberg.ManifestFile) bool { return m.HoldsDeletes })
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := v.choose(ctx, nil, manifests)
+	if err != nil {
+		return nil, err
+	}
+	index, err := iceberg.NewDeleteIndex(chosen.Deletes)
+	if err != nil {
+		return nil, v.inconsistent(err)
+	}
+	// The index takes about as much as the entries that it is made of.
+	memory.Charge(ctx, chosen.Footprint)
+	return index, nil
 }

@@ -3,7 +3,6 @@ package rows
 import (
 	"context"
 	"errors"
-	"io"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -11,20 +10,21 @@ import (
 )
 
 // Decode reads a data or delete file to its end, and returns how many records it has.
-func (e *Engine) Decode(ctx context.Context, table Table, entry *iceberg.Entry) (records int64, err error) {
-	q, err := e.newQuery(table, nil)
+func (e *Engine) Decode(ctx context.Context, dataset Dataset, entry *iceberg.Entry) (records int64, err error) {
+	files, err := e.newFileOpener(dataset)
 	if err != nil {
 		return 0, err
 	}
 	if entry.IsVector() {
-		positions, err := q.readVector(ctx, entry)
+		positions, err := readVector(ctx, files, entry)
 		if err != nil {
 			return 0, err
 		}
 		return int64(positions.GetCardinality()), nil
 	}
-	err = q.withFile(ctx, entry, &iceberg.Type{Kind: iceberg.Struct}, readCost(entry, q.rowType), func(f *dataFile) error {
-		if records, err = decodeStored(ctx, f.File); err != nil {
+	err = files.withFile(ctx, entry, &iceberg.Type{Kind: iceberg.Struct}, readCost(entry, dataset.RowType()), func(f *dataFile) error {
+		records, err = decodeStored(ctx, f.File)
+		if err != nil {
 			return f.blame(err)
 		}
 		return nil
@@ -45,7 +45,8 @@ func decodeStored(ctx context.Context, file column.File) (records int64, err err
 		for err = reader.Next(batch); err == nil && ctx.Err() == nil; err = reader.Next(batch) {
 			records += int64(batch.Len)
 		}
-		if reader.Close(); err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		reader.Close()
+		if !isEnd(err) {
 			return 0, errors.Join(err, ctx.Err())
 		}
 	}

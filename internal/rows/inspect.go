@@ -18,22 +18,22 @@ type Inspector interface {
 
 // Inspect is Decode for a data file or a position delete file. It also shows the rows
 // to an inspector, in the table's schema or as iceberg.PositionDeleteType.
-func (e *Engine) Inspect(ctx context.Context, table Table, entry *iceberg.Entry, inspector Inspector) (records int64, err error) {
-	q, err := e.newQuery(table, nil)
+func (e *Engine) Inspect(ctx context.Context, dataset Dataset, entry *iceberg.Entry, inspector Inspector) (records int64, err error) {
+	files, err := e.newFileOpener(dataset)
 	if err != nil {
 		return 0, err
 	}
-	want := q.rowType
+	want := dataset.RowType()
 	if entry.Content == iceberg.PositionDeletes {
 		want = &iceberg.PositionDeleteType
 	}
 	unpartitioned := *entry
 	unpartitioned.Partition = &iceberg.Partition{Spec: new(iceberg.Spec)}
-	err = q.withFile(ctx, &unpartitioned, want, 0, func(f *dataFile) error {
+	err = files.withFile(ctx, &unpartitioned, want, 0, func(f *dataFile) error {
 		inspector.Start(f.Stores)
-		err := f.each(ctx, selector{}, func(b *batch) error {
-			records += int64(b.rows.Len)
-			inspector.Inspect(b.rows)
+		err := f.each(ctx, selector{}, func(b *fileBatch) error {
+			records += int64(b.Rows.Len)
+			inspector.Inspect(b.Rows)
 			return nil
 		})
 		if err != nil || picksAll(f.Picks(), f.Fields()) {

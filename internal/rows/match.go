@@ -27,7 +27,7 @@ func match(filter *iceberg.Filter, batch *column.Vector, rows []int32) []int32 {
 		}
 		return slices.DeleteFunc(rows, func(row int32) bool { return !accepted[row] })
 	}
-	v := descend(batch, filter.Column.Indexes)
+	v := batch.Descend(filter.Column.Indexes)
 	accepts := predicate(filter, v)
 	return slices.DeleteFunc(rows, func(row int32) bool {
 		if v.IsNull(int(row)) {
@@ -37,16 +37,10 @@ func match(filter *iceberg.Filter, batch *column.Vector, rows []int32) []int32 {
 	})
 }
 
-func descend(v *column.Vector, indexes []int) *column.Vector {
-	for _, i := range indexes {
-		v = v.Children[i]
-	}
-	return v
-}
-
 // predicate returns the test for values that are not null.
 func predicate(filter *iceberg.Filter, v *column.Vector) func(row int) bool {
-	op, order := filter.Op, comparer(v)
+	op := filter.Op
+	order := comparer(v)
 	switch op {
 	case iceberg.IsNull, iceberg.NotNull:
 		return func(int) bool { return op == iceberg.NotNull }

@@ -1,150 +1,160 @@
 package rows
 
 import (
-	"bytes"
 	"context"
-	"io"
-	"path"
-	"regexp"
-	"strings"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"bergfs/iceberg"
 	"bergfs/internal/progress"
-	"bergfs/internal/storage"
 )
 
-const (
-	maxStemBytes   = 120
-	nameHashDigits = 16
+// Refinable is a Part that can, at some cost, find a key that more parts share.
+type Refinable interface {
+	Part
+	// Refine returns the same rows under another key, or nil if there is no better one.
+	// The result may hold much memory, so it should not be kept.
+	Refine(ctx context.Context) (Part, error)
+}
+
+// taskPart is the rows of one data file.
+type taskPart struct {
+	reader *Reader
+	task   *iceberg.Task
+	// positions is nil until the deletes have been read. It holds the rows to leave out,
+	// or, if only is set, the rows to read.
+	positions *roaring64.Bitmap
+	only      bool
+}
+
+var (
+	_ Refinable = (*taskPart)(nil)
+	_ Stored    = (*taskPart)(nil)
 )
 
-// Engines skip names that start with "_" or ".", and take other marks for patterns.
-var unsafeInStem = regexp.MustCompile(`^[^0-9A-Za-z]+|[^0-9A-Za-z_.-]+`)
+func (p *taskPart) Estimate() Estimate { return p.reader.estimate(p.task) }
 
-// partName has a hash of all that decides the part's bytes, so that rsync copies
-// just what changed. Repeat tells apart the tasks of a file that is listed twice.
-func (q *query) partName(task *iceberg.Task, repeat int) string {
-	if task == nil {
-		return "empty-" + q.digest[:nameHashDigits]
+// Key goes by the delete files until they have been read, and then by the rows that they
+// delete. So a delete that misses the file, or is rewritten, renders nothing again.
+func (p *taskPart) Key(ctx context.Context) (string, error) {
+	files := p.reader.files
+	data, err := files.fingerprint(ctx, p.task.Data)
+	if err != nil {
+		return "", err
 	}
-	name := storage.Base(task.Data.Path)
-	stem := strings.Trim(unsafeInStem.ReplaceAllString(strings.TrimSuffix(name, path.Ext(name)), "-"), "-")
-	hash := digest(q.digest, task.DataDigest(), task.DeletesDigest(), repeat)[:nameHashDigits]
-	return strings.TrimPrefix(stem[:min(len(stem), maxStemBytes)]+"-"+hash, "-")
+	if !p.hasUnreadDeletes() {
+		return Digest(p.reader.digest, p.task.DataDigest(), data, p.only, positionsDigest(p.positions)), nil
+	}
+	// Delete files that a partition shares are left out of the fingerprint, because
+	// asking about them for each data file would cost too much.
+	own, err := files.fingerprint(ctx, p.task.Own...)
+	if err != nil {
+		return "", err
+	}
+	return Digest(p.reader.digest, p.task.DataDigest(), data, p.task.DeletesDigest(), own), nil
 }
 
-// part returns one data file's rows as a complete file. A nil task has no rows.
-func (q *query) part(task *iceberg.Task, format Format) Output {
-	if task == nil {
-		stream := func(_ context.Context, w io.Writer) error { return format.writeEmpty(w, q.rowType) }
-		return Output{Stream: stream, measure: func(ctx context.Context) (*joined, error) {
-			var file bytes.Buffer
-			err := stream(ctx, &file)
-			return join(pieceOf(file.Bytes())), err
-		}}
+func (p *taskPart) hasUnreadDeletes() bool { return p.positions == nil && p.task.MayHaveDeletes() }
+
+func (p *taskPart) Refine(ctx context.Context) (Part, error) {
+	if !p.hasUnreadDeletes() {
+		return nil, nil
 	}
-	header := format.header(q.rowType)
-	return Output{
-		measure: func(ctx context.Context) (*joined, error) {
-			body, err := q.body(ctx, task, format)
-			if len(header) == 0 {
-				return join(body), err
+	deleted, err := p.readPositions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &taskPart{reader: p.reader, task: p.task, positions: deleted}, nil
+}
+
+// readPositions returns p.positions, or what it would hold once the deletes are read.
+func (p *taskPart) readPositions(ctx context.Context) (*roaring64.Bitmap, error) {
+	if p.positions != nil {
+		return p.positions, nil
+	}
+	return deletedRows(ctx, p.reader.files, p.task)
+}
+
+func (p *taskPart) Read(ctx context.Context, consumer Consumer) error {
+	positions, err := p.readPositions(ctx)
+	if err != nil {
+		return err
+	}
+	needs := consumer.Needs()
+	chosen := selector{positions: positions, only: p.only, filter: p.reader.filter, validText: true}
+	return p.reader.files.withFile(ctx, p.task.Data, p.reader.rowType, needs.Bytes, func(file *dataFile) error {
+		workers := 1
+		if needs.Parallel {
+			workers = file.workers()
+		}
+		err := file.eachInParallel(ctx, chosen, workers, func() fileVisitor {
+			visit := consumer.NewVisitor()
+			return func(ctx context.Context, batch *fileBatch) error {
+				progress.From(ctx).Add(int64(batch.Rows.Len))
+				return visit(ctx, &batch.Batch)
 			}
-			return join(pieceOf(header), body), err
-		},
-		Stream: func(ctx context.Context, w io.Writer) error {
-			progress.From(ctx).Expect(task.Data.Records)
-			if _, err := w.Write(header); err != nil {
-				return err
-			}
-			return q.writeBody(ctx, w, task, format)
-		},
-	}
-}
-
-// fingerprint covers where some files are read from, and their state. Delete files
-// that a partition shares are left out: asking for each data file would cost too much.
-func (q *query) fingerprint(ctx context.Context, entries ...*iceberg.Entry) (string, error) {
-	prints := []any{q.Identity}
-	for _, entry := range entries {
-		fingerprint, err := q.Files.Fingerprint(ctx, entry)
+		})
 		if err != nil {
-			return "", err
+			return err
 		}
-		prints = append(prints, fingerprint)
-	}
-	return digest(prints...), nil
-}
-
-// body returns a task's rows without a header, so that parts and whole-table files
-// share them.
-func (q *query) body(ctx context.Context, task *iceberg.Task, format Format) (piece, error) {
-	n, err := q.noteOnTask(ctx, task, format)
-	if err == nil && n.key == "" {
-		open := func(ctx context.Context) (storage.File, error) { return q.Files.OpenEntry(ctx, task.Data) }
-		return piece{size: n.size, open: open, stored: true}, nil
-	}
-	return q.pieceFrom(n, func(ctx context.Context, w io.Writer) error { return q.writeBody(ctx, w, task, format) }), err
-}
-
-// noteOnTask is remembered by the task's delete files, which spares reading them.
-func (q *query) noteOnTask(ctx context.Context, task *iceberg.Task, format Format) (note, error) {
-	data, err := q.fingerprint(ctx, task.Data)
-	if err != nil {
-		return note{}, err
-	}
-	rendering := digest(format, q.digest, task.DataDigest(), data)
-	if !task.MayHaveDeletes() {
-		return q.noteOnRows(ctx, rendering, task.Data, format, roaring64.New())
-	}
-	own, err := q.fingerprint(ctx, task.Own...)
-	if err != nil {
-		return note{}, err
-	}
-	return q.remember(ctx, digest(rendering, task.DeletesDigest(), own), func(ctx context.Context) (note, error) {
-		deleted, err := q.deleted(ctx, task)
-		if err != nil {
-			return note{}, err
-		}
-		return q.noteOnRows(ctx, rendering, task.Data, format, deleted)
+		return consumer.Finish()
 	})
 }
 
-// noteOnRows is remembered by which rows are deleted, not by which files say so: a
-// delete that misses the file, or is rewritten, renders nothing again.
-func (q *query) noteOnRows(ctx context.Context, rendering string, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) (note, error) {
-	key := digest(rendering, positionsDigest(deleted))
-	return q.remember(ctx, key, func(ctx context.Context) (note, error) {
-		if size, unchanged, err := q.needsNoChange(ctx, data, format, deleted); unchanged || err != nil {
-			return note{size: size}, err
+// WithoutSharedRows narrows two parts of one data file to the rows that only one of
+// them has, by reading their deletes. A side that has none comes back nil. Any other
+// parts, and nil ones, come back as they are.
+func WithoutSharedRows(ctx context.Context, left, right Part) (onlyLeft, onlyRight Part, err error) {
+	leftTask, isLeftTask := left.(*taskPart)
+	rightTask, isRightTask := right.(*taskPart)
+	if !isLeftTask || !isRightTask || !leftTask.differsOnlyInDeletes(rightTask) {
+		return left, right, nil
+	}
+	leftDeleted, err := leftTask.readPositions(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	rightDeleted, err := rightTask.readPositions(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	onlyLeft = leftTask.narrowedTo(roaring64.AndNot(rightDeleted, leftDeleted))
+	onlyRight = rightTask.narrowedTo(roaring64.AndNot(leftDeleted, rightDeleted))
+	return onlyLeft, onlyRight, nil
+}
+
+func (p *taskPart) differsOnlyInDeletes(other *taskPart) bool {
+	return !p.only && !other.only &&
+		p.reader.digest == other.reader.digest &&
+		p.reader.files.dataset.Identity == other.reader.files.dataset.Identity &&
+		p.task.DataDigest() == other.task.DataDigest()
+}
+
+func (p *taskPart) narrowedTo(positions *roaring64.Bitmap) Part {
+	if positions.IsEmpty() {
+		return nil
+	}
+	return &taskPart{reader: p.reader, task: p.task, positions: positions, only: true}
+}
+
+// positionsDigest identifies a set of positions, however it was built. Nil is empty.
+func positionsDigest(positions *roaring64.Bitmap) string {
+	if positions == nil || positions.IsEmpty() {
+		return ""
+	}
+	hash := sha256.New()
+	iterator := positions.ManyIterator()
+	chunk := make([]uint64, 1024)
+	var data []byte
+	for {
+		count := iterator.NextMany(chunk)
+		if count == 0 {
+			return hex.EncodeToString(hash.Sum(nil))
 		}
-		return q.store(ctx, key, func(ctx context.Context, w io.Writer) error { return q.writeRows(ctx, w, data, format, deleted) })
-	})
-}
-
-func (q *query) writeBody(ctx context.Context, w io.Writer, task *iceberg.Task, format Format) error {
-	deleted, err := q.deleted(ctx, task)
-	if err != nil {
-		return err
+		data, _ = binary.Append(data[:0], binary.LittleEndian, chunk[:count]) // Numbers always encode.
+		hash.Write(data)
 	}
-	if _, unchanged, err := q.needsNoChange(ctx, task.Data, format, deleted); err != nil {
-		return err
-	} else if !unchanged {
-		return q.writeRows(ctx, w, task.Data, format, deleted)
-	}
-	file, err := q.Files.OpenEntry(ctx, task.Data)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(w, storage.ReaderAt(ctx, file))
-	return err
-}
-
-func (q *query) writeRows(ctx context.Context, w io.Writer, data *iceberg.Entry, format Format, deleted *roaring64.Bitmap) error {
-	return q.withFile(ctx, data, q.rowType, format.writeCost(data), func(f *dataFile) error {
-		return format.write(ctx, w, f, selector{positions: deleted, filter: q.filter, validText: true})
-	})
 }

@@ -14,23 +14,23 @@ import (
 // that a data file stores under another name than the schema gives it, or under a name
 // that the schema has since given to a new column. It reads only the file's footer, or
 // in Avro its header.
-func (e *Engine) RenamedColumns(ctx context.Context, table Table, entry *iceberg.Entry) ([]string, error) {
-	q, err := e.newQuery(table, nil)
+func (e *Engine) RenamedColumns(ctx context.Context, dataset Dataset, entry *iceberg.Entry) ([]string, error) {
+	files, err := e.newFileOpener(dataset)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := q.Files.OpenEntry(ctx, entry)
+	stored, err := dataset.Store.OpenEntry(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.Close()
 	fields, err := storedFields(ctx, entry, stored)
 	if err != nil {
-		return nil, q.Files.Blame(entry, err)
+		return nil, files.blame(entry, err)
 	}
-	phrases, err := project.Renamed(fields, q.sourceOf(entry, q.rowType))
+	phrases, err := project.Renamed(fields, files.originOf(entry, dataset.RowType()))
 	if err != nil {
-		return nil, q.Files.Blame(entry, err)
+		return nil, files.blame(entry, err)
 	}
 	return phrases, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // tiedPositions returns what a delete file removes from the one data file that its
 // manifest ties it to.
-func (q *query) tiedPositions(entry *iceberg.Entry, byPath map[string]*roaring64.Bitmap) (*roaring64.Bitmap, error) {
+func (d positionDeletes) tiedPositions(entry *iceberg.Entry, byPath map[string]*roaring64.Bitmap) (*roaring64.Bitmap, error) {
 	data := entry.Deletes.DataFile
 	deleted := roaring64.New()
 	stray := ""
@@ -27,8 +27,8 @@ func (q *query) tiedPositions(entry *iceberg.Entry, byPath map[string]*roaring64
 		return deleted, nil
 	}
 	if deleted.IsEmpty() {
-		return nil, q.Files.Blame(entry, fault.Damaged.Errorf("its manifest ties it to %s, but its rows name %s", data, stray).WithRemedy(deletesRemedy))
+		return nil, d.files.blame(entry, fault.Damaged.Errorf("its manifest ties it to %s, but its rows name %s", data, stray).WithRemedy(deletesRemedy))
 	}
-	q.noticeStrayDelete(entry, stray, data)
+	d.files.warnOfStrayDelete(entry, stray, data)
 	return deleted, nil
 }

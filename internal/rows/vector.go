@@ -25,21 +25,23 @@ const (
 
 // readVector reads a deletion vector where the manifest says it is. It needs no
 // Puffin footer, which some writers leave out.
-func (q *query) readVector(ctx context.Context, entry *iceberg.Entry) (*roaring64.Bitmap, error) {
-	file, err := q.openStored(ctx, entry)
+func readVector(ctx context.Context, files *fileOpener, entry *iceberg.Entry) (*roaring64.Bitmap, error) {
+	file, err := files.openStored(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	offset, length := entry.Deletes.Offset, entry.Deletes.Length
+	offset := entry.Deletes.Offset
+	length := entry.Deletes.Length
 	blame := func(err error) error {
-		return q.Files.Blame(entry, fmt.Errorf("the deletion vector at byte %d: %w", offset, explainEncrypted(ctx, entry, err)))
+		return files.blame(entry, fmt.Errorf("the deletion vector at byte %d: %w", offset, explainEncrypted(ctx, entry, err)))
 	}
 	if offset < 0 || length < 0 || length > min(maxVectorBytes, file.Size()-offset) {
 		return nil, blame(fmt.Errorf("its %d bytes are past the file's end at %d, or over %d MiB", length, file.Size(), maxVectorBytes>>20))
 	}
 	blob := make([]byte, length)
-	if n, err := file.ReadAt(ctx, blob, offset); n < len(blob) {
+	n, err := file.ReadAt(ctx, blob, offset)
+	if n < len(blob) {
 		return nil, blame(err)
 	}
 	positions, err := decodeVector(blob)
@@ -54,7 +56,8 @@ func decodeVector(blob []byte) (_ *roaring64.Bitmap, err error) {
 	if len(blob) < vectorFrame || int(binary.BigEndian.Uint32(blob)) != len(blob)-4-crc32.Size {
 		return nil, errors.New("its length is not what the manifest says")
 	}
-	body, checksum := blob[4:len(blob)-crc32.Size], blob[len(blob)-crc32.Size:]
+	body := blob[4 : len(blob)-crc32.Size]
+	checksum := blob[len(blob)-crc32.Size:]
 	bitmap, ok := bytes.CutPrefix(body, []byte(vectorMagic))
 	if !ok {
 		return nil, errors.New("it does not start as one")
@@ -74,8 +77,10 @@ func decodeBitmaps(data []byte) (*roaring64.Bitmap, error) {
 	if len(data) < countBytes {
 		return nil, errors.New("it holds no bitmap")
 	}
-	checked, kept := make([]byte, countBytes, len(data)), uint64(0)
-	rest, previous := data[countBytes:], int64(-1)
+	checked := make([]byte, countBytes, len(data))
+	kept := uint64(0)
+	rest := data[countBytes:]
+	previous := int64(-1)
 	for range binary.LittleEndian.Uint64(data) {
 		if len(rest) < upperBytes || int64(binary.LittleEndian.Uint32(rest)) <= previous {
 			return nil, errors.New("its bitmaps are cut short, or out of order")
@@ -90,7 +95,8 @@ func decodeBitmaps(data []byte) (*roaring64.Bitmap, error) {
 			return nil, fmt.Errorf("a bitmap is malformed: %w", err)
 		}
 		if !lower.IsEmpty() {
-			checked, kept = append(checked, rest[:upperBytes+size]...), kept+1
+			checked = append(checked, rest[:upperBytes+size]...)
+			kept++
 		}
 		rest = rest[upperBytes+size:]
 	}

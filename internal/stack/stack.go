@@ -16,7 +16,11 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/memory"
 	"bergfs/internal/monitor"
+	"bergfs/internal/query"
+	"bergfs/internal/render"
+	"bergfs/internal/rowdiff"
 	"bergfs/internal/rows"
+	"bergfs/internal/spool"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/local"
 	"bergfs/internal/storage/remote"
@@ -111,14 +115,17 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 		Timeout: config.Timeout,
 		Zone:    config.Zone,
 	})
-	tree.Rows = rows.NewEngine(rows.Options{
-		Memory:    tree.Memory,
-		Disk:      tree.Disk,
-		Monitor:   config.Monitor,
-		ReadBytes: shares.Reading,
-		SortBytes: shares.Sorting,
-	})
+	addRowPath(tree, memory.NewBudgets(shares))
 	return s, nil
+}
+
+// addRowPath gives a tree what plans, reads and renders its rows.
+func addRowPath(tree *nodes.Tree, budgets memory.Budgets) {
+	tree.Rows = rows.NewEngine(rows.Options{Memory: tree.Memory, Monitor: tree.Monitor, Budgets: budgets})
+	differ := rowdiff.New(rowdiff.Options{Disk: tree.Disk, Budgets: budgets})
+	tree.Planner = query.NewPlanner(query.Options{Memory: tree.Memory, Rows: tree.Rows, Differ: differ})
+	rendered := spool.New(spool.Options{Memory: tree.Memory, Disk: tree.Disk, Monitor: tree.Monitor})
+	tree.Renderer = render.New(tree.Memory, rendered)
 }
 
 // Close ends what was started, last first. It logs failures, as nothing is lost by them.

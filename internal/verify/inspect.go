@@ -45,21 +45,21 @@ func (c *check) inspect(ctx context.Context, f file) error {
 func (c *check) decode(ctx context.Context, claim *claim) (int64, error) {
 	// The latest snapshot that has the file has the widest types for it.
 	schema := c.table.SchemaOf(c.table.Snapshots[claim.snapshots.Maximum()])
-	table := rows.Table{Schema: schema, Definitions: c.table.Definitions, NameMapping: c.table.NameMapping, Files: uncached{c.table.Files}}
+	dataset := rows.Dataset{Schema: schema, Definitions: c.table.Definitions, NameMapping: c.table.NameMapping, Store: uncached{c.table.Files}}
 	entry := claim.entry
 	switch {
 	case entry.Content == iceberg.EqualityDeletes || entry.IsVector():
-		return c.Rows.Decode(ctx, table, entry)
+		return c.Rows.Decode(ctx, dataset, entry)
 	case entry.Content == iceberg.PositionDeletes:
 		paths := deletedPaths{}
-		records, err := c.Rows.Inspect(ctx, table, entry, paths)
+		records, err := c.Rows.Inspect(ctx, dataset, entry, paths)
 		if err == nil {
 			claim.deletedPaths = paths.sorted()
 		}
 		return records, err
 	}
 	values := newValueCheck(schema, entry, claim.statistics.unpack())
-	records, err := c.Rows.Inspect(ctx, table, entry, values)
+	records, err := c.Rows.Inspect(ctx, dataset, entry, values)
 	if err != nil {
 		return 0, err
 	}

@@ -28,7 +28,7 @@ func TestAnImportedFile(t *testing.T) {
 		want[i].ID = i + 1
 	}
 	read := func(fields ...iceberg.Field) ([]string, error) {
-		return projecttest.Projected(t, f, fields, project.Source{})
+		return projecttest.Projected(t, f, fields, project.Origin{})
 	}
 	as := func(index int, kind iceberg.Kind) iceberg.Field {
 		return iceberg.Field{ID: index + 1, Name: want[index].Name, Type: iceberg.Type{Kind: kind}}

@@ -49,6 +49,14 @@ func (v *Vector) Reset() {
 	}
 }
 
+// Descend returns the vector that some indexes lead to, through nested structs.
+func (v *Vector) Descend(indexes []int) *Vector {
+	for _, i := range indexes {
+		v = v.Children[i]
+	}
+	return v
+}
+
 // IsNull reports whether a row is null.
 func (v *Vector) IsNull(row int) bool { return len(v.Nulls) > 0 && v.Nulls[row] }
 

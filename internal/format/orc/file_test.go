@@ -26,7 +26,7 @@ func fixture(t testing.TB, name string) column.File {
 
 // values spells one column of a file that has no ids.
 func values(t *testing.T, f column.File, index int, want iceberg.Type) (string, error) {
-	rows, err := projecttest.Projected(t, f, []iceberg.Field{{ID: index + 1, Type: want}}, project.Source{})
+	rows, err := projecttest.Projected(t, f, []iceberg.Field{{ID: index + 1, Type: want}}, project.Origin{})
 	for i, row := range rows {
 		rows[i] = strings.Trim(row[len(`{"":`):len(row)-1], `"`)
 	}
@@ -94,7 +94,7 @@ func TestAFileAsIcebergWritesIt(t *testing.T) {
 	f := fixture(t, "iceberg")
 	assert.Equal(t, "struct<day: date, nanos: timestamptz_ns, pair: fixed[2], shape: geometry, name: string, size: double>",
 		iceberg.Type{Kind: iceberg.Struct, Fields: f.Fields()}.String())
-	rows, err := projecttest.Projected(t, f, f.Fields()[:4], project.Source{})
+	rows, err := projecttest.Projected(t, f, f.Fields()[:4], project.Origin{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{
 		`{"day":"0001-01-01","nanos":"1969-12-31T23:59:58.999999999+00:00","pair":"6161","shape":"6161"}`,

@@ -44,20 +44,20 @@ func (v versions) inside(parent iceberg.Kind, index int, field *iceberg.Field) v
 }
 
 // label returns a copy of a file's fields, with ids for those that lack them.
-func label(stored []iceberg.Field, source Source) ([]iceberg.Field, error) {
-	if goesByPosition(stored, source) {
+func label(stored []iceberg.Field, origin Origin) ([]iceberg.Field, error) {
+	if goesByPosition(stored, origin) {
 		stored = slices.Clone(stored)
 		for i := range stored {
 			stored[i].ID = i + 1
 		}
 	}
-	root := level{kind: iceberg.Struct, schemas: source.Schemas, mapping: source.Mapping, fallback: source.Fallback}
+	root := level{kind: iceberg.Struct, schemas: origin.Schemas, mapping: origin.Mapping, fallback: origin.Fallback}
 	fields, err := root.label(stored)
 	if err != nil || !unlabelled(fields) {
 		return fields, err
 	}
 	names := "the name mapping"
-	if len(source.Mapping) == 0 {
+	if len(origin.Mapping) == 0 {
 		names = "the schema"
 	}
 	return nil, fault.Damaged.Errorf("the file has no field ids, and %s has none of its columns, such as %q", names, fields[0].Name).

@@ -12,20 +12,20 @@ import (
 var hivePlaceholder = regexp.MustCompile(`^_col\d+$`)
 
 // goesByPosition reports whether a file's top-level columns are numbered from 1.
-func goesByPosition(stored []iceberg.Field, source Source) bool {
-	if len(source.Mapping) > 0 || !unlabelled(stored) {
+func goesByPosition(stored []iceberg.Field, origin Origin) bool {
+	if len(origin.Mapping) > 0 || !unlabelled(stored) {
 		return false
 	}
-	if source.Fallback == ByPosition {
+	if origin.Fallback == ByPosition {
 		// Numbering must not leave a column null whose values the file plainly has.
-		return !slices.ContainsFunc(misplaced(stored, source.Schemas), func(f iceberg.Field) bool { return f.ID > len(stored) })
+		return !slices.ContainsFunc(misplaced(stored, origin.Schemas), func(f iceberg.Field) bool { return f.ID > len(stored) })
 	}
 	allInSchema := true
 	for _, field := range stored {
 		if !hivePlaceholder.MatchString(field.Name) {
 			return false
 		}
-		allInSchema = allInSchema && indexOfName(source.Schemas[0], field.Name) >= 0
+		allInSchema = allInSchema && indexOfName(origin.Schemas[0], field.Name) >= 0
 	}
 	return !allInSchema
 }

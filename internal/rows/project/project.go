@@ -10,8 +10,8 @@ import (
 	"bergfs/internal/format/column"
 )
 
-// Source is what the table knows about a data file, beyond the file's contents.
-type Source struct {
+// Origin is what the table knows about a data file, beyond the file's contents.
+type Origin struct {
 	Mapping  iceberg.NameMapping
 	Fallback Fallback
 	// Schemas give the names for columns without ids, in order of preference. They
@@ -74,24 +74,24 @@ func (p place) storedAt(index int) place {
 }
 
 // New plans the reading of stored fields as the struct want.
-func New(stored []iceberg.Field, want *iceberg.Type, source Source) (*Projection, error) {
-	if source.Schemas == nil {
-		source.Schemas = [][]iceberg.Field{want.Fields}
+func New(stored []iceberg.Field, want *iceberg.Type, origin Origin) (*Projection, error) {
+	if origin.Schemas == nil {
+		origin.Schemas = [][]iceberg.Field{want.Fields}
 	}
-	labelled, err := label(stored, source)
+	labelled, err := label(stored, origin)
 	if err != nil {
 		return nil, err
 	}
 	p := &Projection{
 		root:       &node{want: want},
-		constants:  source.Constants,
-		statistics: source.Statistics,
+		constants:  origin.Constants,
+		statistics: origin.Statistics,
 		stored:     map[int]bool{},
 		ranges:     map[int]rangeFunc{},
 		unchanged:  sameFields(stored, want.Fields),
 	}
-	if goesByPosition(stored, source) {
-		p.misplaced = misplaced(stored, source.Schemas)
+	if goesByPosition(stored, origin) {
+		p.misplaced = misplaced(stored, origin.Schemas)
 	}
 	p.noteStored(labelled)
 	if p.picks, err = p.planStruct(p.root, labelled, place{}); err != nil {

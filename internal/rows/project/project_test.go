@@ -43,14 +43,14 @@ func required(f iceberg.Field) iceberg.Field {
 	return f
 }
 
-func mapped(t *testing.T, text string) project.Source {
+func mapped(t *testing.T, text string) project.Origin {
 	mapping, err := iceberg.ParseNameMapping(text)
 	require.NoError(t, err)
-	return project.Source{Mapping: mapping}
+	return project.Origin{Mapping: mapping}
 }
 
-func plan(stored, want fields, source project.Source) (*project.Projection, error) {
-	return project.New(stored, &iceberg.Type{Kind: iceberg.Struct, Fields: want}, source)
+func plan(stored, want fields, origin project.Origin) (*project.Projection, error) {
+	return project.New(stored, &iceberg.Type{Kind: iceberg.Struct, Fields: want}, origin)
 }
 
 // store appends a JSON value as a file's reader would, taking fields by name.
@@ -92,8 +92,8 @@ func apply(t *testing.T, batch *project.Batch, rows string) (string, error) {
 	return strings.Join(projecttest.Spell(wanted), " "), nil
 }
 
-func read(t *testing.T, stored, want fields, source project.Source, rows string) (string, error) {
-	p, err := plan(stored, want, source)
+func read(t *testing.T, stored, want fields, origin project.Origin, rows string) (string, error) {
+	p, err := plan(stored, want, origin)
 	if err != nil {
 		return "", err
 	}
@@ -108,12 +108,12 @@ func TestColumns(t *testing.T) {
 	list := func(id, elementID int, members ...iceberg.Field) iceberg.Field {
 		return nested(id, "l", iceberg.List, nested(elementID, "element", iceberg.Struct, members...))
 	}
-	constant := func(id int, value iceberg.Value) project.Source {
-		return project.Source{Constants: map[int]iceberg.Value{id: value}}
+	constant := func(id int, value iceberg.Value) project.Origin {
+		return project.Origin{Constants: map[int]iceberg.Value{id: value}}
 	}
 	for name, c := range map[string]struct {
 		stored, want     fields
-		source           project.Source
+		origin           project.Origin
 		rows, got, fails string
 	}{
 		"swapped names": {stored: fields{a, b}, want: fields{field(2, "a", "int"), field(1, "b", "int")},
@@ -136,11 +136,11 @@ func TestColumns(t *testing.T) {
 		"a missing required column": {stored: fields{list(1, 2, x)}, want: fields{list(1, 2, required(field(9, "z", "int")))}, fails: `"l.element.z"`},
 		"one id twice":              {stored: fields{a, field(1, "b", "int")}, want: fields{a}, fails: "two columns with the field id 1"},
 
-		"a partition value wins": {stored: fields{a, b}, want: fields{withDefault(a, "7"), b}, source: constant(1, iceberg.IntValue(5)),
+		"a partition value wins": {stored: fields{a, b}, want: fields{withDefault(a, "7"), b}, origin: constant(1, iceberg.IntValue(5)),
 			rows: `{"a":1,"b":2}`, got: `{"a":5,"b":2}`},
-		"a null partition value": {stored: fields{b}, want: fields{withDefault(a, "7")}, source: constant(1, iceberg.Value{}),
+		"a null partition value": {stored: fields{b}, want: fields{withDefault(a, "7")}, origin: constant(1, iceberg.Value{}),
 			rows: `{}`, got: `{"a":null}`},
-		"a partition value in a missing struct": {stored: fields{a}, want: fields{point}, source: constant(5, iceberg.IntValue(5)),
+		"a partition value in a missing struct": {stored: fields{a}, want: fields{point}, origin: constant(5, iceberg.IntValue(5)),
 			rows: `{}`, got: `{"p":{"x":0,"y":5}}`},
 
 		"by position": {stored: fields{bareB, bareA}, want: fields{a, b}, rows: `{"a":1,"b":2}`, got: `{"a":2,"b":1}`},
@@ -149,12 +149,12 @@ func TestColumns(t *testing.T) {
 		"members without ids": {stored: fields{list(3, noID, bareB, bareA)}, want: fields{list(3, 6, a, b, x)},
 			rows: `{"l":[{"a":1,"b":2}]}`, got: `{"l":[{"a":1,"b":2,"x":0}]}`},
 		"a mapping at depth": {stored: fields{field(noID, "a.b", "int"), list(3, noID, x, bareB)}, want: fields{a, list(3, 6, y, x)},
-			source: mapped(t, `[{"field-id": 1, "names": ["a", "a.b"]},
+			origin: mapped(t, `[{"field-id": 1, "names": ["a", "a.b"]},
 				{"field-id": 3, "names": ["other"], "fields": [{"field-id": 6, "names": ["element"], "fields": [{"field-id": 5, "names": ["b"]}]}]}]`),
 			rows: `{"a.b":1,"l":[{"x":2,"b":3}]}`, got: `{"a":1,"l":[{"y":3,"x":2}]}`},
-		"an id outranks the mapping": {stored: fields{bareB, a}, want: fields{a}, source: mapped(t, `[{"field-id": 1, "names": ["b"]}]`),
+		"an id outranks the mapping": {stored: fields{bareB, a}, want: fields{a}, origin: mapped(t, `[{"field-id": 1, "names": ["b"]}]`),
 			rows: `{"a":1,"b":2}`, got: `{"a":1}`},
-		"a mapping of nothing": {stored: fields{bareA}, want: fields{a}, source: mapped(t, `[{"field-id": 1, "names": ["z"]}]`), fails: "no field ids"},
+		"a mapping of nothing": {stored: fields{bareA}, want: fields{a}, origin: mapped(t, `[{"field-id": 1, "names": ["z"]}]`), fails: "no field ids"},
 
 		"unknown elements": {stored: fields{list(1, 2, x)}, want: fields{nested(1, "l", iceberg.List, field(2, "element", "unknown"))},
 			rows: `{"l":[{"x":1}]}`, got: `{"l":[null]}`},
@@ -163,7 +163,7 @@ func TestColumns(t *testing.T) {
 			want: fields{field(1, "v", "variant")}, rows: `{"v":{"metadata":"010000","value":"0c2a"}} {}`, got: `{"v":"0100000c2a"} {"v":null}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := read(t, c.stored, c.want, c.source, c.rows)
+			got, err := read(t, c.stored, c.want, c.origin, c.rows)
 			if c.fails != "" {
 				require.ErrorContains(t, err, c.fails)
 				return
@@ -209,7 +209,7 @@ func TestTypes(t *testing.T) {
 		{"int", "tensor", "1", fails},
 		{"tensor", "int", "null", fails},
 	} {
-		got, err := read(t, fields{field(1, "c", c[0])}, fields{field(1, "c", c[1])}, project.Source{}, `{} {"c":`+c[2]+`}`)
+		got, err := read(t, fields{field(1, "c", c[0])}, fields{field(1, "c", c[1])}, project.Origin{}, `{} {"c":`+c[2]+`}`)
 		if c[3] == fails {
 			assert.ErrorContains(t, err, `column "c"`, c)
 			assert.Equal(t, c[0] == "tensor" || c[1] == "tensor", fault.Is(err, fault.Unsupported), c)
@@ -222,7 +222,7 @@ func TestTypes(t *testing.T) {
 func TestBatchesShareMemoryAndFollowTheirNulls(t *testing.T) {
 	x := field(2, "x", "int")
 	p, err := plan(fields{nested(1, "p", iceberg.Struct, x)},
-		fields{nested(1, "p", iceberg.Struct, x, withDefault(field(3, "y", "int"), "0"))}, project.Source{})
+		fields{nested(1, "p", iceberg.Struct, x, withDefault(field(3, "y", "int"), "0"))}, project.Origin{})
 	require.NoError(t, err)
 	batch := p.NewBatch()
 	spelled := strings.NewReplacer("s", `{"p":{"x":1,"y":0}}`, "n", `{"p":null}`)
@@ -238,12 +238,12 @@ func TestBatchesShareMemoryAndFollowTheirNulls(t *testing.T) {
 
 func TestStoresAndUnchanged(t *testing.T) {
 	a, b := field(1, "a", "decimal(9,2)"), nested(2, "b", iceberg.List, field(3, "element", "int"))
-	source := project.Source{Constants: map[int]iceberg.Value{1: {}}}
+	origin := project.Origin{Constants: map[int]iceberg.Value{1: {}}}
 	for i, stored := range []fields{
 		{a, b}, {b, a}, {b}, {a, b, field(4, "c", "int")}, {field(1, "z", "decimal(9,2)"), b}, {field(1, "a", "decimal(8,2)"), b},
 		{a, nested(2, "b", iceberg.List, field(noID, "element", "int"))},
 	} {
-		p, err := plan(stored, fields{a, b}, source)
+		p, err := plan(stored, fields{a, b}, origin)
 		require.NoError(t, err)
 		assert.Equal(t, []bool{i == 0, i != 2, true, i == 3}, []bool{p.Unchanged(), p.Stores(1), p.Stores(3), p.Stores(4)}, strconv.Itoa(i))
 	}
@@ -279,7 +279,7 @@ func TestRanges(t *testing.T) {
 		p, err := plan(fields{field(9, "dropped", "int"), nested(1, "s", iceberg.Struct, field(2, "c", c.from))}, fields{
 			nested(1, "s", iceberg.Struct, withDefault(field(3, "inner", "int"), "7"), field(2, "c", c.to)),
 			field(4, "absent", "int"), field(5, "partition", "int"), withDefault(field(6, "nan", "double"), `"NaN"`),
-		}, project.Source{Constants: map[int]iceberg.Value{5: iceberg.IntValue(8)}})
+		}, project.Origin{Constants: map[int]iceberg.Value{5: iceberg.IntValue(8)}})
 		require.NoError(t, err)
 		assert.Equal(t, c.to == "timestamp_ns" && c.from == "timestamp", p.Picks()[0].Children[0].Nanos)
 		exact := between(8, 8)

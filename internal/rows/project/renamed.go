@@ -7,13 +7,13 @@ import (
 )
 
 // Renamed returns a phrase for each stored column whose name would mislead someone
-// who reads the file without the table, going by the first of the source's Schemas.
-func Renamed(stored []iceberg.Field, source Source) ([]string, error) {
-	labelled, err := label(stored, source)
+// who reads the file without the table, going by the first of the origin's Schemas.
+func Renamed(stored []iceberg.Field, origin Origin) ([]string, error) {
+	labelled, err := label(stored, origin)
 	if err != nil {
 		return nil, err
 	}
-	return renamedIn(iceberg.Struct, labelled, source.Schemas[0], place{}, place{}), nil
+	return renamedIn(iceberg.Struct, labelled, origin.Schemas[0], place{}, place{}), nil
 }
 
 func renamedIn(parent iceberg.Kind, stored, schema []iceberg.Field, storedAt, schemaAt place) []string {

@@ -13,7 +13,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
-	"bergfs/internal/rows/encode"
+	"bergfs/internal/format/variant"
 )
 
 const (
@@ -53,7 +53,7 @@ func (e *Encoder) Append(dst []byte, v *column.Vector, row int) []byte {
 		data := v.Bytes(row)
 		if kind == iceberg.Variant { // it has many encodings of one value
 			var err error
-			if e.scratch, err = encode.Variant(e.scratch[:0], v, row); err != nil {
+			if e.scratch, err = variant.AppendRow(e.scratch[:0], v, row); err != nil {
 				e.Err = cmp.Or(e.Err, err)
 			}
 			data = e.scratch
@@ -182,7 +182,7 @@ func decodeNested(v *column.Vector, data []byte) []byte {
 // Decoded returns the type in which values come back: variants are JSON text.
 func Decoded(t iceberg.Type) iceberg.Type {
 	if t.Kind == iceberg.Variant {
-		t.Detail = encode.SpelledVariant
+		t.Detail = variant.Spelled
 	}
 	t.Fields = slices.Clone(t.Fields)
 	for i := range t.Fields {

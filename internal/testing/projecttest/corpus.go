@@ -54,7 +54,7 @@ func CheckCorpus(t *testing.T, open Opener, table string) {
 		for _, data := range expected.Snapshots[id].Data {
 			file, err := open.OpenBytes(ReadFile(t, filepath.Join(Corpus, "warehouse", strings.TrimPrefix(data.Path, "s3://lake/"))))
 			require.NoError(t, err, data.Path)
-			rows, err := Projected(t, file, schema.Fields, project.Source{})
+			rows, err := Projected(t, file, schema.Fields, project.Origin{})
 			require.NoError(t, err, data.Path)
 			got = append(got, rows...)
 		}

@@ -89,7 +89,7 @@ func Stored(file column.File) (rows []string, err error) {
 
 // Projected returns a file's rows in the wanted schema. It also checks that each
 // group's ranges hold for its values.
-func Projected(t *testing.T, file column.File, want []iceberg.Field, source project.Source) (rows []string, err error) {
+func Projected(t *testing.T, file column.File, want []iceberg.Field, source project.Origin) (rows []string, err error) {
 	projection, err := project.New(file.Fields(), &iceberg.Type{Kind: iceberg.Struct, Fields: want}, source)
 	if err != nil {
 		return nil, err

@@ -163,6 +163,6 @@ func TestVariants(t *testing.T) {
 		_, err := lines.Append(nil, damaged, []int32{0})
 		assert.ErrorContains(t, err, "variant")
 	}
-	assert.ErrorContains(t, NewTable(damaged.Type.Fields).Add(damaged, []int32{0}), "variant")
+	assert.ErrorContains(t, NewGrid(damaged.Type.Fields).Add(damaged, []int32{0}), "variant")
 	assert.ErrorContains(t, newWorkbook(t, damaged.Type).Add(damaged, []int32{0}), "variant")
 }

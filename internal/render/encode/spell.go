@@ -2,16 +2,12 @@ package encode
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
 	"bergfs/internal/format/variant"
 )
-
-// SpelledVariant is the Detail of a variant type whose vectors hold JSON text.
-const SpelledVariant = "json"
 
 // speller spells single values. It keeps its first error.
 type speller struct {
@@ -71,7 +67,7 @@ func (s *speller) text(dst []byte, v *column.Vector, row int) []byte {
 	case kind == iceberg.List || kind == iceberg.Map:
 		return s.collection(dst, v, row)
 	case kind == iceberg.Variant:
-		spelled, err := Variant(dst, v, row)
+		spelled, err := variant.AppendRow(dst, v, row)
 		if err != nil {
 			s.err = cmp.Or(s.err, err)
 			return dst
@@ -87,18 +83,6 @@ func (s *speller) text(dst []byte, v *column.Vector, row int) []byte {
 		return iceberg.AppendBytes(dst, kind, v.Bytes(row))
 	}
 	return append(dst, "null"...)
-}
-
-// Variant appends the JSON of a variant that is not null.
-func Variant(dst []byte, v *column.Vector, row int) ([]byte, error) {
-	if v.Type.Detail == SpelledVariant {
-		return append(dst, v.Bytes(row)...), nil
-	}
-	dst, err := variant.AppendJSON(dst, v.Bytes(row))
-	if err != nil {
-		return nil, fmt.Errorf("a variant value: %w", err)
-	}
-	return dst, nil
 }
 
 func (s *speller) collection(dst []byte, v *column.Vector, row int) []byte {

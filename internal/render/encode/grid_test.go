@@ -11,7 +11,7 @@ import (
 )
 
 func drawn(t *testing.T, batch *column.Vector) string {
-	table := NewTable(batch.Type.Fields)
+	table := NewGrid(batch.Type.Fields)
 	require.NoError(t, table.Add(batch, everyRow(batch)))
 	require.Equal(t, batch.Len, table.Len())
 	var text strings.Builder

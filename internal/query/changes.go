@@ -1,0 +1,130 @@
+package query
+
+import (
+	"context"
+	"sync/atomic"
+
+	"bergfs/iceberg"
+	"bergfs/internal/memory"
+	"bergfs/internal/parallel"
+	"bergfs/internal/rowdiff"
+	"bergfs/internal/rows"
+	"bergfs/resolver"
+)
+
+const (
+	// changeBytes is about what a change and its tasks take.
+	changeBytes = 256
+	// stepsAtOnce is how many steps are planned side by side.
+	stepsAtOnce = 8
+)
+
+// Changes is a query for the rows that differ between two versions of one table. It
+// holds no plan, so an inode may keep it.
+type Changes struct {
+	planner *Planner
+	scope   Scope
+	diff    resolver.Diff
+	spec    Spec
+	steps   []resolver.Step
+	// labelled says that each step's rows name its commit.
+	labelled bool
+}
+
+// Changes returns the query for the net difference. It reads nothing.
+func (p *Planner) Changes(scope Scope, diff resolver.Diff, spec Spec) *Changes {
+	step := resolver.Step{From: diff.Left.Snapshot, To: diff.Right.Snapshot}
+	return &Changes{planner: p, scope: scope, diff: diff, spec: spec, steps: []resolver.Step{step}}
+}
+
+// Changelog returns the query for the difference that each of some steps makes, labelled
+// with its commit. It reads nothing.
+func (p *Planner) Changelog(scope Scope, diff resolver.Diff, steps []resolver.Step, spec Spec) *Changes {
+	return &Changes{planner: p, scope: scope, diff: diff, spec: spec, steps: steps, labelled: true}
+}
+
+// Source reads nothing: each step is planned when its part is used.
+func (q *Changes) Source() (rows.Source, error) {
+	dataset := DatasetOf(q.diff.Right)
+	rowType := rowdiff.OptionalFields(*dataset.RowType())
+	reader, err := q.planner.options.Rows.NewReader(dataset, rows.ReadOptions{RowType: &rowType, Filter: q.spec.Filter})
+	if err != nil {
+		return nil, err
+	}
+	series := &stepSeries{query: q, reader: reader}
+	layout := rowdiff.Layout{RowType: &rowType, By: q.spec.By, Labelled: q.labelled}
+	return q.planner.options.Differ.Source(q.key(), series, layout), nil
+}
+
+func (q *Changes) key() string {
+	values := []any{q.scope, q.diff.Left.Key(), q.diff.Right.Key(), q.spec.key(), q.labelled}
+	for _, step := range q.steps {
+		if step.To == nil {
+			values = append(values, resolver.Empty)
+		} else {
+			values = append(values, step.To.ID)
+		}
+	}
+	return rows.Digest(values...)
+}
+
+// StoredBytes adds up the data files to be read. It may stop once it is past a limit.
+func (q *Changes) StoredBytes(ctx context.Context, limit int64) (int64, error) {
+	var total atomic.Int64
+	err := parallel.Each(ctx, len(q.steps), stepsAtOnce, func(ctx context.Context, i int) error {
+		if total.Load() > limit {
+			return nil
+		}
+		changes, err := q.planStep(ctx, q.steps[i])
+		for _, change := range changes {
+			total.Add(max(change.Data().Size, 0))
+		}
+		return err
+	})
+	return total.Load(), err
+}
+
+type stepKey struct{ left, right, filter string }
+
+// planStep returns the data files that differ across a step. All queries that cross the
+// same step share the answer.
+func (q *Changes) planStep(ctx context.Context, step resolver.Step) ([]iceberg.Change, error) {
+	diff := step.Diff(q.diff.Right)
+	key := stepKey{left: diff.Left.Key(), right: diff.Right.Key(), filter: q.spec.Filter.String()}
+	return memory.Load(ctx, q.planner.options.Memory, key, func(ctx context.Context) ([]iceberg.Change, error) {
+		changes, _, err := diff.Changes(ctx, q.spec.Filter)
+		memory.Charge(ctx, int64(changeBytes*len(changes)))
+		return changes, err
+	})
+}
+
+// stepSeries is the rowdiff.Series with a comparison for each step of a query.
+type stepSeries struct {
+	query  *Changes
+	reader *rows.Reader
+}
+
+func (s *stepSeries) Len() int { return len(s.query.steps) }
+
+func (s *stepSeries) Comparison(ctx context.Context, i int) (*rowdiff.Comparison, error) {
+	step := s.query.steps[i]
+	changes, err := s.query.planStep(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	comparison := &rowdiff.Comparison{Pairs: make([]rowdiff.Pair, len(changes)), Commit: step.Commit()}
+	for i, change := range changes {
+		comparison.Pairs[i] = rowdiff.Pair{Left: s.partOrNil(change.Before), Right: s.partOrNil(change.After)}
+	}
+	if len(changes) > 0 {
+		comparison.Workers = s.reader.Workers(changes[0].Data())
+	}
+	return comparison, nil
+}
+
+func (s *stepSeries) partOrNil(task *iceberg.Task) rows.Part {
+	if task == nil {
+		return nil
+	}
+	return s.reader.Part(task)
+}

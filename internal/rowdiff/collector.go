@@ -1,0 +1,68 @@
+package rowdiff
+
+import (
+	"context"
+	"encoding/binary"
+
+	"bergfs/iceberg"
+	"bergfs/internal/rows"
+	"bergfs/internal/rows/extsort"
+	"bergfs/internal/rows/rowkey"
+)
+
+// A record is a row as it is sorted: its key, the whole row, and then the length of the
+// key in this many bytes.
+const keyLengthBytes = 4
+
+func splitRecord(record []byte) (key, row []byte) {
+	end := len(record) - keyLengthBytes
+	keyLength := binary.BigEndian.Uint32(record[end:])
+	return record[:keyLength], record[keyLength:end]
+}
+
+// collector is the Consumer that puts the rows of one side into a sorter.
+type collector struct {
+	by      []iceberg.Column
+	buffers chan *extsort.Buffer
+	// count is what each row adds to its record's total.
+	count int32
+}
+
+// read collects the rows of a part, which may be nil.
+func (c *collector) read(ctx context.Context, part rows.Part) error {
+	if part == nil {
+		return nil
+	}
+	return part.Read(ctx, c)
+}
+
+func (c *collector) Needs() rows.Needs { return rows.Needs{Parallel: true} }
+
+func (c *collector) Finish() error { return nil }
+
+func (c *collector) NewVisitor() rows.Visitor {
+	var encoder rowkey.Encoder
+	var record []byte
+	return func(ctx context.Context, batch *rows.Batch) error {
+		buffer := <-c.buffers
+		defer func() { c.buffers <- buffer }()
+		for _, row := range batch.Selected {
+			record = record[:0]
+			for _, column := range c.by {
+				record = encoder.Append(record, batch.Rows.Descend(column.Indexes), int(row))
+			}
+			keyLength := len(record)
+			for _, values := range batch.Rows.Children {
+				record = encoder.Append(record, values, int(row))
+			}
+			if encoder.Err != nil {
+				return batch.Blame(encoder.Err)
+			}
+			record = binary.BigEndian.AppendUint32(record, uint32(keyLength))
+			if err := buffer.Add(ctx, record, c.count); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,71 @@
+package rowdiff
+
+import (
+	"context"
+	"slices"
+
+	"bergfs/iceberg"
+	"bergfs/internal/rows"
+)
+
+// Comparison is the rows of two sides, whose difference is one part of a source.
+type Comparison struct {
+	// Pairs may leave out the parts that both sides have.
+	Pairs []Pair
+	// Workers is how many pairs to read at once.
+	Workers int
+	// Commit labels the changes, if the layout is Labelled.
+	Commit *iceberg.Snapshot
+}
+
+// Pair is a part of each side, one of which may be nil. All rows are compared with all,
+// however they are paired, but two parts of one data file are read only where their
+// deletes differ.
+type Pair struct{ Left, Right rows.Part }
+
+// Between compares all rows of two sources that have the same schema.
+func Between(left, right rows.Source) *Comparison {
+	comparison := &Comparison{Workers: max(left.Workers(), right.Workers())}
+	for i := range left.Len() {
+		comparison.Pairs = append(comparison.Pairs, Pair{Left: left.Part(i)})
+	}
+	for i := range right.Len() {
+		comparison.Pairs = append(comparison.Pairs, Pair{Right: right.Part(i)})
+	}
+	return comparison
+}
+
+// Len makes a comparison the Series of itself alone.
+func (c *Comparison) Len() int { return 1 }
+
+// Comparison implements Series.
+func (c *Comparison) Comparison(context.Context, int) (*Comparison, error) { return c, nil }
+
+// estimate counts the data file of a pair once.
+func (c *Comparison) estimate() rows.Estimate {
+	// No manifest's claim may overflow the sum.
+	const maxPartRows = 1 << 32
+	var total rows.Estimate
+	for _, pair := range c.Pairs {
+		part := pair.Left
+		if part == nil {
+			part = pair.Right
+		}
+		estimate := part.Estimate()
+		estimate.Rows = min(estimate.Rows, maxPartRows)
+		total = total.Add(estimate)
+	}
+	return total
+}
+
+// OptionalFields returns a type in which no field is required but the keys of maps. It
+// lets one side's schema read files from before, or after, a column.
+func OptionalFields(t iceberg.Type) iceberg.Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i := range t.Fields {
+		field := &t.Fields[i]
+		field.Required = t.Kind == iceberg.Map && i == 0
+		field.Type = OptionalFields(field.Type)
+	}
+	return t
+}

@@ -1,0 +1,80 @@
+// Package rowdiff finds the rows that differ between two sides, and is the Source of
+// those changes. It takes the multiset difference, so rows that only moved cancel out.
+// Each side is made of parts, which may belong to any table.
+package rowdiff
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"bergfs/cache"
+	"bergfs/iceberg"
+	"bergfs/internal/memory"
+	"bergfs/internal/rows"
+)
+
+// Options configure a Differ.
+type Options struct {
+	// Disk takes the rows that do not fit in the sorting budget.
+	Disk    *cache.Disk
+	Budgets memory.Budgets
+}
+
+// Differ is safe for concurrent use.
+type Differ struct{ options Options }
+
+// New starts nothing.
+func New(options Options) *Differ { return &Differ{options: options} }
+
+// Series is the comparisons whose changes follow one another in a source: one for a
+// plain diff, and one a commit for a changelog.
+type Series interface {
+	Len() int
+	// Comparison may be asked for many times. Its result is not kept.
+	Comparison(ctx context.Context, i int) (*Comparison, error)
+}
+
+// Layout says what the changes look like.
+type Layout struct {
+	// RowType is the schema of the parts on both sides.
+	RowType *iceberg.Type
+	// By are the columns that pair a delete and an insert into an update. There may be none.
+	By []iceberg.Column
+	// Labelled adds the columns of each comparison's Commit.
+	Labelled bool
+}
+
+// Source returns the changes of a series, with a part for each comparison. The key must
+// cover both the series and the layout. It reads nothing.
+func (d *Differ) Source(key string, series Series, layout Layout) rows.Source {
+	columns := newChangeColumns(layout)
+	if series.Len() == 0 {
+		return rows.Single(key, &columns.schema, rows.EmptyPart{})
+	}
+	return &source{options: d.options, key: key, series: series, columns: columns}
+}
+
+type source struct {
+	options Options
+	key     string
+	series  Series
+	columns *changeColumns
+}
+
+func (s *source) Schema() *iceberg.Type    { return &s.columns.schema }
+func (s *source) Key() string              { return s.key }
+func (s *source) Len() int                 { return s.series.Len() }
+func (s *source) Part(i int) rows.Part     { return &part{source: s, index: i} }
+func (s *source) Estimate() rows.Estimate  { return rows.Estimate{Accuracy: rows.Unknown} }
+func (s *source) Workers() int             { return runtime.GOMAXPROCS(0) + 1 }
+func (s *source) Account() *memory.Account { return nil }
+
+// PartNames sort in the order of the parts.
+func (s *source) PartNames() []string {
+	names := make([]string, s.Len())
+	for i := range names {
+		names[i] = fmt.Sprintf("%09d-%s", i, s.key)
+	}
+	return names
+}

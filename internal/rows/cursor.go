@@ -1,0 +1,169 @@
+package rows
+
+import (
+	"context"
+	"io"
+	"runtime"
+	"sync"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/format/column"
+	"bergfs/internal/parallel"
+	"bergfs/internal/rows/project"
+)
+
+// fileBatch is one worker's Batch of a file, with what is needed to fill it.
+type fileBatch struct {
+	Batch
+	projected *project.Batch
+	// filter is nil where statistics show that every row matches.
+	filter *iceberg.Filter
+}
+
+type fileVisitor func(ctx context.Context, batch *fileBatch) error
+
+// each visits the file's batches in order.
+func (f *dataFile) each(ctx context.Context, chosen selector, visit func(*fileBatch) error) error {
+	return f.eachInParallel(ctx, chosen, 1, func() fileVisitor {
+		return func(_ context.Context, batch *fileBatch) error { return visit(batch) }
+	})
+}
+
+// eachInParallel shares the file's batches among workers, each with a visitor of its own.
+func (f *dataFile) eachInParallel(ctx context.Context, chosen selector, workers int, newVisitor func() fileVisitor) error {
+	c := &cursor{file: f, selector: chosen}
+	defer c.closeGroup()
+	return parallel.Each(ctx, workers, workers, func(ctx context.Context, _ int) error {
+		batch := &fileBatch{Batch: Batch{file: f}, projected: f.NewBatch()}
+		visit := newVisitor()
+		for ctx.Err() == nil {
+			err := c.decode(batch)
+			if isEnd(err) {
+				return nil
+			}
+			if err == nil {
+				err = c.choose(batch)
+			}
+			if err != nil {
+				return f.blame(err)
+			}
+			if err := visit(ctx, batch); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// isEnd tells the end of the rows from a failure, which may wrap io.EOF.
+func isEnd(err error) bool {
+	return err == io.EOF //nolint:errorlint // A wrapped EOF is a failure.
+}
+
+// maxFileWorkers is about where decoding, which takes turns, becomes the limit.
+const maxFileWorkers = 4
+
+// workers returns how many can usefully share the file.
+func (f *dataFile) workers() int {
+	const batchesPerWorker = 8
+	return int(min(1+f.rows/(batchesPerWorker*column.BatchRows), maxFileWorkers, int64(runtime.GOMAXPROCS(0))))
+}
+
+// cursor hands out a file's batches in order. Only decoding is done under its lock.
+type cursor struct {
+	file *dataFile
+	selector
+
+	mu          sync.Mutex
+	reader      column.Reader
+	groupFilter *iceberg.Filter
+	nextGroup   int
+	position    int64
+	batches     int
+	// err is io.EOF at the end.
+	err error
+}
+
+// decode fills a batch with the next stored rows. It returns io.EOF after the last.
+func (c *cursor) decode(batch *fileBatch) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.err == nil {
+		c.err = c.decodeLocked(batch)
+	}
+	return c.err
+}
+
+func (c *cursor) decodeLocked(batch *fileBatch) (err error) {
+	defer fault.Recover(&err)
+	for {
+		for c.reader == nil {
+			if err := c.startGroup(); err != nil {
+				return err
+			}
+		}
+		err := c.reader.Next(batch.projected.Stored)
+		if isEnd(err) {
+			c.closeGroup()
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		batch.Position = c.position
+		batch.Number = c.batches
+		batch.filter = c.groupFilter
+		c.position += int64(batch.projected.Stored.Len)
+		c.batches++
+		return nil
+	}
+}
+
+// startGroup opens the next group, or passes over it if it has nothing to give.
+func (c *cursor) startGroup() (err error) {
+	groups := c.file.Groups()
+	if c.nextGroup == len(groups) {
+		return io.EOF
+	}
+	group := c.nextGroup
+	rows := groups[group]
+	c.nextGroup++
+	if c.countByPosition(c.position, rows) == 0 || c.filter != nil && !c.filter.MayMatch(c.file.ranges(group)) {
+		c.file.opener.engine.groupsSkipped.Add(min(rows, 1))
+		c.position += rows
+		return nil
+	}
+	c.groupFilter = c.filter
+	if c.filter != nil && c.filter.MustMatch(c.file.ranges(group)) {
+		c.groupFilter = nil
+	}
+	c.reader, err = c.file.Read(group, c.file.Picks())
+	return err
+}
+
+func (c *cursor) closeGroup() {
+	if c.reader != nil {
+		c.reader.Close()
+		c.reader = nil
+	}
+}
+
+// choose projects a decoded batch, and selects its rows.
+func (c *cursor) choose(batch *fileBatch) (err error) {
+	batch.Rows, err = batch.projected.Apply()
+	if err != nil {
+		return err
+	}
+	for _, name := range batch.projected.Contradicted {
+		c.file.warnOfColumn(contradictionWarning, name)
+	}
+	batch.Selected = c.selectByPosition(batch.Selected, batch.Position, batch.Rows.Len)
+	if batch.filter != nil {
+		batch.Selected = match(batch.filter, batch.Rows, batch.Selected)
+	}
+	if c.validText {
+		batch.Rows = c.file.validText(batch.Rows)
+	}
+	return nil
+}
