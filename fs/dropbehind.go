@@ -5,8 +5,11 @@ import "sync/atomic"
 const (
 	// largeFile is the size from which a file is not worth holding in memory twice.
 	largeFile = 64 << 20
-	// The kernel's read-ahead stays well within dropLag of the reader.
-	dropLag, dropStep = 8 << 20, 4 << 20
+	// dropLag is how far behind a read pages are kept. The kernel's read-ahead stays
+	// well within it.
+	dropLag = 8 << 20
+	// dropStep is the least that is worth a notification to the kernel.
+	dropStep = 4 << 20
 )
 
 // dropBehind is how far a handle has told the kernel to let go of what was read.
@@ -20,7 +23,8 @@ type dropBehind struct {
 }
 
 // dropPagesBehind drops pages behind a reader that goes through a large file in order.
-// One who jumps about does use them again, and a remote file may have no other copy.
+// It keeps them for a reader that jumps about, which may use them again, and for a remote
+// file, which may have no other copy.
 func (fs *filesystem) dropPagesBehind(file *openFile, offset int64) {
 	if file.Size() < largeFile || file.IsRemote() {
 		return

@@ -94,7 +94,8 @@ func (fs *filesystem) Read(cancel <-chan struct{}, input *fuse.ReadIn, buffer []
 	return result, status
 }
 
-// isWhole guards a splice, which would pass a truncated file off as a short one.
+// isWhole reports whether a local file still has its size. Splicing from one that was
+// truncated would give a short read where there must be an error.
 func isWhole(fd uintptr, size int64) bool {
 	var stat syscall.Stat_t
 	return syscall.Fstat(int(fd), &stat) == nil && stat.Size >= size

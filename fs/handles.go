@@ -2,7 +2,7 @@ package fs
 
 import "sync"
 
-// handles numbers what is open. The zero value is ready for use.
+// handles gives a number to each open file or directory. The zero value is ready for use.
 type handles[T any] struct {
 	mu   sync.RWMutex
 	open map[uint64]T
@@ -29,8 +29,9 @@ func (h *handles[T]) get(number uint64) T {
 func (h *handles[T]) remove(number uint64) T {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	defer delete(h.open, number)
-	return h.open[number]
+	value := h.open[number]
+	delete(h.open, number)
+	return value
 }
 
 func (h *handles[T]) count() int64 {

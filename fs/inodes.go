@@ -41,6 +41,7 @@ type inodeKey struct{ id, identity uint64 }
 
 func (in *inode) item() *vfs.Item { return in.latest.Load() }
 
+// inodeTable holds the inodes that the kernel has looked up and not yet forgotten.
 type inodeTable struct {
 	seed  maphash.Seed
 	limit int
@@ -50,7 +51,8 @@ type inodeTable struct {
 	byNumber map[uint64]*inode
 	byKey    map[inodeKey]*inode
 	last     uint64
-	// nextPrune is the number before which the kernel is not asked again.
+	// nextPrune is the inode number that must be reached before the kernel is asked
+	// again to drop some.
 	nextPrune uint64
 }
 
@@ -79,7 +81,8 @@ func (t *inodeTable) get(number uint64) *inode {
 	return t.byNumber[number]
 }
 
-// add counts a lookup. IsCrowded says that it is time to prune.
+// add counts a lookup of an item, and returns its inode. If isCrowded is set, the caller
+// should ask the kernel to drop some inodes.
 func (t *inodeTable) add(parent *inode, item *vfs.Item) (in *inode, isCrowded bool) {
 	key := inodeKey{id: item.Attributes().ID, identity: maphash.Comparable(t.seed, item.Identity())}
 	t.mu.Lock()
@@ -110,7 +113,7 @@ func (t *inodeTable) forget(number, lookups uint64) {
 	in.lookups -= min(lookups, in.lookups)
 	if in.lookups == 0 {
 		delete(t.byNumber, number)
-		t.unlist(in)
+		t.removeKey(in)
 	}
 }
 
@@ -118,10 +121,10 @@ func (t *inodeTable) forget(number, lookups uint64) {
 func (t *inodeTable) retire(in *inode) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.unlist(in)
+	t.removeKey(in)
 }
 
-func (t *inodeTable) unlist(in *inode) {
+func (t *inodeTable) removeKey(in *inode) {
 	if t.byKey[in.key] == in {
 		delete(t.byKey, in.key)
 	}

@@ -20,10 +20,11 @@ func (*passthrough) unregister(*fuse.Server, int32)       {}
 func stackDepth([]string) int { return 1 }
 
 func awaitMount(server *fuse.Server) error {
-	if err := server.WaitMount(); !errors.Is(err, os.ErrPermission) {
-		return err
+	err := server.WaitMount()
+	if errors.Is(err, os.ErrPermission) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 func widenReadAhead(*mountinfo.Info) {}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -22,47 +21,12 @@ const (
 	readAheadKiB = "1024"
 )
 
-// passthrough lets the kernel read local files without us, at native speed.
-type passthrough struct {
-	// refused is set once the kernel has said that it never will.
-	refused atomic.Bool
-}
-
-// register returns 0 if the file has to be read through us.
-func (p *passthrough) register(server *fuse.Server, fd uintptr) int32 {
-	if p.refused.Load() || server.KernelSettings().Flags64()&fuse.CAP_PASSTHROUGH == 0 {
-		return 0
-	}
-	id, errno := server.RegisterBackingFd(&fuse.BackingMap{Fd: int32(fd)})
-	if errno != 0 {
-		p.refused.Store(errno == syscall.EPERM || errno == syscall.ENOTTY)
-		return 0
-	}
-	return id
-}
-
-func (p *passthrough) unregister(server *fuse.Server, id int32) { _ = server.UnregisterBackingFd(id) }
-
-// stackDepth returns how many of the kernel's two layers of stacked filesystems the mount
-// takes. Passthrough takes one, and a second to reach files that are on overlayfs, as
-// in containers. Only with the first alone can overlayfs sit on the mount.
-func stackDepth(localDirs []string) int {
-	for _, dir := range localDirs {
-		var stat unix.Statfs_t
-		err := unix.Statfs(dir, &stat)
-		if err == nil && stat.Type == unix.OVERLAYFS_SUPER_MAGIC && os.Geteuid() == 0 {
-			return 2
-		}
-	}
-	return 1
-}
-
 // awaitMount has nothing to wait for, as NewServer has mounted and greeted the kernel.
 // WaitMount would open a file of our own, and a process that is killed while it
 // waits for its own answer never ends.
 func awaitMount(*fuse.Server) error { return nil }
 
-// widenReadAhead needs root, and the mount works without it.
+// widenReadAhead ignores a failure, because it needs root and the mount works without it.
 func widenReadAhead(mount *mountinfo.Info) {
 	if mount != nil {
 		_ = os.WriteFile(fmt.Sprintf("/sys/class/bdi/%d:%d/read_ahead_kb", mount.Major, mount.Minor), []byte(readAheadKiB), 0)
@@ -71,7 +35,8 @@ func widenReadAhead(mount *mountinfo.Info) {
 
 func findFusermount() (string, error) {
 	for _, name := range []string{"fusermount3", "/bin/fusermount3", "fusermount", "/bin/fusermount"} {
-		if path, err := exec.LookPath(name); err == nil {
+		path, err := exec.LookPath(name)
+		if err == nil {
 			return path, nil
 		}
 	}
@@ -86,7 +51,8 @@ func hasMountHelper() bool {
 
 // checkFUSE explains what would make mounting fail on this host.
 func checkFUSE(allowOther bool) error {
-	switch err := unix.Access(fuseDevice, unix.R_OK|unix.W_OK); {
+	err := unix.Access(fuseDevice, unix.R_OK|unix.W_OK)
+	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return fault.Unsupported.Errorf("FUSE is not available: there is no %s", fuseDevice).WithRemedy(
 			"run modprobe fuse, or start the container with --device /dev/fuse --cap-add SYS_ADMIN; bergfs ls and bergfs cat work without it")
@@ -99,7 +65,7 @@ func checkFUSE(allowOther bool) error {
 		return fault.Denied.Errorf("only root may let other users into a mount on this host").
 			WithRemedy("add the line user_allow_other to /etc/fuse.conf")
 	}
-	_, err := findFusermount()
+	_, err = findFusermount()
 	return err
 }
 
@@ -110,31 +76,41 @@ func mayAllowOther() bool {
 			return true
 		}
 	}
-	return errors.Is(err, os.ErrPermission) // fusermount3 will tell
+	// If we may not read the file, fusermount3 still can, and reports a refusal itself.
+	return errors.Is(err, os.ErrPermission)
 }
 
 func unmount(dir string, lazy bool) error {
-	flags, option := unix.UMOUNT_NOFOLLOW, "-u"
+	flags := unix.UMOUNT_NOFOLLOW
 	if lazy {
-		flags, option = flags|unix.MNT_DETACH, "-uz"
+		flags |= unix.MNT_DETACH
 	}
 	err := unix.Unmount(dir, flags)
-	if !errors.Is(err, syscall.EPERM) {
-		return err
+	if errors.Is(err, syscall.EPERM) {
+		return unmountWithHelper(dir, lazy)
 	}
+	return err
+}
+
+// unmountWithHelper runs fusermount, which lets users other than root unmount.
+func unmountWithHelper(dir string, lazy bool) error {
 	fusermount, err := findFusermount()
 	if err != nil {
 		return err
 	}
-	// It has no other way to say "busy" than in words.
-	command := exec.Command(fusermount, option, "--", dir)
-	command.Env = []string{"LC_ALL=C"}
-	switch output, err := command.CombinedOutput(); {
-	case err == nil:
-		return nil
-	case strings.Contains(string(output), "busy"):
-		return syscall.EBUSY
-	default:
-		return fmt.Errorf("%s: %w", strings.TrimSpace(string(output)), err)
+	option := "-u"
+	if lazy {
+		option = "-uz"
 	}
+	command := exec.Command(fusermount, option, "--", dir)
+	// It reports a busy mount only in words, so those must be in English.
+	command.Env = []string{"LC_ALL=C"}
+	output, err := command.CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	if strings.Contains(string(output), "busy") {
+		return syscall.EBUSY
+	}
+	return fmt.Errorf("%s: %w", strings.TrimSpace(string(output)), err)
 }

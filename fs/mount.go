@@ -68,7 +68,7 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 		MaxWrite:          maxRead,
 		MaxBackground:     maxBackground,
 		MaxStackDepth:     stackDepth(options.LocalDirs),
-		// It would look up, and so render, every file that is listed.
+		// READDIRPLUS would look up, and so render, every file that is listed.
 		DisableReadDirPlus:       true,
 		ExplicitDataCacheControl: true,
 		Logger:                   slog.NewLogLogger(options.Monitor.Handler(), slog.LevelDebug),
@@ -105,7 +105,10 @@ func (m *Mount) Close() error {
 	}
 	// After a lazy unmount, what is there now may be somebody else's.
 	mount := mountAt(m.dir)
-	if !isOurs(mount) || m.info != nil && mount.Minor != m.info.Minor {
+	if !isOurs(mount) {
+		return nil
+	}
+	if m.info != nil && mount.Minor != m.info.Minor {
 		return nil
 	}
 	return unmount(m.dir, true)

@@ -43,18 +43,12 @@ func Mountpoints() []string {
 // absolute and free of symlinks. Another kind of mount there, such as autofs or a
 // container's volume, is fine.
 func CheckMountpoint(dir string, allowOther bool) error {
-	if mount := mountAt(dir); mount != nil && strings.Contains(mount.FSType, "fuse") {
-		cure := "bergfs unmount " + plaintext.ShellWord(dir)
-		if !isOurs(mount) {
-			cure = "fusermount3 -u " + plaintext.ShellWord(dir)
-		}
-		// Unlike stat, this is never answered from the kernel's cache.
-		if err := syscall.Statfs(dir, new(syscall.Statfs_t)); errors.Is(err, syscall.ENOTCONN) {
-			return fault.Invalid.Errorf("%s is a stale mount: its process is gone", dir).WithRemedy("run: %s", cure)
-		}
-		return fault.Invalid.Errorf("%s is already mounted", dir).WithRemedy("choose another directory, or run: %s", cure)
+	mount := mountAt(dir)
+	if mount != nil && strings.Contains(mount.FSType, "fuse") {
+		return alreadyMountedError(dir, mount)
 	}
-	switch info, err := os.Stat(dir); {
+	info, err := os.Stat(dir)
+	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return fault.Invalid.Errorf("the mountpoint %s does not exist", dir).WithRemedy("run: mkdir -p %s", plaintext.ShellWord(dir))
 	case err != nil:
@@ -69,23 +63,44 @@ func CheckMountpoint(dir string, allowOther bool) error {
 	return checkFUSE(allowOther)
 }
 
+func alreadyMountedError(dir string, mount *mountinfo.Info) error {
+	command := "bergfs unmount " + plaintext.ShellWord(dir)
+	if !isOurs(mount) {
+		command = "fusermount3 -u " + plaintext.ShellWord(dir)
+	}
+	if isStale(dir) {
+		return fault.Invalid.Errorf("%s is a stale mount: its process is gone", dir).WithRemedy("run: %s", command)
+	}
+	return fault.Invalid.Errorf("%s is already mounted", dir).WithRemedy("choose another directory, or run: %s", command)
+}
+
+// isStale reports whether a mount's process is gone. It uses statfs, which unlike stat is
+// never answered from the kernel's cache.
+func isStale(dir string) bool {
+	err := syscall.Statfs(dir, new(syscall.Statfs_t))
+	return errors.Is(err, syscall.ENOTCONN)
+}
+
 // Unmount ends a bergfs mount, also a stale one. A lazy unmount frees the directory
 // at once, and the mount lives on for those who are inside.
 func Unmount(dir string, lazy bool) error {
 	if !isOurs(mountAt(dir)) {
 		mounted := "none is"
-		if dirs := Mountpoints(); len(dirs) > 0 {
+		dirs := Mountpoints()
+		if len(dirs) > 0 {
 			mounted = "these are: " + strings.Join(dirs, ", ")
 		}
 		return fault.Invalid.Errorf("%s is not a bergfs mount", dir).WithRemedy("name a mountpoint; %s", mounted)
 	}
 	err := unmount(dir, lazy)
 	if errors.Is(err, syscall.EBUSY) {
-		if errors.Is(syscall.Statfs(dir, new(syscall.Statfs_t)), syscall.ENOTCONN) {
-			return unmount(dir, true) // nobody can be using a dead mount
+		if isStale(dir) {
+			// Nobody can do anything more with a stale mount, so it is safe to detach.
+			return unmount(dir, true)
 		}
 		return fault.Invalid.Errorf("%s is in use", dir).WithRemedy("leave it and close its files, or run: bergfs unmount --lazy %s", plaintext.ShellWord(dir))
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("unmounting %s: %w", dir, err)
 	}
 	return nil

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// knownThreads is far more than list directories at one time.
+	// knownThreads is far more than the number of threads that list directories at once.
 	knownThreads = 256
-	// threadAge is too short for the kernel to have given a thread's id to another.
+	// threadAge is how long a thread's process is remembered. It is too short for the
+	// kernel to have given the thread's id to another.
 	threadAge = time.Second
 )
 

@@ -14,9 +14,9 @@ const (
 	// signalPoll is how soon Ctrl-C takes effect after a harmless signal, as the
 	// kernel interrupts a request only once.
 	signalPoll = 50 * time.Millisecond
-	// blindGrace is how long a request goes on after an interrupt whose signal we
+	// unseenSignalGrace is how long a request goes on after an interrupt whose signal we
 	// cannot see, as from another container.
-	blindGrace = time.Second
+	unseenSignalGrace = time.Second
 )
 
 // endingSignals are those by which somebody wants a caller to stop. Others, such
@@ -68,7 +68,9 @@ func (r *request) Done() <-chan struct{} {
 	return r.done
 }
 
+// finish stops the watching for signals, once the request has been answered.
 func (r *request) finish() {
+	// This waits for a call of Done that is under way, and keeps a later one from starting.
 	r.watching.Do(func() {})
 	if r.finished != nil {
 		close(r.finished)
@@ -82,9 +84,13 @@ func (r *request) waitForEnd() {
 		return
 	case <-r.interrupt:
 	}
-	for interrupted := time.Now(); ; {
-		pending, visible := pendingSignals(r.thread)
-		if pending&endingSignals != 0 || !visible && time.Since(interrupted) > blindGrace {
+	interrupted := time.Now()
+	for {
+		pending, isVisible := pendingSignals(r.thread)
+		if pending&endingSignals != 0 {
+			return
+		}
+		if !isVisible && time.Since(interrupted) > unseenSignalGrace {
 			return
 		}
 		select {

@@ -6,7 +6,7 @@ import (
 	"bergfs/nodes"
 )
 
-func (fs *filesystem) attributes(number uint64) []nodes.Attribute {
+func (fs *filesystem) extendedAttributes(number uint64) []nodes.Attribute {
 	in := fs.inodes.get(number)
 	if in == nil {
 		return nil
@@ -15,7 +15,7 @@ func (fs *filesystem) attributes(number uint64) []nodes.Attribute {
 }
 
 func (fs *filesystem) GetXAttr(_ <-chan struct{}, header *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
-	for _, attribute := range fs.attributes(header.NodeId) {
+	for _, attribute := range fs.extendedAttributes(header.NodeId) {
 		if attribute.Name == name {
 			return fitInto(dest, attribute.Value)
 		}
@@ -25,7 +25,7 @@ func (fs *filesystem) GetXAttr(_ <-chan struct{}, header *fuse.InHeader, name st
 
 func (fs *filesystem) ListXAttr(_ <-chan struct{}, header *fuse.InHeader, dest []byte) (uint32, fuse.Status) {
 	var names string
-	for _, attribute := range fs.attributes(header.NodeId) {
+	for _, attribute := range fs.extendedAttributes(header.NodeId) {
 		names += attribute.Name + "\x00"
 	}
 	return fitInto(dest, names)

@@ -121,12 +121,12 @@ func (r *Resolver) pointer(name Name) fresh.Question[*catalog.Pointer] {
 	return fresh.Question[*catalog.Pointer]{Keeper: r.answers, Key: pointerKey(name.key()), Fetch: fetch}
 }
 
-// withDeadline leaves time for the error, too, to arrive within the timeout.
+// withDeadline ends a little early, so that the error too arrives within the timeout.
 func (r *Resolver) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, r.options.Timeout*9/10)
 }
 
-// explainTimeout names the flag behind a bare deadline error.
+// explainTimeout turns a bare deadline error into one that names --timeout.
 func (r *Resolver) explainTimeout(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) && fault.Is(err, fault.Damaged) {
 		return fault.Unavailable.Errorf("no answer within %s: %w", r.options.Timeout, err).

@@ -17,7 +17,8 @@ func damaged(what, location string, err error, remedy string) error {
 	return fault.Damaged.Errorf("%w", err).WithRemedy("%s", remedy)
 }
 
-// unreadable is damaged for an error from a store, which names the file itself.
+// unreadable says what kind of file a store could not read. The store's own error
+// already gives its location.
 func unreadable(what string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return fault.Damaged.Errorf("%s is missing: %w", what, err).

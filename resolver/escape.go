@@ -17,7 +17,7 @@ const maxName = 255
 func Escape(name string, also func(i int) bool) string {
 	var escaped strings.Builder
 	for i, c := range []byte(name) {
-		if c == '/' || c == '%' || c < ' ' || c == 0x7f || also(i) {
+		if c == '/' || c == '%' || isControl(c) || also(i) {
 			fmt.Fprintf(&escaped, "%%%02X", c)
 		} else {
 			escaped.WriteByte(c)
@@ -26,6 +26,8 @@ func Escape(name string, also func(i int) bool) string {
 	return escaped.String()
 }
 
+func isControl(c byte) bool { return c < ' ' || c == 0x7f }
+
 // Unescape undoes Escape. A percent sign that starts no escape stands for itself,
 // so that LIKE 'abc%' can be typed as it is.
 func Unescape(name string) string {
@@ -33,16 +35,25 @@ func Unescape(name string) string {
 		return name
 	}
 	var plain strings.Builder
-	for i := 0; i < len(name); i++ {
-		c := name[i]
-		if c == '%' && i+2 < len(name) {
-			if n, err := strconv.ParseUint(name[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(n), i+2
-			}
-		}
+	for name != "" {
+		c, length := firstByte(name)
 		plain.WriteByte(c)
+		name = name[length:]
 	}
 	return plain.String()
+}
+
+// firstByte returns the byte that an escaped name starts with, and the length of its
+// spelling.
+func firstByte(name string) (c byte, length int) {
+	const escapeLength = len("%2F")
+	if name[0] == '%' && len(name) >= escapeLength {
+		n, err := strconv.ParseUint(name[1:escapeLength], 16, 8)
+		if err == nil {
+			return byte(n), escapeLength
+		}
+	}
+	return name[0], 1
 }
 
 // Fit shortens a name that is too long, and keeps it distinct.

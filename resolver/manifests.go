@@ -7,65 +7,33 @@ import (
 
 	"bergfs/cache"
 	"bergfs/iceberg"
-	"bergfs/internal/fault"
 	"bergfs/internal/parallel"
 	"bergfs/internal/storage"
 )
 
-// manifestFileBytes is about what a ManifestFile takes, beyond its path.
-const manifestFileBytes = 320
-
-// Manifests returns the snapshot's manifest list. It must not be modified.
-func (v *Version) Manifests(ctx context.Context) ([]iceberg.ManifestFile, error) {
-	list, listed := v.ManifestList()
-	switch {
-	case v.Snapshot == nil:
-		return nil, nil
-	case v.Snapshot.KeyID != "":
-		return nil, fault.Unsupported.Errorf("snapshot %d is encrypted, with the key %q", v.Snapshot.ID, v.Snapshot.KeyID)
-	case !listed && v.Snapshot.Manifests == nil:
-		return nil, fault.Damaged.Errorf("snapshot %d has no manifest list in the metadata of %s", v.Snapshot.ID, v.Files.Dir).
-			WithRemedy("mount an earlier metadata file from the table's own directory")
-	case !listed:
-		return iceberg.InlineManifests(v.Snapshot), nil
-	}
-	r := v.Files.resolver
-	manifests, err := cache.Load(ctx, r.options.Memory, v.key(), func(ctx context.Context) (*[]iceberg.ManifestFile, int64, error) {
-		r.listReads.Add(1)
-		var manifests []iceberg.ManifestFile
-		var looksCut bool
-		err := v.Files.withContents(ctx, list, func(data []byte) (err error) {
-			manifests, err = iceberg.ReadManifestList(data, v.Snapshot)
-			looksCut = err == nil && !v.Snapshot.Summary().HasTotals() && iceberg.ListLooksCut(data)
-			return v.Files.Damaged(list, err)
-		})
-		if err == nil {
-			err = v.checkList(ctx, list, manifests, looksCut)
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		return &manifests, int64(len(manifests) * (manifestFileBytes + len(list.Path))), nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return *manifests, nil
-}
-
-// manifestKey holds what entries inherit, as well as where they are.
+// manifestKey identifies a decoded manifest. Entries inherit values from the manifest
+// list, so those are part of the key too.
 type manifestKey struct {
-	table, path     string
-	spec            int
-	sequence, adder int64
-	holdsDeletes    bool
+	table, path  string
+	spec         int
+	sequence     int64
+	addedBy      int64
+	holdsDeletes bool
 }
 
 func (v *Version) manifestKey(m *iceberg.ManifestFile) manifestKey {
-	if m.SpecID == iceberg.Absent { // version 1 entries inherit nothing
+	if m.SpecID == iceberg.Absent {
+		// The entries of a version 1 snapshot without a list inherit nothing.
 		return manifestKey{table: v.Files.Identity, path: m.Path, spec: m.SpecID}
 	}
-	return manifestKey{v.Files.Identity, m.Path, m.SpecID, m.Sequence, m.AddedSnapshotID, m.HoldsDeletes}
+	return manifestKey{
+		table:        v.Files.Identity,
+		path:         m.Path,
+		spec:         m.SpecID,
+		sequence:     m.Sequence,
+		addedBy:      m.AddedSnapshotID,
+		holdsDeletes: m.HoldsDeletes,
+	}
 }
 
 // ManifestOf returns the file of a manifest list's entry.
@@ -104,13 +72,14 @@ func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*icebe
 func (v *Version) Scan(ctx context.Context, m *iceberg.ManifestFile, columns func(id int) bool, visit func(*iceberg.Entry, *iceberg.Details) error) error {
 	v.Files.resolver.manifestReads.Add(1)
 	return v.Files.withContents(ctx, ManifestOf(m), func(data []byte) error {
-		var stopped error
+		var visitErr error
 		err := iceberg.ScanManifest(data, m, v.Definitions, columns, func(entry *iceberg.Entry, details *iceberg.Details) error {
-			stopped = visit(entry, details)
-			return stopped
+			visitErr = visit(entry, details)
+			return visitErr
 		})
-		if stopped != nil {
-			return stopped
+		// The visitor's own error is no sign of damage.
+		if visitErr != nil {
+			return visitErr
 		}
 		return v.Files.Damaged(ManifestOf(m), err)
 	})
@@ -142,18 +111,21 @@ func (v *Version) Load(ctx context.Context, keep func(*iceberg.ManifestFile) boo
 // maxFetchedBytes bounds the manifests that one request holds undecoded.
 const maxFetchedBytes = 64 << 20
 
-// eachManifest works on manifests side by side: many if they are remote and small.
+// eachManifest works on several manifests at once, and returns the results in order. It
+// uses more workers for small remote manifests, because those mostly wait.
 func eachManifest[T any](ctx context.Context, v *Version, files []*iceberg.ManifestFile, work func(context.Context, *iceberg.ManifestFile) (T, error)) ([]T, error) {
 	workers := runtime.GOMAXPROCS(0) + 1
 	if len(files) > 0 && !storage.Parse(v.Files.Locate(files[0].Path)).IsLocal() {
 		largest := slices.MaxFunc(files, func(a, b *iceberg.ManifestFile) int { return int(a.Length - b.Length) })
-		workers = max(workers, min(2*parallel.Requests, int(maxFetchedBytes/max(largest.Length, 1))))
+		fitInMemory := int(maxFetchedBytes / max(largest.Length, 1))
+		workers = max(workers, min(2*parallel.Requests, fitInMemory))
 	}
 	results := make([]T, len(files))
-	return results, parallel.Each(ctx, len(files), workers, func(ctx context.Context, i int) (err error) {
+	err := parallel.Each(ctx, len(files), workers, func(ctx context.Context, i int) (err error) {
 		results[i], err = work(ctx, files[i])
 		return err
 	})
+	return results, err
 }
 
 // entriesOf returns pointers to the manifests' entries, and the memory they pin.

@@ -20,55 +20,57 @@ import (
 
 // MetadataFile is one of a table's metadata files.
 type MetadataFile struct {
-	// Location is after relocation.
+	// Location is where the file is read from, after any relocation.
 	Location string
 	storage.Info
 }
 
-type versionsKey loadKey
+type metadataIndexKey loadKey
 
-// versions is a table's metadata files, named once: a streaming table has thousands.
-type versions struct {
+// metadataIndex is a table's metadata files, in order and by name. It is cached, because
+// a streaming table has thousands.
+type metadataIndex struct {
 	files            []MetadataFile
 	stored, unzipped map[string]MetadataFile
 }
 
-// versionBytes is about what a file takes in versions, beyond its location.
-const versionBytes = 500
+// indexedFileBytes is about what a file takes in a metadataIndex, beyond its location.
+const indexedFileBytes = 500
 
 // MetadataFiles returns the table's metadata file and the earlier ones that still
 // exist, oldest first. One that storage refuses to describe is included, without Info.
 func (t *Table) MetadataFiles(ctx context.Context) ([]MetadataFile, error) {
-	found, err := t.versions(ctx)
-	return found.files, err
+	index, err := t.metadataIndex(ctx)
+	return index.files, err
 }
 
 // NamedMetadataFiles returns the same files by their names as stored, or by their
 // UnzippedName. The map must not be modified.
 func (t *Table) NamedMetadataFiles(ctx context.Context, asStored bool) (map[string]MetadataFile, error) {
-	found, err := t.versions(ctx)
+	index, err := t.metadataIndex(ctx)
 	if asStored {
-		return found.stored, err
+		return index.stored, err
 	}
-	return found.unzipped, err
+	return index.unzipped, err
 }
 
-func (t *Table) versions(ctx context.Context) (versions, error) {
+func (t *Table) metadataIndex(ctx context.Context) (metadataIndex, error) {
 	r := t.resolver
 	// Files vanish rarely, and finding out takes a request for each.
 	maxAge := max(r.options.MaxAge, time.Minute)
 	if storage.Parse(t.Location).IsLocal() {
 		maxAge = r.options.MaxAge
 	}
-	key := versionsKey{name: t.Name.key(), location: t.Pointer.Location, version: t.Pointer.Version}
-	found, err := fresh.Question[versions]{Keeper: r.answers, Key: key, Fetch: t.findVersions}.Ask(ctx, maxAge)
-	return found, r.explainTimeout(err)
+	key := metadataIndexKey{name: t.Name.key(), location: t.Pointer.Location, version: t.Pointer.Version}
+	question := fresh.Question[metadataIndex]{Keeper: r.answers, Key: key, Fetch: t.buildMetadataIndex}
+	index, err := question.Ask(ctx, maxAge)
+	return index, r.explainTimeout(err)
 }
 
-func (t *Table) findVersions(ctx context.Context, _ versions) (versions, int64, error) {
+func (t *Table) buildMetadataIndex(ctx context.Context, _ metadataIndex) (metadataIndex, int64, error) {
 	locations, err := t.metadataLocations(ctx)
 	if err != nil {
-		return versions{}, 0, err
+		return metadataIndex{}, 0, err
 	}
 	files := make([]MetadataFile, len(locations))
 	err = parallel.Each(ctx, len(files), parallel.Requests, func(ctx context.Context, i int) error {
@@ -82,11 +84,11 @@ func (t *Table) findVersions(ctx context.Context, _ versions) (versions, int64, 
 		return nil
 	})
 	if err != nil {
-		return versions{}, 0, err
+		return metadataIndex{}, 0, err
 	}
 	files = slices.DeleteFunc(files, func(file MetadataFile) bool { return file.Location == "" })
-	found := versions{files: files, stored: byName(files, nil), unzipped: byName(files, UnzippedName)}
-	return found, int64(len(files) * (versionBytes + len(t.Location))), nil
+	index := metadataIndex{files: files, stored: byName(files, nil), unzipped: byName(files, UnzippedName)}
+	return index, int64(len(files) * (indexedFileBytes + len(t.Location))), nil
 }
 
 func byName(files []MetadataFile, rename func(string) string) map[string]MetadataFile {
@@ -105,7 +107,8 @@ func byName(files []MetadataFile, rename func(string) string) map[string]Metadat
 func UnzippedName(name string) string {
 	const plain = ".metadata.json"
 	for _, zipped := range []string{".gz" + plain, ".gzip" + plain, plain + ".gz"} {
-		if stem, ok := strings.CutSuffix(name, zipped); ok {
+		stem, isZipped := strings.CutSuffix(name, zipped)
+		if isZipped {
 			return stem + plain
 		}
 	}
@@ -132,8 +135,8 @@ func (t *Table) metadataLocations(ctx context.Context) ([]string, error) {
 	return append(forgotten, logged...), nil
 }
 
-// followMetadataLogs finds earlier files where the store refuses to list them: each
-// oldest file has a log of its own.
+// followMetadataLogs finds earlier files in a store that refuses to list them. The oldest
+// file that is known has a metadata log of its own, which names still older ones.
 func (t *Table) followMetadataLogs(ctx context.Context, locations []string) ([]string, error) {
 	for locations[0] != t.Location {
 		recorded, err := t.metadataLogOf(ctx, locations[0])
@@ -183,20 +186,4 @@ func (t *Table) locateAll(recorded, known []string) []string {
 		}
 	}
 	return locations
-}
-
-// ReadMetadataFile returns the JSON in one of the table's metadata files.
-func (f *Files) ReadMetadataFile(ctx context.Context, location string) ([]byte, error) {
-	stored, err := f.readMetadata(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	text, err := iceberg.PlainText(stored)
-	if err == nil {
-		_, err = iceberg.ParseHeader(text)
-	}
-	if err != nil {
-		return nil, damaged("metadata file", location, err, "versions/raw/ has it as it is stored")
-	}
-	return text, nil
 }

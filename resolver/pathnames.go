@@ -15,16 +15,17 @@ const nullValue = "__HIVE_DEFAULT_PARTITION__"
 // no real value's name has.
 const unknownValue = "__UNKNOWN__"
 
-// escapeValue leaves the characters that Java's writers leave, but for "*".
+// escapeValue escapes the same characters as Java's writers do, and "*" too.
 func escapeValue(text string) string {
 	return Escape(text, func(i int) bool {
 		c := text[i]
-		plain := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '_' || c == '.'
-		return !plain
+		isLetter := (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
+		isDigit := c >= '0' && c <= '9'
+		return !isLetter && !isDigit && c != '-' && c != '_' && c != '.'
 	})
 }
 
-// fieldPrefix leaves room for the "=" and some of the value, however long the name.
+// fieldPrefix returns "name=". It cuts a long name, to leave room for some of the value.
 func fieldPrefix(field iceberg.PartitionField) string {
 	name := escapeValue(field.Name)
 	if len(name) > maxName/2 {
@@ -33,7 +34,7 @@ func fieldPrefix(field iceberg.PartitionField) string {
 	return name + "="
 }
 
-// PartitionPath returns the directories of a partition, one a field.
+// PartitionPath returns the directories of a partition, one for each field.
 func PartitionPath(p *iceberg.Partition) []string {
 	names := make([]string, len(p.Values))
 	for i, field := range p.Spec.Fields {
@@ -63,7 +64,8 @@ func mayHoldPath(m *iceberg.ManifestFile, table *iceberg.Definitions, dirs []str
 	}
 	for i, dir := range dirs {
 		if strings.Contains(dir, "~") {
-			continue // it ends in a hash, which tells nothing
+			// The name ends in a hash, so its value is not known.
+			continue
 		}
 		value, ok := strings.CutPrefix(dir, fieldPrefix(spec.Fields[i]))
 		human := new(Unescape(value))
@@ -99,7 +101,7 @@ func FileName(recorded string) string {
 // hasUnsafeByte goes by bytes, not runes, as it runs for each file of a listing.
 func hasUnsafeByte(name string) bool {
 	for _, c := range []byte(name) {
-		if c == '=' || c < ' ' || c == 0x7f {
+		if c == '=' || isControl(c) {
 			return true
 		}
 	}
@@ -109,7 +111,7 @@ func hasUnsafeByte(name string) bool {
 // maxExtension keeps a name with one early dot from being all extension.
 const maxExtension = 16
 
-// uniqueFileName is the name of a file whose plain name another has too.
+// uniqueFileName adds a hash of the recorded path to a name that is shared or too long.
 func uniqueFileName(name, recorded string) string {
 	extension := path.Ext(name)
 	if len(extension) > maxExtension || extension == "." {
@@ -121,19 +123,23 @@ func uniqueFileName(name, recorded string) string {
 // FileNames names files that share a directory. Rename, if not nil, changes each
 // plain name first.
 func FileNames(recorded []string, rename func(string) string) []string {
-	names, owners := make([]string, len(recorded)), map[string]string{}
-	shared := map[string]bool{}
-	for i, path := range recorded {
-		if names[i] = FileName(path); rename != nil {
-			names[i] = rename(names[i])
+	names := make([]string, len(recorded))
+	pathOf := map[string]string{}
+	isShared := map[string]bool{}
+	for i, recordedPath := range recorded {
+		name := FileName(recordedPath)
+		if rename != nil {
+			name = rename(name)
 		}
-		if owner, taken := owners[names[i]]; taken && owner != path {
-			shared[names[i]] = true
+		otherPath, isTaken := pathOf[name]
+		if isTaken && otherPath != recordedPath {
+			isShared[name] = true
 		}
-		owners[names[i]] = path
+		pathOf[name] = recordedPath
+		names[i] = name
 	}
 	for i, name := range names {
-		if shared[name] || len(name) > maxName {
+		if isShared[name] || len(name) > maxName {
 			names[i] = uniqueFileName(name, recorded[i])
 		}
 	}

@@ -18,7 +18,8 @@ import (
 // Options configure a Resolver.
 type Options struct {
 	Catalog catalog.Catalog
-	// Store returns the store for one table, which was found in a directory, or "".
+	// Store returns the store for one table. If tableDir is not "", the table may read
+	// from that directory even though it is outside the source.
 	Store   func(tableDir string, access *storage.Access) storage.Store
 	Remaps  []Remap
 	Memory  *cache.Memory
@@ -40,7 +41,7 @@ type Resolver struct {
 	metadataReads, listReads, manifestReads, fileOpens *monitor.Counter
 }
 
-// New reads nothing.
+// New returns a Resolver. It reads nothing until it is asked a question.
 func New(options Options) *Resolver {
 	options.Remaps = longestFirst(options.Remaps)
 	counter := options.Monitor.Counter

@@ -16,17 +16,18 @@ const (
 )
 
 var (
-	snapshotID = regexp.MustCompile(`^-?\d+$`)
-	pinned     = regexp.MustCompile(`^(empty|-?\d+)(?:\+schema(\d{1,9}))?$`)
-	ancestor   = regexp.MustCompile(`^(.+)~(\d{0,9})$`)
+	snapshotIDPattern = regexp.MustCompile(`^-?\d+$`)
+	pinnedPattern     = regexp.MustCompile(`^(empty|-?\d+)(?:\+schema(\d{1,9}))?$`)
+	ancestorPattern   = regexp.MustCompile(`^(.+)~(\d{0,9})$`)
 )
 
-// IsPinned reports whether a revision is an id form, whose meaning cannot change.
-func IsPinned(revision string) bool { return pinned.MatchString(revision) }
+// IsPinned reports whether a revision is a snapshot id or empty, with or without
+// +schema<N>. The meaning of such a revision cannot change.
+func IsPinned(revision string) bool { return pinnedPattern.MatchString(revision) }
 
 // RefName spells a ref so that it cannot be taken for another kind of revision.
 func RefName(name string) string {
-	reserved := name == Current || name == Empty || snapshotID.MatchString(name)
+	reserved := name == Current || name == Empty || snapshotIDPattern.MatchString(name)
 	return Fit(Escape(name, func(i int) bool {
 		switch name[i] {
 		case '~', '+':
@@ -39,19 +40,23 @@ func RefName(name string) string {
 }
 
 // Resolve reads a revision: a snapshot id, a ref, current, empty or @<time>,
-// followed by any number of ~N; or an id form with +schema<N>.
+// followed by any number of ~N; or a snapshot id or empty, followed by +schema<N>.
 func (t *Table) Resolve(revision string) (*Version, error) {
-	if m := pinned.FindStringSubmatch(revision); m != nil {
-		return t.resolvePinned(m[1], m[2])
+	pinned := pinnedPattern.FindStringSubmatch(revision)
+	if pinned != nil {
+		return t.resolvePinned(pinned[1], pinned[2])
 	}
-	// A ref that was too long ends in a hash, which may look like ~N.
-	if ref, ok := t.findRef(revision); ok {
+	// Refs come before ~N, because a name that was too long ends in ~ and a hash.
+	ref, isRef := t.findRef(revision)
+	if isRef {
 		return t.resolveRef(revision, ref)
 	}
-	if m := ancestor.FindStringSubmatch(revision); m != nil {
-		return t.resolveAncestor(m[1], m[2])
+	ancestor := ancestorPattern.FindStringSubmatch(revision)
+	if ancestor != nil {
+		return t.resolveAncestor(ancestor[1], ancestor[2])
 	}
-	if moment, ok := strings.CutPrefix(revision, "@"); ok {
+	moment, isTime := strings.CutPrefix(revision, "@")
+	if isTime {
 		return t.At(moment)
 	}
 	if revision == Current {
@@ -90,21 +95,26 @@ func (t *Table) resolvePinned(id, schemaID string) (*Version, error) {
 		return nil, fault.NotFound.Errorf("unknown schema %s", schemaID).WithRemedy("metadata.json lists the schemas")
 	}
 	version := t.version(snapshot, schema)
-	// A snapshot that records no schema follows the current one, unless pinned so.
+	// A snapshot that records no schema follows the current one, so its name must
+	// keep the +schema<N> to stay pinned.
 	version.ownSchema = version.ownSchema && snapshot != nil && snapshot.SchemaID != nil
 	return version, nil
 }
 
+// findRef returns the ref that a file name stands for.
 func (t *Table) findRef(spelling string) (iceberg.Ref, bool) {
-	if name := Unescape(spelling); RefName(name) == spelling {
-		if ref, ok := t.Refs[name]; ok {
-			return ref, true
-		}
+	name := Unescape(spelling)
+	ref, exists := t.Refs[name]
+	// A name may be escaped further than RefName would. Without any escape, it must not
+	// be one that is reserved.
+	if exists && (RefName(name) == spelling || strings.Contains(spelling, "%")) {
+		return ref, true
 	}
-	// The name is too long to be whole, or is escaped in another way.
-	for name, ref := range t.Refs {
-		if MayBeCut(spelling) && RefName(name) == spelling || strings.Contains(spelling, "%") && name == Unescape(spelling) {
-			return ref, true
+	if MayBeCut(spelling) {
+		for name, ref := range t.Refs {
+			if RefName(name) == spelling {
+				return ref, true
+			}
 		}
 	}
 	return iceberg.Ref{}, false
@@ -112,19 +122,23 @@ func (t *Table) findRef(spelling string) (iceberg.Ref, bool) {
 
 // Ref resolves only the name of a branch or a tag, which may be followed by ~N.
 func (t *Table) Ref(spelling string) (*Version, error) {
-	if ref, ok := t.findRef(spelling); ok {
+	ref, isRef := t.findRef(spelling)
+	if !isRef {
+		// refs/ holds nothing else, so a name needs no escape to be told from an id.
+		ref, isRef = t.Refs[spelling]
+	}
+	if isRef {
 		return t.resolveRef(spelling, ref)
 	}
-	// refs/ holds nothing else, so a name needs no escape to be told from an id.
-	if ref, ok := t.Refs[spelling]; ok {
-		return t.resolveRef(spelling, ref)
+	ancestor := ancestorPattern.FindStringSubmatch(spelling)
+	if ancestor == nil {
+		return nil, fault.ErrNoEntry
 	}
-	if m := ancestor.FindStringSubmatch(spelling); m != nil {
-		if _, ok := t.findRef(m[1]); ok {
-			return t.resolveAncestor(m[1], m[2])
-		}
+	_, isRef = t.findRef(ancestor[1])
+	if !isRef {
+		return nil, fault.ErrNoEntry
 	}
-	return nil, fault.ErrNoEntry
+	return t.resolveAncestor(ancestor[1], ancestor[2])
 }
 
 func (t *Table) resolveRef(spelling string, ref iceberg.Ref) (*Version, error) {
@@ -149,10 +163,11 @@ func (t *Table) resolveAncestor(base, generations string) (*Version, error) {
 		count = number(generations)
 	}
 	snapshot := version.Snapshot
-	// Past the table's own length, the parents go round in a circle.
-	for step := 0; step < count; step++ {
+	for step := range count {
+		// More steps than there are snapshots mean that the parents form a cycle.
+		isInCycle := step > len(t.Snapshots)
 		switch {
-		case snapshot == nil || step > len(t.Snapshots):
+		case snapshot == nil || isInCycle:
 			return nil, fault.NotFound.Errorf("%s~%d is before the first commit", base, count).WithRemedy("log.txt shows the history")
 		case snapshot.ParentID != nil && t.Parent(snapshot) == nil:
 			return nil, fault.NotFound.Errorf("the parent of snapshot %d, %d, has expired", snapshot.ID, *snapshot.ParentID).

@@ -52,7 +52,7 @@ func (s Step) Commit() *iceberg.Snapshot {
 func (t *Table) Route(left, right *iceberg.Snapshot) Route {
 	route := t.routeByParents(left, right)
 	for i, step := range route.Steps {
-		if step.Gap || step.From != nil && step.To != nil {
+		if step.Gap || (step.From != nil && step.To != nil) {
 			continue
 		}
 		reason := t.doubtAboutFirstCommit(step.Commit())
@@ -83,24 +83,28 @@ func (t *Table) doubtAboutFirstCommit(snapshot *iceberg.Snapshot) string {
 
 func (t *Table) routeByParents(left, right *iceberg.Snapshot) Route {
 	if left != nil && right != nil && left == t.Parent(right) {
-		return Route{Relation: Ancestor, Steps: []Step{{From: left, To: right}}} // no need to walk the history
+		// Most diffs are of one commit, and need no walk through the history.
+		return Route{Relation: Ancestor, Steps: []Step{{From: left, To: right}}}
 	}
-	down, up := slices.Collect(t.Ancestry(left)), slices.Collect(t.Ancestry(right))
+	// Each side's commits are newest first. Those that both have are taken off the end.
+	onlyLeft := slices.Collect(t.Ancestry(left))
+	onlyRight := slices.Collect(t.Ancestry(right))
 	var base *iceberg.Snapshot
-	for len(down) > 0 && len(up) > 0 && down[len(down)-1] == up[len(up)-1] {
-		base, down, up = up[len(up)-1], down[:len(down)-1], up[:len(up)-1]
+	for len(onlyLeft) > 0 && len(onlyRight) > 0 && oldest(onlyLeft) == oldest(onlyRight) {
+		base = oldest(onlyRight)
+		onlyLeft = withoutOldest(onlyLeft)
+		onlyRight = withoutOldest(onlyRight)
 	}
-	isCut := func(line []*iceberg.Snapshot) bool { return len(line) > 0 && line[len(line)-1].ParentID != nil }
-	if base == nil && (isCut(down) || isCut(up)) {
-		return t.routeAcrossGap(left, right, down, up)
+	if base == nil && (endsInExpired(onlyLeft) || endsInExpired(onlyRight)) {
+		return t.routeAcrossGap(left, right, onlyLeft, onlyRight)
 	}
-	route := Route{Steps: append(t.undo(down), t.redo(up)...)}
+	route := Route{Steps: append(t.undo(onlyLeft), t.redo(onlyRight)...)}
 	switch {
 	case len(route.Steps) == 0:
 		route.Relation = Same
-	case len(down) == 0:
+	case len(onlyLeft) == 0:
 		route.Relation = Ancestor
-	case len(up) == 0:
+	case len(onlyRight) == 0:
 		route.Relation = Descendant
 		route.Warnings = []string{"The left side is the later one, so the changelog undoes commits, newest first. " + undoneRows}
 	default:
@@ -111,18 +115,28 @@ func (t *Table) routeByParents(left, right *iceberg.Snapshot) Route {
 	return route
 }
 
+func oldest(commits []*iceberg.Snapshot) *iceberg.Snapshot { return commits[len(commits)-1] }
+
+func withoutOldest(commits []*iceberg.Snapshot) []*iceberg.Snapshot { return commits[:len(commits)-1] }
+
+// endsInExpired reports whether a whole line of ancestors stops short of a first commit.
+func endsInExpired(commits []*iceberg.Snapshot) bool {
+	return len(commits) > 0 && oldest(commits).ParentID != nil
+}
+
 const undoneRows = "An undone commit's rows carry its _snapshot_id, with inserts and deletes swapped."
 
 // routeAcrossGap follows the later side's history as far as it goes, and jumps the rest.
-func (t *Table) routeAcrossGap(left, right *iceberg.Snapshot, down, up []*iceberg.Snapshot) Route {
+func (t *Table) routeAcrossGap(left, right *iceberg.Snapshot, onlyLeft, onlyRight []*iceberg.Snapshot) Route {
 	route := Route{Relation: Unconnected}
 	var jump Step
-	if right == nil || left != nil && left.TimestampMs > right.TimestampMs {
-		jump = Step{From: down[len(down)-1], To: right, Undo: true, Gap: true}
-		route.Steps = append(t.undo(down[:len(down)-1]), jump)
+	isLeftLater := right == nil || (left != nil && left.TimestampMs > right.TimestampMs)
+	if isLeftLater {
+		jump = Step{From: oldest(onlyLeft), To: right, Undo: true, Gap: true}
+		route.Steps = append(t.undo(withoutOldest(onlyLeft)), jump)
 	} else {
-		jump = Step{From: left, To: up[len(up)-1], Gap: true}
-		route.Steps = append([]Step{jump}, t.redo(up[:len(up)-1])...)
+		jump = Step{From: left, To: oldest(onlyRight), Gap: true}
+		route.Steps = append([]Step{jump}, t.redo(withoutOldest(onlyRight))...)
 	}
 	route.Warnings = []string{fmt.Sprintf("These versions are not known to be ancestor and descendant, because commits between them have expired. "+
 		"The changelog gives all that differs between %s and %s as one step, under _snapshot_id %d, whichever commits made it.",
@@ -133,7 +147,7 @@ func (t *Table) routeAcrossGap(left, right *iceberg.Snapshot, down, up []*iceber
 	return route
 }
 
-// undo and redo take commits newest first.
+// undo returns the steps that take back some commits, which are given newest first.
 func (t *Table) undo(commits []*iceberg.Snapshot) (steps []Step) {
 	for _, commit := range commits {
 		steps = append(steps, Step{From: commit, To: t.Parent(commit), Undo: true})
@@ -141,6 +155,7 @@ func (t *Table) undo(commits []*iceberg.Snapshot) (steps []Step) {
 	return steps
 }
 
+// redo returns the steps that make some commits, which are given newest first.
 func (t *Table) redo(commits []*iceberg.Snapshot) (steps []Step) {
 	for _, commit := range slices.Backward(commits) {
 		steps = append(steps, Step{From: t.Parent(commit), To: commit})
@@ -150,7 +165,9 @@ func (t *Table) redo(commits []*iceberg.Snapshot) (steps []Step) {
 
 // Diff returns a step's two sides, to be read as another version of the table is.
 func (s Step) Diff(like *Version) Diff {
-	left, right := *like, *like
-	left.Snapshot, right.Snapshot = s.From, s.To
-	return Diff{&left, &right}
+	left := *like
+	left.Snapshot = s.From
+	right := *like
+	right.Snapshot = s.To
+	return Diff{Left: &left, Right: &right}
 }

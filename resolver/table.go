@@ -11,14 +11,13 @@ import (
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
 	"bergfs/internal/fresh"
-	"bergfs/internal/storage"
 )
 
 const (
-	// recheckAge limits how often a name that is missing sends us to the catalog
-	// early.
+	// recheckAge limits how often a missing name makes us ask the catalog again.
 	recheckAge = 20 * time.Millisecond
-	// A table takes about three times its JSON: the text, and that decoded.
+	// tableBytesPerByte is the memory that a table takes for each byte of its JSON, since
+	// it holds both the text and what was decoded from it.
 	tableBytesPerByte = 3
 )
 
@@ -80,6 +79,7 @@ func (r *Resolver) lastGood(name Name) *Table {
 	return cache.Get[Table](r.options.Memory, lastGoodKey(name.key()))
 }
 
+// readable turns a table that cannot be read into its error.
 func readable(table *Table, err error) (*Table, error) {
 	if err == nil && table.Err != nil {
 		return nil, table.Err
@@ -127,12 +127,12 @@ func (r *Resolver) table(ctx context.Context, name Name, maxAge time.Duration) (
 	}
 	good := r.lastGood(name)
 	if good != nil && good.isAt(pointer) {
-		return good.explainedBy(pointer), nil
+		return good.withReasonOf(pointer), nil
 	}
 	// A broken file is read again from time to time, as somebody may have restored it.
 	broken := cache.Get[Table](r.options.Memory, brokenKey(name.key()))
 	if broken != nil && broken.isAt(pointer) && r.answers.IsFresh(broken.loaded, maxAge) {
-		return broken.explainedBy(pointer), nil
+		return broken.withReasonOf(pointer), nil
 	}
 	key := loadKey{name: name.key(), location: pointer.Location, version: pointer.Version}
 	return r.loads.Do(ctx, key, func(ctx context.Context) (*Table, error) {
@@ -154,47 +154,18 @@ func (r *Resolver) remember(table *Table) {
 	cache.Put(r.options.Memory, lastGoodKey(table.Name.key()), table, size)
 }
 
+// isAt reports whether the table was read from the file that a pointer names.
 func (t *Table) isAt(pointer *catalog.Pointer) bool {
 	return t.Pointer.Location == pointer.Location && t.Pointer.Version == pointer.Version && t.Pointer.Access == pointer.Access
 }
 
-// explainedBy returns the table with the latest reason for choosing its file.
-func (t *Table) explainedBy(pointer *catalog.Pointer) *Table {
+// withReasonOf returns the table with a later pointer to the same file, whose reason for
+// choosing that file may have changed.
+func (t *Table) withReasonOf(pointer *catalog.Pointer) *Table {
 	if t.Pointer.Reason == pointer.Reason && slices.Equal(t.Pointer.Warnings, pointer.Warnings) {
 		return t
 	}
 	same := *t
 	same.Pointer = pointer
 	return &same
-}
-
-func (r *Resolver) load(ctx context.Context, name Name, pointer *catalog.Pointer, previous *Table) *Table {
-	t := &Table{Name: name, Pointer: pointer, resolver: r, loaded: r.answers.Now()}
-	t.Location = relocation(r.options.Remaps).apply(pointer.Location)
-	t.Files = r.newFiles(t.Location, pointer.Access)
-
-	// A catalog cannot make a local directory readable just by naming it: there
-	// must be a table there.
-	stored := pointer.Metadata
-	if stored == nil || storage.Parse(t.Location).IsLocal() {
-		if stored, t.Err = t.Files.readMetadata(ctx, t.Location); t.Err != nil {
-			return t
-		}
-	}
-	var err error
-	if t.Text, err = iceberg.PlainText(stored); err == nil {
-		t.Metadata, err = iceberg.ParseMetadata(t.Text)
-	}
-	if err != nil {
-		t.Err = damaged("metadata file", t.Location, err, "mount an earlier metadata file from its directory; if no engine can read this one either, restore it")
-		return t
-	}
-	if previous != nil && previous.UUID == t.UUID && previous.SameDefinitions(t.Definitions) {
-		t.Definitions = previous.Definitions // kernel inodes keep old versions alive, so share what we can
-	}
-	t.Files.adopt(t, previous)
-	for _, warning := range t.Warnings {
-		r.options.Monitor.WarnOnce(t.Files.Identity+warning, "a table's metadata has a flaw", "table", t.Files.Dir, "cause", warning)
-	}
-	return t
 }

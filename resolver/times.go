@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,7 +32,8 @@ var timeUnits = map[string]time.Duration{
 // errors are fault.Invalid.
 func parseTime(text string, zone *time.Location, now time.Time) (time.Time, error) {
 	text = strings.TrimSpace(text)
-	switch lower := strings.ToLower(text); {
+	lower := strings.ToLower(text)
+	switch {
 	case lower == "now":
 		return now, nil
 	case lower == "yesterday":
@@ -50,16 +52,21 @@ func unreadableTime(text string) error {
 }
 
 func parseAgo(text string, now time.Time) (time.Time, error) {
-	for _, span := range timeSpan.FindAllStringSubmatch(strings.TrimSuffix(strings.ToLower(text), "ago"), -1) {
-		name := span[2]
-		if len(name) > len("ms") {
-			name = strings.TrimSuffix(name, "s")
+	spans := strings.TrimSuffix(strings.ToLower(text), "ago")
+	for _, span := range timeSpan.FindAllStringSubmatch(spans, -1) {
+		count := span[1]
+		unit := span[2]
+		// A plural is the same unit, but "ms" is not the plural of "m".
+		if len(unit) > len("ms") {
+			unit = strings.TrimSuffix(unit, "s")
 		}
-		// "3M" could be months.
-		if timeUnits[name] == 0 || name == "m" && strings.Contains(text, span[1]+"M") && !strings.HasSuffix(text, "AGO") {
+		// "3M" could be months, unless the whole text is in capitals.
+		mayBeMonths := unit == "m" && strings.Contains(text, count+"M") && !strings.HasSuffix(text, "AGO")
+		if timeUnits[unit] == 0 || mayBeMonths {
 			return time.Time{}, unreadableTime(text)
 		}
-		seconds := int64(number(span[1])) * int64(timeUnits[name]/time.Second)
+		// A Duration would overflow at 292 years.
+		seconds := int64(number(count)) * int64(timeUnits[unit]/time.Second)
 		now = time.Unix(now.Unix()-seconds, int64(now.Nanosecond()))
 	}
 	return now, nil
@@ -78,7 +85,8 @@ func parseDigits(text string, zone *time.Location) (time.Time, error) {
 	case 4, 6:
 		return time.Time{}, fault.Invalid.Errorf("%q could be a year, a month or epoch seconds", text).WithRemedy("write a whole date, like 2026-03-05")
 	case 10, 12:
-		if _, err := parseCalendar(whole[:8]+"T"+whole[8:], time.UTC); err == nil && strings.HasPrefix(text, "20") {
+		_, err := parseCalendar(whole[:8]+"T"+whole[8:], time.UTC)
+		if err == nil && strings.HasPrefix(text, "20") {
 			return time.Time{}, fault.Invalid.Errorf("%q could be a date and time, or an epoch time", text).
 				WithRemedy("put a T between the date and the time")
 		}
@@ -89,39 +97,90 @@ func parseDigits(text string, zone *time.Location) (time.Time, error) {
 	return time.Unix(n, int64(nanoseconds(fraction))), nil
 }
 
+// calendarFields are the parts of a text that calendarTime matched. Any may be "".
+type calendarFields struct {
+	year, month, day               string
+	hour, minute, second, fraction string
+	// utc is Z, UTC or GMT, and zoneName a name such as Europe/Berlin.
+	utc, zoneName                    string
+	sign, offsetHours, offsetMinutes string
+}
+
+func matchCalendar(text string) (calendarFields, bool) {
+	groups := calendarTime.FindStringSubmatch(text)
+	if groups == nil {
+		return calendarFields{}, false
+	}
+	return calendarFields{
+		year: groups[1],
+		// The month and the day have one group each with hyphens, and one without.
+		month:         groups[2] + groups[4],
+		day:           groups[3] + groups[5],
+		hour:          groups[6],
+		minute:        groups[7],
+		second:        groups[8],
+		fraction:      groups[9],
+		utc:           groups[10],
+		sign:          groups[11],
+		offsetHours:   groups[12],
+		offsetMinutes: groups[13],
+		zoneName:      groups[14],
+	}, true
+}
+
+// wallTime returns what the clock shows, as if it were in UTC, or false if no clock can.
+func (f calendarFields) wallTime() (time.Time, bool) {
+	wall := time.Date(number(f.year), time.Month(number(f.month)), number(f.day),
+		number(f.hour), number(f.minute), number(f.second), nanoseconds(f.fraction), time.UTC)
+	// time.Date carries what is out of range over into the next day or month.
+	isSameDate := int(wall.Month()) == number(f.month) && wall.Day() == number(f.day)
+	return wall, isSameDate && number(f.minute) <= 59 && number(f.second) <= 59
+}
+
+// offset returns the offset from UTC, which is 0 if there is none, or false if it is wrong.
+func (f calendarFields) offset() (time.Duration, bool) {
+	// In 2026-03-05-09, as hour partitions are named, the 09 is no offset.
+	followsDate := f.sign != "" && f.hour == ""
+	if followsDate || number(f.offsetHours) > 18 || number(f.offsetMinutes) > 59 {
+		return 0, false
+	}
+	hours := time.Duration(number(f.sign+f.offsetHours)) * time.Hour
+	minutes := time.Duration(number(f.sign+f.offsetMinutes)) * time.Minute
+	return hours + minutes, true
+}
+
 func parseCalendar(text string, zone *time.Location) (time.Time, error) {
-	m := calendarTime.FindStringSubmatch(text)
-	if m == nil {
+	fields, isMatched := matchCalendar(text)
+	if !isMatched {
 		return time.Time{}, unreadableTime(text)
 	}
-	month, dayOfMonth, hour, minute, second := number(m[2]+m[4]), number(m[3]+m[5]), number(m[6]), number(m[7]), number(m[8])
-	wall := time.Date(number(m[1]), time.Month(month), dayOfMonth, hour, minute, second, nanoseconds(m[9]), time.UTC)
-	utc, sign, zoneHours, zoneMinutes, zoneName := m[10], m[11], m[12], m[13], m[14]
-	if int(wall.Month()) != month || wall.Day() != dayOfMonth || minute > 59 || second > 59 || number(zoneHours) > 18 || number(zoneMinutes) > 59 {
+	wall, isValidTime := fields.wallTime()
+	offset, isValidOffset := fields.offset()
+	if !isValidTime || !isValidOffset {
 		return time.Time{}, unreadableTime(text)
 	}
-	switch {
-	case sign != "" && m[6] == "":
-		// In 2026-03-05-09, as hour partitions are named, the 09 is no offset.
-		return time.Time{}, unreadableTime(text)
-	case utc != "" || sign != "":
-		return wall.Add(-time.Duration(number(sign+zoneHours)*60+number(sign+zoneMinutes)) * time.Minute), nil
-	case zoneName != "":
-		var err error
-		if zone, err = time.LoadLocation(zoneName); err != nil {
-			return time.Time{}, fault.Invalid.Errorf("%q has an unknown time zone", text).WithRemedy("give an offset, like +01:00")
-		}
+	if fields.utc != "" || fields.sign != "" {
+		return wall.Add(-offset), nil
 	}
-	return inZone(text, wall, zone)
+	if fields.zoneName == "" {
+		return inZone(text, wall, zone)
+	}
+	named, err := time.LoadLocation(fields.zoneName)
+	if err != nil {
+		return time.Time{}, fault.Invalid.Errorf("%q has an unknown time zone", text).WithRemedy("give an offset, like +01:00")
+	}
+	return inZone(text, wall, named)
 }
 
 // inZone finds the one instant at which a zone's clocks show a wall time.
 func inZone(text string, wall time.Time, zone *time.Location) (time.Time, error) {
 	var found []time.Time
+	// The offset is either that of the day before or that of the day after.
 	for _, around := range []time.Duration{-day, day} {
 		_, offset := wall.Add(around).In(zone).Zone()
 		moment := wall.Add(-time.Duration(offset) * time.Second)
-		if _, actual := moment.In(zone).Zone(); actual == offset && (len(found) == 0 || !found[0].Equal(moment)) {
+		_, actualOffset := moment.In(zone).Zone()
+		if actualOffset == offset && !slices.ContainsFunc(found, moment.Equal) {
 			found = append(found, moment)
 		}
 	}
@@ -132,7 +191,7 @@ func inZone(text string, wall time.Time, zone *time.Location) (time.Time, error)
 	return found[0], nil
 }
 
-// number reads digits that a regular expression has vetted; none are 0.
+// number reads digits that a regular expression has matched. It returns 0 for "".
 func number(digits string) int {
 	n, _ := strconv.Atoi(digits)
 	return n

@@ -19,6 +19,7 @@ type Version struct {
 	NameMapping string
 	Files       *Files
 
+	// ownSchema is set if Schema is the one that the snapshot was written with.
 	ownSchema     bool
 	mappingDigest uint64
 }
@@ -30,8 +31,13 @@ func (t *Table) Version(snapshot *iceberg.Snapshot) *Version {
 
 func (t *Table) version(snapshot *iceberg.Snapshot, schema *iceberg.Schema) *Version {
 	return &Version{
-		Snapshot: snapshot, Schema: schema, Definitions: t.Definitions, NameMapping: t.NameMapping, Files: t.Files,
-		ownSchema: schema.ID == t.SchemaOf(snapshot).ID, mappingDigest: xxhash.Sum64String(t.NameMapping),
+		Snapshot:      snapshot,
+		Schema:        schema,
+		Definitions:   t.Definitions,
+		NameMapping:   t.NameMapping,
+		Files:         t.Files,
+		ownSchema:     schema.ID == t.SchemaOf(snapshot).ID,
+		mappingDigest: xxhash.Sum64String(t.NameMapping),
 	}
 }
 
@@ -43,7 +49,7 @@ func (v *Version) SnapshotName() string {
 	return strconv.FormatInt(v.Snapshot.ID, 10)
 }
 
-// Name is the version's id form.
+// Name is the pinned revision that means this version, such as 123 or 123+schema2.
 func (v *Version) Name() string {
 	if v.ownSchema {
 		return v.SnapshotName()
@@ -61,7 +67,7 @@ func (v *Version) key() snapshotKey {
 	if v.Snapshot == nil {
 		return snapshotKey{}
 	}
-	return snapshotKey{v.Files.Identity, v.Snapshot.ManifestList, v.Snapshot.ID}
+	return snapshotKey{table: v.Files.Identity, list: v.Snapshot.ManifestList, id: v.Snapshot.ID}
 }
 
 // Key identifies all that decides the version's files and rows.
