@@ -44,7 +44,7 @@ type Catalog struct {
 	tables       *lru.Cache[string, *table]
 	signatures   *lru.Cache[signatureKey, *signature]
 	formats      *formats
-	delegation   delegation
+	delegation   *delegation
 	// neverSigns is set once asking the server to sign has made no difference.
 	neverSigns atomic.Bool
 }
@@ -62,7 +62,7 @@ func Open(ctx context.Context, uri string, properties storage.Properties) (*Cata
 		user:       user,
 		configURL:  base.String() + "/v1/config",
 		formats:    newFormats(),
-		delegation: delegation{refusals: map[string]string{}},
+		delegation: newDelegation(),
 	}
 	if warehouse := user["warehouse"]; warehouse != "" {
 		c.configURL += "?warehouse=" + escape(warehouse)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"bergfs/internal/fault"
 	"bergfs/internal/storage"
 )
@@ -21,14 +23,47 @@ const (
 	eitherDelegation = "vended-credentials,remote-signing"
 	// tableRefusalLife lets a privilege that was just granted take effect soon.
 	tableRefusalLife = time.Minute
+	// firstLoadWait covers a refusal and the load after it, but not a table that hangs.
+	firstLoadWait = time.Second
 )
 
 // delegation is what a catalog has shown of its will to vend. That is kept for each
 // kind of store, because Gravitino has a credential provider for each.
 type delegation struct {
+	// firstLoad is held by the load that is finding out.
+	firstLoad *semaphore.Weighted
+
 	mu sync.Mutex
 	// refusals hold the server's words. They are empty for a kind that it serves.
 	refusals map[string]string
+}
+
+func newDelegation() *delegation {
+	return &delegation{firstLoad: semaphore.NewWeighted(1), refusals: map[string]string{}}
+}
+
+// takeTurn has loads go one at a time until one has shown whether the catalog vends.
+// It reports whether the caller holds firstLoad.
+func (d *delegation) takeTurn(ctx context.Context) bool {
+	if d.isKnown() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, firstLoadWait)
+	defer cancel()
+	if d.firstLoad.Acquire(ctx, 1) != nil {
+		return false
+	}
+	if d.isKnown() {
+		d.firstLoad.Release(1)
+		return false
+	}
+	return true
+}
+
+func (d *delegation) isKnown() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.refusals) > 0
 }
 
 func (d *delegation) refusalFor(kind string) string {
@@ -79,6 +114,9 @@ func (t *table) load(ctx context.Context, r request, result *loadResult) (*respo
 	client := t.catalog.client
 	if client.headers.Get(delegationHeader) == "" {
 		return client.call(ctx, r, result)
+	}
+	if t.catalog.delegation.takeTurn(ctx) {
+		defer t.catalog.delegation.firstLoad.Release(1)
 	}
 	plain := r
 	plain.withoutDelegation = true

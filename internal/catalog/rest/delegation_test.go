@@ -2,6 +2,9 @@ package rest
 
 import (
 	"net/http"
+	"slices"
+	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -149,4 +152,21 @@ func TestCatalogThatDoesNotSignIsAskedOnce(t *testing.T) {
 	c := m.open(t, nil)
 	assert.Nil(t, find(t, c, find(t, c, nil)).Access.Signer)
 	assert.Equal(t, []string{vendedCredentials, eitherDelegation, vendedCredentials}, m.delegations(ordersPath))
+}
+
+func TestFirstLoadsShareOneRefusal(t *testing.T) {
+	const tables = 8
+	m := newMock(t)
+	m.on("", byDelegation(noProvider, answer(loaded(1, nil))))
+	c := m.open(t, nil)
+	var group sync.WaitGroup
+	for i := range tables {
+		group.Go(func() {
+			_, err := c.FindTable(t.Context(), sales, strconv.Itoa(i), nil)
+			assert.NoError(t, err)
+		})
+	}
+	group.Wait()
+	loads := m.delegations("")[2:] // after the configuration and the probe
+	assert.Equal(t, slices.Concat([]string{vendedCredentials}, make([]string, tables)), loads)
 }
