@@ -22,13 +22,15 @@ type decodeFunc func(v *column.Vector)
 // plan also returns the bytes that a value takes, without its text and items.
 func (r *reader) plan(n *node, pick column.Pick, parent string) (decodeFunc, int, error) {
 	path := column.JoinPath(parent, n.field.Name)
-	children, childBytes := make([]decodeFunc, len(pick.Children)), 0
+	children := make([]decodeFunc, len(pick.Children))
+	childBytes := 0
 	for i, child := range pick.Children {
 		decode, bytes, err := r.plan(n.children[child.Index], child, path)
 		if err != nil {
 			return nil, 0, err
 		}
-		children[i], childBytes = decode, childBytes+bytes
+		children[i] = decode
+		childBytes += bytes
 	}
 	var decode decodeFunc
 	bytes := slotBytes
@@ -37,7 +39,8 @@ func (r *reader) plan(n *node, pick column.Pick, parent string) (decodeFunc, int
 		return nil, 0, fault.Unsupported.Errorf("column %q is stored as %s, which has no Iceberg type", path, n.field.Type).
 			WithRemedy(rewriteRemedy)
 	case iceberg.Struct:
-		decode, bytes = r.record(n, pick.Children, children), bytes+childBytes
+		decode = r.record(n, pick.Children, children)
+		bytes += childBytes
 	case iceberg.List, iceberg.Map:
 		decode = r.items(children, childBytes)
 	default:
@@ -62,7 +65,7 @@ func (r *reader) record(n *node, picks []column.Pick, children []decodeFunc) dec
 	}
 	steps := make([]step, len(n.children))
 	for slot, pick := range picks {
-		steps[pick.Index] = step{children[slot], slot}
+		steps[pick.Index] = step{decode: children[slot], slot: slot}
 	}
 	return func(v *column.Vector) {
 		for i, step := range steps {
@@ -93,7 +96,8 @@ func (r *reader) items(members []decodeFunc, itemBytes int) decodeFunc {
 
 // hold counts bytes that the batch is about to take, and reports whether it may.
 func (r *reader) hold(bytes int) bool {
-	if r.held += bytes; r.held > r.heldLimit && r.Err() == nil {
+	r.held += bytes
+	if r.held > r.heldLimit && r.Err() == nil {
 		r.Fail(fault.TooLarge.Errorf("a row takes over %d MiB", r.heldLimit>>20).WithRemedy(rewriteRemedy))
 	}
 	return r.Err() == nil

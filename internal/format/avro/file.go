@@ -44,7 +44,8 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 			return nil, err
 		}
 		if len(f.starts) == 0 || block.Next-f.starts[len(f.starts)-1] > groupBytes {
-			f.starts, f.rows = append(f.starts, offset), append(f.rows, 0)
+			f.starts = append(f.starts, offset)
+			f.rows = append(f.rows, 0)
 		}
 		f.rows[len(f.rows)-1] += block.Records
 		offset = block.Next

@@ -10,7 +10,8 @@ import (
 )
 
 func (r *reader) primitive(n *node, nanos bool, path string) decodeFunc {
-	stored, t := n.stored.NonNull(), n.field.Type
+	stored := n.stored.NonNull()
+	t := n.field.Type
 	fail := func(format string, value any) {
 		r.Fail(fault.Damaged.Errorf("column %q: "+format, path, value).WithRemedy(rewriteRemedy))
 	}
@@ -51,7 +52,8 @@ func (r *reader) primitive(n *node, nanos bool, path string) decodeFunc {
 		}
 	}
 	return func(v *column.Vector) {
-		if data := read(); r.hold(len(data)) {
+		data := read()
+		if r.hold(len(data)) {
 			v.Data = append(v.Data, data...)
 		}
 		v.EndRow(false)
@@ -74,10 +76,11 @@ func (r *reader) time(stored *avro.Type, nanos bool, fail func(string, any)) dec
 		wanted = 1
 	}
 	factor := unitNanos(stored) / wanted
-	if factor == 0 { // nanoseconds are stored, and microseconds wanted
+	if factor == 0 { // Nanoseconds are stored, and microseconds wanted.
 		return func(v *column.Vector) { appendInt(v, column.FloorMicros(r.Long())) }
 	}
-	least, greatest := math.MinInt64/factor, math.MaxInt64/factor
+	least := math.MinInt64 / factor
+	greatest := math.MaxInt64 / factor
 	return func(v *column.Vector) {
 		n := r.Long()
 		if n < least || n > greatest {
@@ -95,7 +98,7 @@ func (r *reader) bytes(stored *avro.Type, fail func(string, any)) func() []byte 
 	case stored.Kind == avro.Enum:
 		return func() []byte {
 			index := r.Long()
-			if r.Err() != nil { // the index is then 0, whose symbol may be long
+			if r.Err() != nil { // The index is then 0, whose symbol may be long.
 				return nil
 			}
 			if index < 0 || index >= int64(len(stored.Symbols)) {

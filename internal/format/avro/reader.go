@@ -16,7 +16,8 @@ func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
 		next:      f.starts[group], end: end, groupRows: f.rows[group], heldLimit: f.heldLimit,
 	}
 	var err error
-	if r.row, r.rowBytes, err = r.plan(f.root, column.Pick{Children: picks}, ""); err != nil {
+	r.row, r.rowBytes, err = r.plan(f.root, column.Pick{Children: picks}, "")
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -80,7 +81,10 @@ func (r *reader) nextBlock() error {
 		return err
 	}
 	r.Reset(data)
-	r.at, r.next, r.blockRows, r.groupRows = r.next, block.Next, block.Records, r.groupRows-block.Records
+	r.at = r.next
+	r.next = block.Next
+	r.blockRows = block.Records
+	r.groupRows -= block.Records
 	return nil
 }
 

@@ -36,7 +36,8 @@ func newNode(name string, id int, stored *avro.Type) *node {
 		n.add("value", idOf(t.Attributes, "value-id"), t.Items)
 	case t.Kind == avro.Array && t.Logical == "map" && len(t.Items.Fields) == 2:
 		n.field.Type.Kind = iceberg.Map
-		key, value := t.Items.Fields[0], t.Items.Fields[1]
+		key := t.Items.Fields[0]
+		value := t.Items.Fields[1]
 		n.add("key", idOf(key.Attributes, "field-id"), key.Type)
 		n.add("value", idOf(value.Attributes, "field-id"), value.Type)
 	case t.Kind == avro.Array:

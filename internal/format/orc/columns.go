@@ -9,7 +9,7 @@ import (
 	"bergfs/internal/format/column"
 )
 
-// The bits of a column's encoding.
+// These are the bits of a column's encoding.
 const dictionaryEncoded, version2Encoded = 1, 2
 
 // columnReader reads one column of a stripe, with its children.
@@ -34,7 +34,7 @@ func inColumn(path string, err error) error {
 	if _, named := errors.AsType[*columnError](err); err == nil || named || path == "" {
 		return err
 	}
-	return &columnError{path, err}
+	return &columnError{path: path, cause: err}
 }
 
 func (r *reader) newColumn(n *node, pick column.Pick, parent string) (c *columnReader, err error) {
@@ -42,12 +42,14 @@ func (r *reader) newColumn(n *node, pick column.Pick, parent string) (c *columnR
 	if n.index >= len(r.encodings) || r.encodings[n.index].number(encodingKind) > dictionaryEncoded|version2Encoded {
 		return nil, inColumn(c.path, errors.New("its encoding is missing or unknown"))
 	}
-	if present := r.open(n, presentStream); present.unread.length > 0 {
+	present := r.open(n, presentStream)
+	if present.unread.length > 0 {
 		c.nulls = newBits(present, true, false)
 	}
 	children := make([]*columnReader, len(pick.Children))
 	for i, child := range pick.Children {
-		if children[i], err = r.newColumn(n.children[child.Index], child, c.path); err != nil {
+		children[i], err = r.newColumn(n.children[child.Index], child, c.path)
+		if err != nil {
 			return nil, err
 		}
 	}

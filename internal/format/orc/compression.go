@@ -112,7 +112,8 @@ func (in *inflater) inflateBrotli(chunk []byte) ([]byte, error) {
 
 // inflateZlib reads raw deflate: despite the codec's name, there is no wrapper.
 func (in *inflater) inflateZlib(chunk []byte) (_ []byte, err error) {
-	if in.plain, err = in.deflate.Inflate(in.plain, chunk, in.chunkBytes); errors.Is(err, inflate.ErrTooLong) {
+	in.plain, err = in.deflate.Inflate(in.plain, chunk, in.chunkBytes)
+	if errors.Is(err, inflate.ErrTooLong) {
 		return nil, errChunkTooLarge
 	}
 	return in.plain, err

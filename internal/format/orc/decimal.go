@@ -43,9 +43,12 @@ func (d *decimals) read(dst []iceberg.Int128) error {
 		if size == 0 {
 			return errDecimal
 		}
-		if dst[i], data = n, data[size:]; scale != d.scale {
+		dst[i] = n
+		data = data[size:]
+		if scale != d.scale {
 			var ok bool
-			if dst[i], ok = rescale(n, d.scale-scale); !ok {
+			dst[i], ok = rescale(n, d.scale-scale)
+			if !ok {
 				return fault.Damaged.Errorf("the decimal %se%d does not fit its column's scale of %d", n.Big(), -scale, d.scale).WithRemedy(rewriteRemedy)
 			}
 		}
@@ -61,7 +64,8 @@ func wideVarint(data []byte) (n iceberg.Int128, size int) {
 		if i == maxDecimalBytes-1 && b > 3 {
 			break
 		}
-		part, shift := uint64(b&0x7f), uint(7*i)
+		part := uint64(b & 0x7f)
+		shift := uint(7 * i)
 		// A shift of 64 or more gives zero, so each line adds only what is its own.
 		low |= part << shift
 		high |= part>>(64-shift) | part<<(shift-64)
@@ -75,7 +79,7 @@ func wideVarint(data []byte) (n iceberg.Int128, size int) {
 
 // rescale multiplies by a power of ten, if the result is whole and fits.
 func rescale(n iceberg.Int128, exponent int64) (iceberg.Int128, bool) {
-	const maxSmallExponent = 18 // the last power of ten in 64 bits
+	const maxSmallExponent = 18 // This is the last power of ten that fits in 64 bits.
 	if small, ok := n.Int64(); ok && exponent >= 0 && exponent <= maxSmallExponent {
 		factor := uint64(1)
 		for range exponent {
@@ -87,7 +91,8 @@ func rescale(n iceberg.Int128, exponent int64) (iceberg.Int128, bool) {
 	if exponent < -column.MaxPrecision || exponent > column.MaxPrecision {
 		return n, n == iceberg.Int128{}
 	}
-	wide, rest := n.Big(), new(big.Int)
+	wide := n.Big()
+	rest := new(big.Int)
 	factor := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(exponent, -exponent)), nil)
 	if exponent > 0 {
 		wide.Mul(wide, factor)

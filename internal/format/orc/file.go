@@ -71,15 +71,17 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 	if version := postscript.numbers(postscriptVersion, versionParts); len(version) > 0 && version[0] != 0 {
 		return nil, fault.Unsupported.Errorf("ORC version %v is not supported", version).WithRemedy(rewriteRemedy)
 	}
-	if f.compression, err = newCompression(postscript.number(postscriptCompression), postscript.number(postscriptBlockSize)); err != nil {
+	f.compression, err = newCompression(postscript.number(postscriptCompression), postscript.number(postscriptBlockSize))
+	if err != nil {
 		return nil, err
 	}
-	footerLength, metadataLength := postscript.number(postscriptFooterLength), postscript.number(postscriptMetadataLength)
+	footerLength := postscript.number(postscriptFooterLength)
+	metadataLength := postscript.number(postscriptMetadataLength)
 	if footerLength > uint64(end) || metadataLength > uint64(end)-footerLength {
 		return nil, errors.New("the ORC footer is longer than its file")
 	}
-	footerAt := span{end - int64(footerLength), int64(footerLength)}
-	metadataAt := span{footerAt.offset - int64(metadataLength), int64(metadataLength)}
+	footerAt := span{offset: end - int64(footerLength), length: int64(footerLength)}
+	metadataAt := span{offset: footerAt.offset - int64(metadataLength), length: int64(metadataLength)}
 	footer, err := f.readMessage(footerAt)
 	if err != nil {
 		return nil, err
@@ -108,7 +110,7 @@ func (f *file) readPostscript() (postscript message, offset int64, err error) {
 		return nil, 0, errNotORC
 	}
 	postscript = tail[last-length : last]
-	if !bytes.HasSuffix(postscript, []byte(magic)) { // Hive 0.11 wrote it only at the start
+	if !bytes.HasSuffix(postscript, []byte(magic)) { // Hive 0.11 wrote it only at the start.
 		head := make([]byte, len(magic))
 		if err := f.readAt(head, 0); err != nil {
 			return nil, 0, err
@@ -135,7 +137,8 @@ func (f *file) parseFooter(footer message, bodyEnd int64) (err error) {
 	if _, encrypted := footer.find(footerEncryption); encrypted {
 		return fault.Unsupported.Errorf("the ORC file uses column encryption").WithRemedy("rewrite the file without encryption")
 	}
-	if f.root, f.labelled, err = parseSchema(footer.children(footerTypes)); err != nil {
+	f.root, f.labelled, err = parseSchema(footer.children(footerTypes))
+	if err != nil {
 		return err
 	}
 	f.writer = footer.number(footerWriter)
@@ -144,13 +147,16 @@ func (f *file) parseFooter(footer message, bodyEnd int64) (err error) {
 
 	var total uint64
 	for i, info := range footer.children(footerStripes) {
-		start, rows := info.number(stripeOffset), info.number(stripeRows)
-		index, data, length := info.number(stripeIndexLength), info.number(stripeDataLength), info.number(stripeFooterLength)
+		start := info.number(stripeOffset)
+		rows := info.number(stripeRows)
+		index := info.number(stripeIndexLength)
+		data := info.number(stripeDataLength)
+		length := info.number(stripeFooterLength)
 		if max(start, index, data, length) > uint64(bodyEnd) || start+index+data+length > uint64(bodyEnd) || rows > math.MaxInt64-total {
 			return fmt.Errorf("ORC stripe %d does not fit in its file", i)
 		}
 		total += rows
-		f.stripes = append(f.stripes, stripe{int64(start), span{int64(start + index + data), int64(length)}})
+		f.stripes = append(f.stripes, stripe{start: int64(start), footer: span{offset: int64(start + index + data), length: int64(length)}})
 		f.rows = append(f.rows, int64(rows))
 	}
 	// A count of 0 was never filled in. Java goes by the stripes.

@@ -18,9 +18,9 @@ type integers struct {
 
 func newIntegers(s *stream, signed, version2 bool) *runs[int64] {
 	if version2 {
-		return &runs[int64]{decode: integers{s, signed}.runV2}
+		return &runs[int64]{decode: integers{stream: s, signed: signed}.runV2}
 	}
-	return &runs[int64]{decode: integers{s, signed}.runV1}
+	return &runs[int64]{decode: integers{stream: s, signed: signed}.runV1}
 }
 
 func (d integers) value(n uint64) int64 {
@@ -55,7 +55,8 @@ func (d integers) runV1(run []int64) ([]int64, error) {
 		}
 		return run, nil
 	}
-	if header, err = d.take(1); err != nil {
+	header, err = d.take(1)
+	if err != nil {
 		return nil, err
 	}
 	step := int64(int8(header[0]))
@@ -63,10 +64,10 @@ func (d integers) runV1(run []int64) ([]int64, error) {
 	return sequence(run, count+minRepeat, d.value(first), step), err
 }
 
-// The forms of a run in version 2, as the top two bits of its header name them.
+// These are the forms of a run in version 2, as the top two bits of its header name them.
 const (
 	shortRepeat = iota
-	_           // direct
+	_           // This is the direct form.
 	patchedBase
 	delta
 )
@@ -89,7 +90,8 @@ func (d integers) runV2(run []int64) ([]int64, error) {
 		n, err := d.bigEndian((header >> 3) + 1)
 		return sequence(run, (header&7)+minRepeat, d.value(n), 0), err
 	}
-	if data, err = d.take(1); err != nil {
+	data, err = d.take(1)
+	if err != nil {
 		return nil, err
 	}
 	widthCode := (header >> 1) & 31
@@ -125,7 +127,8 @@ func (d integers) unpack(dst []int64, width int) error {
 		return err
 	}
 	data = data[:len(data)+wordBytes]
-	drop, bit := uint(64-width)&63, uint(0)
+	drop := uint(64-width) & 63
+	bit := uint(0)
 	for i := range dst {
 		dst[i] = int64(binary.BigEndian.Uint64(data[bit>>3:]) << (bit & 7) >> drop)
 		bit += uint(width)
@@ -140,7 +143,9 @@ func (d integers) patched(run []int64, width int) error {
 	if err != nil {
 		return err
 	}
-	baseBytes, patchWidth, gapWidth := int(header[0]>>5)+1, widths[header[0]&31], int(header[1]>>5)+1
+	baseBytes := int(header[0]>>5) + 1
+	patchWidth := widths[header[0]&31]
+	gapWidth := int(header[1]>>5) + 1
 	var buffer [31]int64
 	patches := buffer[:header[1]&31]
 	entryCode, _ := slices.BinarySearch(widths[:], patchWidth+gapWidth)
@@ -163,7 +168,8 @@ func (d integers) patched(run []int64, width int) error {
 	}
 	var at uint64
 	for _, entry := range patches {
-		if at += uint64(entry) >> patchWidth; at >= uint64(len(run)) {
+		at += uint64(entry) >> patchWidth
+		if at >= uint64(len(run)) {
 			return errRun
 		}
 		run[at] |= (entry & (1<<patchWidth - 1)) << width
@@ -185,7 +191,7 @@ func (d integers) deltas(run []int64, widthCode int) error {
 		return err
 	}
 	step := protowire.DecodeZigZag(zigzag)
-	if widthCode == 0 { // every step is the first
+	if widthCode == 0 { // Every step is the first.
 		sequence(run, len(run), d.value(first), step)
 		return nil
 	}

@@ -17,7 +17,8 @@ func (c *columnReader) readNulls(rows int, parentNulls []bool) (slots, error) {
 			return s, err
 		}
 		spread(c.flags, s, true)
-		s.present, s.nulls = rows-countNulls(c.flags), c.flags
+		s.present = rows - countNulls(c.flags)
+		s.nulls = c.flags
 	}
 	if s.present == rows {
 		s.nulls = nil
@@ -36,7 +37,8 @@ func countNulls(flags []bool) (n int) {
 
 // spread moves the present values from the front of a slice out to their rows.
 func spread[T any](values []T, s slots, null T) {
-	for row, from := s.rows-1, s.present-1; row > from; row-- {
+	from := s.present - 1
+	for row := s.rows - 1; row > from; row-- {
 		if s.nulls[row] {
 			values[row] = null
 		} else {

@@ -20,7 +20,7 @@ func (f *file) prefetch(streams []*stream) error {
 	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.unread.length, b.unread.length) })
 	var whole []*stream
 	budget := stripeBytes
-	for i, s := range streams { // what a short stream leaves of its share goes to the longer ones
+	for i, s := range streams { // What a short stream leaves of its share goes to the longer ones.
 		s.window = min(max(budget/(len(streams)-i), minWindowBytes), maxWindowBytes)
 		budget -= int(min(s.unread.length, int64(s.window)))
 		if s.unread.length <= int64(s.window) {
@@ -48,7 +48,8 @@ func (f *file) readWhole(whole []*stream, spare int64) error {
 			return err
 		}
 		for _, s := range whole[:count] {
-			s.stored, s.unread = data[s.unread.offset-start:s.unread.end()-start], span{}
+			s.stored = data[s.unread.offset-start : s.unread.end()-start]
+			s.unread = span{}
 		}
 		whole = whole[count:]
 	}

@@ -83,7 +83,8 @@ func (m message) next() (f field, rest message, ok bool) {
 	if start < 0 {
 		return f, nil, false
 	}
-	f.tag, m = tag, m[start:]
+	f.tag = tag
+	m = m[start:]
 	size := -1
 	switch wire {
 	case protowire.VarintType:
@@ -164,7 +165,8 @@ func (m message) numbers(tag protowire.Number, enough int) (numbers []uint64) {
 			numbers = append(numbers, f.number)
 		}
 		for n, size := protowire.ConsumeVarint(f.bytes); size > 0 && len(numbers) < enough; n, size = protowire.ConsumeVarint(f.bytes) {
-			numbers, f.bytes = append(numbers, n), f.bytes[size:]
+			numbers = append(numbers, n)
+			f.bytes = f.bytes[size:]
 		}
 	}
 	return numbers

@@ -66,7 +66,8 @@ func (r *reader) start(picks []column.Pick) (err error) {
 	if err := r.readFooter(r.file.stripes[r.group]); err != nil {
 		return err
 	}
-	if r.root, err = r.newColumn(r.file.root, column.Pick{Children: picks}, ""); err != nil {
+	r.root, err = r.newColumn(r.file.root, column.Pick{Children: picks}, "")
+	if err != nil {
 		return err
 	}
 	return r.file.prefetch(r.streams)
@@ -83,7 +84,8 @@ func (r *reader) readFooter(s stripe) error {
 	if err := checkEntries(footer.count(stripeStreams), footer.count(stripeEncodings)); err != nil {
 		return err
 	}
-	r.encodings, r.timeZone = footer.children(stripeEncodings), string(footer.child(stripeTimeZone))
+	r.encodings = footer.children(stripeEncodings)
+	r.timeZone = string(footer.child(stripeTimeZone))
 	r.spans = map[streamID]span{}
 	offset := s.start
 	for _, stream := range footer.children(stripeStreams) {
@@ -91,14 +93,15 @@ func (r *reader) readFooter(s stripe) error {
 		if length > uint64(s.footer.offset-offset) {
 			return fmt.Errorf("its streams take more than its %d bytes", s.footer.offset-s.start)
 		}
-		r.spans[streamID{int(stream.number(streamColumn)), streamKind(stream.number(streamKindField))}] = span{offset, int64(length)}
+		id := streamID{column: int(stream.number(streamColumn)), kind: streamKind(stream.number(streamKindField))}
+		r.spans[id] = span{offset: offset, length: int64(length)}
 		offset += int64(length)
 	}
 	return nil
 }
 
 func (r *reader) open(n *node, kind streamKind) *stream {
-	s := &stream{file: r.file, inflater: r.inflater, memory: &r.chunkMemory, unread: r.spans[streamID{n.index, kind}]}
+	s := &stream{file: r.file, inflater: r.inflater, memory: &r.chunkMemory, unread: r.spans[streamID{column: n.index, kind: kind}]}
 	if s.unread.length > 0 {
 		r.streams = append(r.streams, s)
 	}

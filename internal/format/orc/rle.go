@@ -15,13 +15,15 @@ type runs[T any] struct {
 func (r *runs[T]) read(dst []T) (err error) {
 	for len(dst) > 0 {
 		if len(r.rest) == 0 {
-			if r.run, err = r.decode(r.run); err != nil {
+			r.run, err = r.decode(r.run)
+			if err != nil {
 				return err
 			}
 			r.rest = r.run
 		}
 		n := copy(dst, r.rest)
-		dst, r.rest = dst[n:], r.rest[n:]
+		dst = dst[n:]
+		r.rest = r.rest[n:]
 	}
 	return nil
 }

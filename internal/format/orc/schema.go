@@ -91,12 +91,14 @@ func (p *schemaParser) parse(name string, depth int) (*node, error) {
 		if err != nil {
 			return nil, fault.Damaged.Errorf("ORC column %q has the field id %q", name, text).WithRemedy(rewriteRemedy)
 		}
-		n.field.ID, p.labelled = id, true
+		n.field.ID = id
+		p.labelled = true
 	}
 	n.field.Type = icebergType(n.kind, stored, attributes)
 
 	subtypes := stored.numbers(typeSubtypes, p.unclaimed+1)
-	if p.unclaimed -= len(subtypes); p.unclaimed < 0 {
+	p.unclaimed -= len(subtypes)
+	if p.unclaimed < 0 {
 		return nil, fmt.Errorf("ORC type %d has more members than the file has types", n.index)
 	}
 	names := memberNames(n.kind, stored, len(subtypes))
@@ -158,7 +160,8 @@ func icebergType(k kind, stored message, attributes map[string]string) iceberg.T
 
 func decimalType(precision, scale uint64) iceberg.Type {
 	if precision == 0 {
-		precision, scale = legacyPrecision, legacyScale
+		precision = legacyPrecision
+		scale = legacyScale
 	}
 	if max(precision, scale) > column.MaxPrecision {
 		return iceberg.Type{Kind: iceberg.Unrecognized, Detail: fmt.Sprintf("decimal(%d, %d)", precision, scale)}

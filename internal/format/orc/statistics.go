@@ -56,7 +56,8 @@ func (f *file) Range(group int, indexes []int) iceberg.Range {
 	}
 	r.Lower, r.Upper = f.bounds(n, stats)
 	if !r.Lower.Valid || !r.Upper.Valid || r.Lower.Compare(r.Upper) > 0 {
-		r.Lower, r.Upper = iceberg.Value{}, iceberg.Value{}
+		r.Lower = iceberg.Value{}
+		r.Upper = iceberg.Value{}
 	}
 	r.NoNaNs = r.Lower.Valid
 	return r

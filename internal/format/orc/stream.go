@@ -55,7 +55,8 @@ func (s *stream) appendTo(dst []byte, n int) ([]byte, error) {
 		if err != nil {
 			return dst, err
 		}
-		dst, n = append(dst, data...), n-len(data)
+		dst = append(dst, data...)
+		n -= len(data)
 	}
 	return dst, nil
 }
@@ -85,7 +86,7 @@ func (s *stream) fill(n int) error {
 			}
 			s.charged = size
 		}
-		if cap(s.plain) != cap(s.plainBuffer) { // move what is left to the front
+		if cap(s.plain) != cap(s.plainBuffer) { // What is left moves to the front.
 			s.plain = append(s.plainBuffer[:0], s.plain...)
 		}
 		s.plain = append(slices.Grow(s.plain, len(chunk)+wordBytes), chunk...)
@@ -102,12 +103,14 @@ func (s *stream) nextChunk() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	length, original := int(header[0])>>1|int(header[1])<<7|int(header[2])<<15, header[0]&1 == 1
+	length := int(header[0])>>1 | int(header[1])<<7 | int(header[2])<<15
+	original := header[0]&1 == 1
 	chunk, err := s.takeStored(length)
 	if err != nil || original {
 		return chunk, err
 	}
-	if chunk, err = s.inflater.inflate(chunk); err != nil {
+	chunk, err = s.inflater.inflate(chunk)
+	if err != nil {
 		return nil, fmt.Errorf("a chunk does not decompress: %w", err)
 	}
 	return chunk, nil
@@ -123,7 +126,8 @@ func (s *stream) takeStored(n int) ([]byte, error) {
 		if err := s.file.readAt(s.storedBuffer[held:], s.unread.offset); err != nil {
 			return nil, err
 		}
-		s.stored, s.unread = s.storedBuffer, span{s.unread.offset + int64(more), s.unread.length - int64(more)}
+		s.stored = s.storedBuffer
+		s.unread = span{offset: s.unread.offset + int64(more), length: s.unread.length - int64(more)}
 	}
 	data := s.stored[:n]
 	s.stored = s.stored[n:]

@@ -86,14 +86,18 @@ func (d *dictionary) values(v *column.Vector, s slots) error {
 	if err := d.reader.batchMemory.spend(total); err != nil {
 		return err
 	}
-	indexes, data, offsets := d.buffer, v.Data, v.Offsets
+	indexes := d.buffer
+	data := v.Data
+	offsets := v.Offsets
 	for row := range s.rows {
 		if s.nulls == nil || !s.nulls[row] {
-			data, indexes = append(data, d.entries.Bytes(int(indexes[0]))...), indexes[1:]
+			data = append(data, d.entries.Bytes(int(indexes[0]))...)
+			indexes = indexes[1:]
 		}
 		offsets = append(offsets, len(data))
 	}
-	v.Data, v.Offsets = data, offsets
+	v.Data = data
+	v.Offsets = offsets
 	return nil
 }
 
@@ -107,7 +111,8 @@ func unpadded(values valueReader) valueReader {
 		kept := v.Data[:from]
 		for row := v.Len + 1; row < len(v.Offsets); row++ {
 			kept = append(kept, bytes.TrimRight(v.Data[from:v.Offsets[row]], " ")...)
-			from, v.Offsets[row] = v.Offsets[row], len(kept)
+			from = v.Offsets[row]
+			v.Offsets[row] = len(kept)
 		}
 		v.Data = kept
 		return nil

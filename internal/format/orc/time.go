@@ -48,7 +48,8 @@ func (r *reader) newTimestamps(n *node, nanos bool) (*timestamps, error) {
 	location := time.UTC
 	if n.kind == kindTimestamp {
 		var err error
-		if location, err = findLocation(r.timeZone); err != nil {
+		location, err = findLocation(r.timeZone)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +69,7 @@ func (t *timestamps) read(dst []int64) error {
 		return err
 	}
 	for i, fraction := range t.buffer {
-		digits := fraction >> 3 // some writers store a time before 1970 with a negative fraction
+		digits := fraction >> 3 // Some writers store a time before 1970 with a negative fraction.
 		nanos := digits * zeroFactors[fraction&7]
 		if max(digits, -digits, nanos, -nanos) >= nanosPerSecond || dst[i] > maxSeconds || dst[i] < -maxSeconds {
 			return fmt.Errorf("a timestamp of %d seconds and %d nanoseconds is out of range", dst[i], nanos)
@@ -76,7 +77,8 @@ func (t *timestamps) read(dst []int64) error {
 		seconds := dst[i] + t.epoch
 		switch {
 		case nanos < 0:
-			seconds, nanos = seconds-1, nanos+nanosPerSecond
+			seconds--
+			nanos += nanosPerSecond
 		case seconds < 0 && nanos >= t.lateFrom:
 			seconds--
 		}

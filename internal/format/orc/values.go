@@ -77,7 +77,8 @@ type offsetReader struct {
 
 // read appends the slots' offsets, and returns the sum of their lengths.
 func (o *offsetReader) read(v *column.Vector, s slots) (total int, err error) {
-	if o.buffer, err = appendSlots(o.buffer[:0], s, o.lengths.read); err != nil {
+	o.buffer, err = appendSlots(o.buffer[:0], s, o.lengths.read)
+	if err != nil {
 		return 0, err
 	}
 	start := v.Offsets[len(v.Offsets)-1]

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"time"
-	_ "time/tzdata" // a file's zone must not depend on the host having a database
+	_ "time/tzdata" // A file's zone must not depend on the host having a database.
 
 	"bergfs/internal/fault"
 )
@@ -22,7 +22,7 @@ type zone struct {
 func (z *zone) offsetAt(seconds int64) int64 {
 	moment := time.Unix(seconds, 0)
 	if z.java && seconds < javaRulesStart {
-		const presentYear = 2037 // past every change that has been announced
+		const presentYear = 2037 // This is past every change that has been announced.
 		_, winter := time.Date(presentYear, time.January, 1, 0, 0, 0, 0, z.location).Zone()
 		_, summer := time.Date(presentYear, time.July, 1, 0, 0, 0, 0, z.location).Zone()
 		return int64(min(winter, summer))
@@ -41,7 +41,7 @@ var javaZones = map[string]string{
 
 func findLocation(name string) (*time.Location, error) {
 	switch name {
-	case "", "UTC", "GMT", "Etc/UTC", "Z": // with no zone recorded, UTC gives one answer on every host
+	case "", "UTC", "GMT", "Etc/UTC", "Z": // With no zone recorded, UTC gives one answer on every host.
 		return time.UTC, nil
 	}
 	if m := offsetSpelling.FindStringSubmatch(name); m != nil {

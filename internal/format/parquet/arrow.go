@@ -24,15 +24,15 @@ const (
 	arrowTimestamp     = 10
 	arrowFixedSizeList = 16
 	arrowDuration      = 18
-	arrowLargeList     = 21 // the types after it are views and run-end encoding
+	arrowLargeList     = 21 // The types after it are views and run-end encoding.
 )
 
 // isPlainArrowSchema reports whether the schema that an Arrow writer left in the
 // footer adds nothing to Parquet's. pyarrow and Polars obey it, so that a categorical
 // or a time zone there gives a column another type than in the next file.
 func isPlainArrowSchema(encoded []byte) (isPlain bool) {
-	const prefixSize = 8 // a marker and a length
-	var damage error     // an offset out of range leaves isPlain false
+	const prefixSize = 8 // The prefix is a marker and a length.
+	var damage error     // An offset out of range leaves isPlain false.
 	defer fault.Recover(&damage)
 	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
 	if err != nil || len(data) < prefixSize {
@@ -55,7 +55,8 @@ func (b *flatBuffer) follow(at int) int { return at + b.uint32(at) }
 
 // slot returns the position of a table's field, or -1.
 func (b *flatBuffer) slot(table, slot int) int {
-	vtable, entry := table-int(int32(b.uint32(table))), 4+2*slot
+	vtable := table - int(int32(b.uint32(table)))
+	entry := 4 + 2*slot
 	if entry >= b.uint16(vtable) || b.uint16(vtable+entry) == 0 {
 		return -1
 	}
@@ -69,7 +70,8 @@ func (b *flatBuffer) arePlainFields(at, depth int) bool {
 	vector := b.follow(at)
 	for i := range b.uint32(vector) {
 		field := b.follow(vector + 4 + 4*i)
-		if b.visits--; b.visits < 0 || depth > maxDepth || !b.isPlainField(field) || !b.arePlainFields(b.slot(field, fieldChildrenSlot), depth+1) {
+		b.visits--
+		if b.visits < 0 || depth > maxDepth || !b.isPlainField(field) || !b.arePlainFields(b.slot(field, fieldChildrenSlot), depth+1) {
 			return false
 		}
 	}

@@ -29,7 +29,8 @@ func (b *buffer) sized(size int) []byte {
 	if b.capacity() < size+padding {
 		b.release()
 		class, capacity := sizeClass(size + padding)
-		if b.memory, _ = buffers[class].Get().(*[]byte); b.memory == nil {
+		b.memory, _ = buffers[class].Get().(*[]byte)
+		if b.memory == nil {
 			b.memory = new(make([]byte, capacity))
 		}
 	}
@@ -68,7 +69,7 @@ func extend[T any](s *[]T, n int) []T {
 }
 
 func fill[T any](s []T, value T) {
-	const short = 32 // below this, a loop beats doubling by copy
+	const short = 32 // Below this, a loop beats doubling by copy.
 	for i := range min(len(s), short) {
 		s[i] = value
 	}
@@ -85,7 +86,8 @@ const maxReaderMemory = 2 << 30
 type budget struct{ limit, spent int64 }
 
 func (b *budget) spend(size int) error {
-	if b.spent += int64(size); b.spent > b.limit {
+	b.spent += int64(size)
+	if b.spent > b.limit {
 		return tooLarge("a page of every column", b.limit)
 	}
 	return nil

@@ -49,7 +49,8 @@ func checkSize(dst []byte, size int, err error) error {
 
 func inflateSnappy(dst, src []byte) error {
 	size, err := s2.DecodedLen(src)
-	if err = checkSize(dst, size, err); err == nil {
+	err = checkSize(dst, size, err)
+	if err == nil {
 		_, err = s2.Decode(dst, src)
 	}
 	return err
@@ -66,7 +67,8 @@ func inflateZstd(dst, src []byte) error {
 	}
 	// The padding lets the decoder use its faster copies.
 	inflated, err := decoder.DecodeAll(src, dst[:0:len(dst)+padding])
-	if err = checkSize(dst, len(inflated), err); err == nil && &inflated[0] != &dst[0] {
+	err = checkSize(dst, len(inflated), err)
+	if err == nil && &inflated[0] != &dst[0] {
 		copy(dst, inflated)
 	}
 	return err
@@ -92,7 +94,7 @@ func inflateBrotli(dst, src []byte) error {
 	if err == nil {
 		err = inflateStream(dst, reader)
 	}
-	if err == nil { // after a failure, it may hold input that Reset does not drop
+	if err == nil { // After a failure, it may hold input that Reset does not drop.
 		brotliReaders.Put(reader)
 	}
 	return err
@@ -141,7 +143,8 @@ func inflateHadoopFrames(dst, src []byte, inflateBlock func(src, dst []byte) (in
 	const sizeWidth = 4
 	for len(src) >= sizeWidth {
 		frame := int(binary.BigEndian.Uint32(src))
-		if src = src[sizeWidth:]; frame > len(dst) {
+		src = src[sizeWidth:]
+		if frame > len(dst) {
 			return false
 		}
 		for frame > 0 {
@@ -153,7 +156,9 @@ func inflateHadoopFrames(dst, src []byte, inflateBlock func(src, dst []byte) (in
 			if err != nil {
 				return false
 			}
-			src, dst, frame = src[end:], dst[size:], frame-size
+			src = src[end:]
+			dst = dst[size:]
+			frame -= size
 		}
 	}
 	return len(src) == 0 && len(dst) == 0

@@ -15,39 +15,44 @@ var errDelta = errors.New("a delta-encoded page is damaged")
 
 // deltas streams DELTA_BINARY_PACKED. A copy reads on by itself.
 type deltas struct {
-	data                     []byte // padded
+	data                     []byte // The data is padded.
 	miniblocks, perMiniblock int
 	// left counts the values that are in no miniblock started so far.
 	left int
 
-	// Of the current block.
+	// These describe the current block.
 	minDelta int64
 	widths   []byte
-	// Of the current miniblock.
+	// These describe the current miniblock.
 	packed      []byte
 	width, todo int
 
 	last       int64
 	decoded    [deltaStride]int64
-	first, end int // the part of decoded that is unread
+	first, end int // These mark the part of decoded that is unread.
 }
 
 func (d *deltas) reset(data []byte) error {
 	var header [4]uint64
 	for i := range header {
 		var size int
-		if header[i], size = binary.Uvarint(data); size <= 0 {
+		header[i], size = binary.Uvarint(data)
+		if size <= 0 {
 			return errDelta
 		}
 		data = data[size:]
 	}
-	perBlock, miniblocks, count := header[0], header[1], header[2]
+	perBlock := header[0]
+	miniblocks := header[1]
+	count := header[2]
 	if miniblocks == 0 || perBlock < miniblocks || max(perBlock, count) > math.MaxInt32 || perBlock%(miniblocks*packedGroup) != 0 {
 		return errDelta
 	}
 	*d = deltas{data: data, miniblocks: int(miniblocks), perMiniblock: int(perBlock / miniblocks), last: unzigzag(header[3])}
 	if count > 0 {
-		d.decoded[0], d.end, d.left = d.last, 1, int(count)-1
+		d.decoded[0] = d.last
+		d.end = 1
+		d.left = int(count) - 1
 	}
 	return nil
 }
@@ -61,13 +66,18 @@ func (d *deltas) startMiniblock() error {
 		if size <= 0 || len(d.data)-size < d.miniblocks {
 			return errPageShort
 		}
-		d.minDelta, d.widths, d.data = unzigzag(minDelta), d.data[size:][:d.miniblocks], d.data[size+d.miniblocks:]
+		d.minDelta = unzigzag(minDelta)
+		d.widths = d.data[size:][:d.miniblocks]
+		d.data = d.data[size+d.miniblocks:]
 	}
-	d.width, d.widths, d.todo = int(d.widths[0]), d.widths[1:], min(d.left, d.perMiniblock)
+	d.width = int(d.widths[0])
+	d.widths = d.widths[1:]
+	d.todo = min(d.left, d.perMiniblock)
 	if d.width > 64 || d.todo*d.width > len(d.data)*8 {
 		return errDelta
 	}
-	d.packed, d.data = d.data, d.data[min(d.perMiniblock*d.width/8, len(d.data)):]
+	d.packed = d.data
+	d.data = d.data[min(d.perMiniblock*d.width/8, len(d.data)):]
 	d.left -= d.todo
 	return nil
 }
@@ -91,8 +101,11 @@ func (d *deltas) take(n int) ([]int64, error) {
 			last += d.minDelta + delta
 			values[i] = last
 		}
-		d.packed, d.todo = d.packed[len(values)*d.width/8:], d.todo-len(values)
-		d.last, d.first, d.end = last, 0, len(values)
+		d.packed = d.packed[len(values)*d.width/8:]
+		d.todo -= len(values)
+		d.last = last
+		d.first = 0
+		d.end = len(values)
 	}
 	values := d.decoded[d.first:min(d.first+n, d.end)]
 	d.first += len(values)
@@ -139,7 +152,8 @@ func (d *deltaIntegers) appendPlain(dst []byte, n int) ([]byte, error) {
 		for i, value := range values {
 			binary.LittleEndian.PutUint64(plain[i*d.width:], uint64(value))
 		}
-		dst, n = dst[:len(dst)-8], n-len(values)
+		dst = dst[:len(dst)-8]
+		n -= len(values)
 	}
 	return dst, nil
 }
@@ -151,7 +165,7 @@ type deltaBytes struct {
 	lengths  deltas
 	data     []byte
 	previous []byte
-	width    int // of a fixed-length column
+	width    int // This is set for a fixed-length column.
 }
 
 func newDeltaBytes(data []byte, hasPrefixes bool, width int) (d *deltaBytes, err error) {
@@ -161,7 +175,8 @@ func newDeltaBytes(data []byte, hasPrefixes bool, width int) (d *deltaBytes, err
 		if err := d.prefixes.reset(data); err != nil {
 			return nil, err
 		}
-		if data, err = d.prefixes.following(); err != nil {
+		data, err = d.prefixes.following()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -180,7 +195,7 @@ func (d *deltaBytes) longestPrefix(count int) (longest int) {
 	for ahead := *d.prefixes; count > 0; {
 		values, err := ahead.take(count)
 		if err != nil {
-			break // the count includes nulls
+			break // The count includes nulls.
 		}
 		for _, value := range values {
 			longest = max(longest, int(int32(value)))

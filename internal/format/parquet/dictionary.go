@@ -29,7 +29,7 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 		return errors.New("a column chunk has two dictionaries")
 	case h.encoding != format.Plain && h.encoding != plainDictionary:
 		return unsupportedEncoding(h.encoding, "a dictionary")
-	case h.count > len(page)*8: // even a boolean takes a bit
+	case h.count > len(page)*8: // Even a boolean takes a bit.
 		return errPageShort
 	}
 	if err := memory.spend(h.count*slotSize + len(page)); err != nil {
@@ -45,7 +45,7 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 		v.Data = slices.Grow(v.Data, len(page)+padding)
 	}
 	if err := d.append(v, h.count); err != nil {
-		d.close() // half a dictionary has offsets that lead nowhere
+		d.close() // Half a dictionary has offsets that lead nowhere.
 		return fmt.Errorf("its dictionary: %w", err)
 	}
 	for i := 1; i < len(v.Offsets); i++ {
@@ -90,10 +90,12 @@ func gather[T any](dst, dictionary []T, indexes []uint32) error {
 }
 
 func gatherBytes(v, dictionary *column.Vector, indexes []uint32) error {
-	offsets, src := dictionary.Offsets, dictionary.Data
+	offsets := dictionary.Offsets
+	src := dictionary.Data
 	// A guess at the room spares a small file most of its allocations.
 	usual := min(len(src)/max(dictionary.Len, 1)+1, shortValue)
-	ends, dst := extend(&v.Offsets, len(indexes)), slices.Grow(v.Data, usual*len(indexes)+shortValue)
+	ends := extend(&v.Offsets, len(indexes))
+	dst := slices.Grow(v.Data, usual*len(indexes)+shortValue)
 	for i, index := range indexes {
 		if int(index)+1 >= len(offsets) {
 			return errIndex

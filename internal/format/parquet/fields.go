@@ -36,7 +36,7 @@ func fieldNode(s *stored, at levels) *node {
 	}
 	at.def = s.def - 1
 	item := valueNode(s, itemLevels(s))
-	item.field.ID = iceberg.NoID // the id is the list's
+	item.field.ID = iceberg.NoID // The id is the list's.
 	return newNode(s, at, iceberg.List, item.named("element"))
 }
 
@@ -53,7 +53,8 @@ func valueNode(s *stored, at levels) *node {
 		return unrecognizedNode(s, "group with no columns")
 	case len(s.children) == 0:
 		n := newNode(s, at, iceberg.Unknown)
-		if _, n.field.Type = primitiveOf(s.element); n.field.Type.Kind == iceberg.Unknown {
+		_, n.field.Type = primitiveOf(s.element)
+		if n.field.Type.Kind == iceberg.Unknown {
 			n.def = neverDefined
 		}
 		return n

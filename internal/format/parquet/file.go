@@ -74,14 +74,15 @@ func (f *file) readFooter(size int64) ([]byte, error) {
 	if size < int64(len(magic)+trailerSize) {
 		return nil, fmt.Errorf("%d bytes are too few for a Parquet file", size)
 	}
-	if size > maxReadSize { // a smaller file is read whole
+	if size > maxReadSize { // A smaller file is read whole.
 		f.tailStart = size - tailSize
 	}
 	f.tail = padded(int(size - f.tailStart))
 	if err := readFull(f.source, f.tail, f.tailStart); err != nil {
 		return nil, err
 	}
-	before, trailer := f.tail[:len(f.tail)-trailerSize], f.tail[len(f.tail)-trailerSize:]
+	before := f.tail[:len(f.tail)-trailerSize]
+	trailer := f.tail[len(f.tail)-trailerSize:]
 	length := int64(binary.LittleEndian.Uint32(trailer))
 	f.pagesEnd = size - trailerSize - length
 	switch {

@@ -67,7 +67,8 @@ type statistics struct {
 }
 
 func parseFooter(data []byte) (footer, error) {
-	c, f := newCompact(data), footer{properties: map[string][]byte{}}
+	c := newCompact(data)
+	f := footer{properties: map[string][]byte{}}
 	for id := range c.fields() {
 		switch id {
 		case 2:
@@ -186,7 +187,8 @@ func parseChunk(c *compact) chunk {
 }
 
 func parseColumnMetadata(c *compact) chunk {
-	k, dictionaryStart := chunk{size: -1}, int64(0)
+	k := chunk{size: -1}
+	dictionaryStart := int64(0)
 	for id := range c.fields() {
 		switch id {
 		case 2:

@@ -43,7 +43,8 @@ func (h *hybrid[T]) peek(n int) ([]T, error) {
 	if len(h.decoded)-h.first >= n {
 		return h.decoded[h.first:][:n], nil
 	}
-	h.decoded, h.first = h.decoded[:copy(h.decoded, h.decoded[h.first:])], 0
+	h.decoded = h.decoded[:copy(h.decoded, h.decoded[h.first:])]
+	h.first = 0
 	for len(h.decoded) < n {
 		for h.run == 0 {
 			if err := h.startRun(); err != nil {
@@ -70,14 +71,21 @@ func (h *hybrid[T]) startRun() error {
 	if size <= 0 || header > math.MaxUint32 {
 		return errPageShort
 	}
-	h.data, h.run, h.packed, h.value = h.data[size:], int(header>>1), nil, 0
+	h.data = h.data[size:]
+	h.run = int(header >> 1)
+	h.packed = nil
+	h.value = 0
 	switch isPacked := header&1 == 1; {
 	case isPacked && h.width == 0:
 		h.run *= packedGroup
 	case isPacked && h.run*h.width <= len(h.data):
-		h.packed, h.data, h.run = h.data[:h.run*h.width], h.data[h.run*h.width:], h.run*packedGroup
-	case isPacked: // some writers leave out the unused end of the last run
-		h.packed, h.data, h.run = h.data, nil, len(h.data)*8/h.width
+		h.packed = h.data[:h.run*h.width]
+		h.data = h.data[h.run*h.width:]
+		h.run *= packedGroup
+	case isPacked: // Some writers leave out the unused end of the last run.
+		h.packed = h.data
+		h.run = len(h.data) * 8 / h.width
+		h.data = nil
 	default:
 		size = (h.width + 7) / 8
 		if len(h.data) < size {
@@ -86,7 +94,8 @@ func (h *hybrid[T]) startRun() error {
 		for i, b := range h.data[:size] {
 			h.value |= T(b) << (8 * i)
 		}
-		if h.data = h.data[size:]; h.value>>h.width != 0 {
+		h.data = h.data[size:]
+		if h.value>>h.width != 0 {
 			return errors.New("a page repeats a number that is too wide for it")
 		}
 	}
@@ -123,7 +132,8 @@ func unpackBytes(dst, src []byte, width int) {
 	for mask := uint64(1)<<width - 1; len(dst) > 0; dst, src = dst[packedGroup:], src[width:] {
 		word := binary.LittleEndian.Uint64(src)
 		for i := range packedGroup {
-			dst[i], word = byte(word&mask), word>>width
+			dst[i] = byte(word & mask)
+			word >>= width
 		}
 	}
 }

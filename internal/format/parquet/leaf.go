@@ -51,7 +51,7 @@ func (l *leafReader) affordable(size int) (int, error) {
 		return entries, nil
 	}
 	reps, err := l.reps.peek(min(entries, column.BatchRows))
-	return max(1, bytes.Count(reps, []byte{0})-1), err // the last row to start may not end
+	return max(1, bytes.Count(reps, []byte{0})-1), err // The last row to start may not end.
 }
 
 // read appends rows, which affordable allowed, and adds their memory to size.
@@ -112,7 +112,9 @@ func (l *leafReader) consume(n int, reps []uint8, size *int) error {
 		return nil
 	}
 	v := l.target.vector
-	rows, dataSize, present := v.Len, len(v.Data), bytes.Count(defs, []byte{l.maxDef})
+	rows := v.Len
+	dataSize := len(v.Data)
+	present := bytes.Count(defs, []byte{l.maxDef})
 	if err := l.values.append(v, present); err != nil {
 		return err
 	}
@@ -145,7 +147,7 @@ func (l *leafReader) hasEntries() (bool, error) {
 		}
 		h, err := l.pages.readHeader()
 		if errors.Is(err, errPageHeader) && l.seen == l.pages.entries {
-			break // a chunk's size may take in more than its pages
+			break // A chunk's size may take in more than its pages.
 		}
 		if err == nil {
 			err = l.startPage(&h)
@@ -162,14 +164,17 @@ func (l *leafReader) startPage(h *pageHeader) error {
 	if err != nil {
 		return err
 	}
-	reps, defs := levels[:h.repSize], levels[h.repSize:]
+	reps := levels[:h.repSize]
+	defs := levels[h.repSize:]
 	switch h.kind {
 	case format.DataPageV2:
 	case format.DataPage:
-		if reps, body, err = cutLevels(body, h.repEncoding, h.count, l.maxRep); err != nil {
+		reps, body, err = cutLevels(body, h.repEncoding, h.count, l.maxRep)
+		if err != nil {
 			return err
 		}
-		if defs, body, err = cutLevels(body, h.defEncoding, h.count, l.maxDef); err != nil {
+		defs, body, err = cutLevels(body, h.defEncoding, h.count, l.maxDef)
+		if err != nil {
 			return err
 		}
 	case format.DictionaryPage:
@@ -182,10 +187,11 @@ func (l *leafReader) startPage(h *pageHeader) error {
 	default:
 		return fmt.Errorf("%w: its type is %d", errPageHeader, h.kind)
 	}
-	l.left, l.seen = h.count, l.seen+int64(h.count)
+	l.left = h.count
+	l.seen += int64(h.count)
 	l.reps.reset(reps, bits.Len8(l.maxRep))
 	l.defs.reset(defs, bits.Len8(l.maxDef))
-	if l.maxDef == 0 { // a required column stores no levels: they are all 0
+	if l.maxDef == 0 { // A required column stores no levels: they are all 0.
 		l.defs.run = h.count
 	}
 	if l.target == nil {

@@ -42,7 +42,7 @@ func cutBitPackedLevels(page []byte, count, width int) (levels, rest []byte, err
 }
 
 func (l *leafReader) checkLevels(defs, reps []uint8) error {
-	if fillsWidth := l.maxDef&(l.maxDef+1) == 0; !fillsWidth { // else no level can be too high
+	if fillsWidth := l.maxDef&(l.maxDef+1) == 0; !fillsWidth { // Otherwise no level can be too high.
 		for _, def := range defs {
 			if def > l.maxDef {
 				return errLevel

@@ -60,7 +60,7 @@ var (
 	}
 )
 
-// The ids of the LogicalType union's other members.
+// These are the ids of the LogicalType union's other members.
 const (
 	decimalMember   = 5
 	timeMember      = 7

@@ -39,7 +39,7 @@ func parsePageHeader(c *compact) pageHeader {
 		case 5:
 			h.parseVersion1(c, true)
 		case 6:
-			h.count = 0 // an index page
+			h.count = 0 // This is an index page.
 		case 7:
 			h.parseVersion1(c, false)
 		case 8:

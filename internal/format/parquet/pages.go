@@ -43,7 +43,8 @@ func (p *pages) remaining() int64 { return int64(len(p.pending)) + p.end - p.nex
 
 // preload takes the whole chunk from data, which is padded and starts at offset.
 func (p *pages) preload(data []byte, offset int64) {
-	p.pending, p.next = data[p.start-offset:p.end-offset], p.end
+	p.pending = data[p.start-offset : p.end-offset]
+	p.next = p.end
 }
 
 // need makes size bytes pending. The previous page is lost.
@@ -68,7 +69,8 @@ func (p *pages) need(size int) error {
 	if err := readFull(p.source, unread, p.next); err != nil {
 		return err
 	}
-	p.pending, p.next = data, p.next+int64(len(unread))
+	p.pending = data
+	p.next = p.next + int64(len(unread))
 	return nil
 }
 
@@ -101,11 +103,13 @@ func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
 	if err := p.need(h.size); err != nil {
 		return nil, nil, err
 	}
-	body, p.pending = p.pending[:h.size], p.pending[h.size:]
+	body = p.pending[:h.size]
+	p.pending = p.pending[h.size:]
 	if h.checksum.Valid && crc32.ChecksumIEEE(body) != uint32(h.checksum.V) {
 		return nil, nil, errors.New("a page fails its checksum")
 	}
-	levels, body = body[:h.repSize+h.defSize], body[h.repSize+h.defSize:]
+	levels = body[:h.repSize+h.defSize]
+	body = body[h.repSize+h.defSize:]
 	size := h.inflatedSize - len(levels)
 	switch {
 	case p.codec == format.Uncompressed || h.uncompressed:

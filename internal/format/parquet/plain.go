@@ -36,9 +36,9 @@ type converter struct {
 
 func newConverter(p primitive, wantNanos bool) converter {
 	if wantNanos && p.kind.IsTimestamp() {
-		return converter{p, time.Nanosecond}
+		return converter{primitive: p, wanted: time.Nanosecond}
 	}
-	return converter{p, time.Microsecond}
+	return converter{primitive: p, wanted: time.Microsecond}
 }
 
 // append adds n values from data, which is padded, and returns the rest of it.
@@ -46,7 +46,8 @@ func (c *converter) append(v *column.Vector, data []byte, n int) (rest []byte, e
 	if n > len(data)/max(c.width, 1) {
 		return nil, errPageShort
 	}
-	fixed, rest := data[:n*c.width], data[n*c.width:]
+	fixed := data[:n*c.width]
+	rest = data[n*c.width:]
 	switch layout := c.kind.Layout(); {
 	case layout == iceberg.IntLayout:
 		err = c.convertInts(extend(&v.Ints, n), fixed)
@@ -114,7 +115,9 @@ func (c *converter) convertFloats(dst []float64, data []byte) {
 
 // float16 widens a sign, 5 bits of exponent and 10 of fraction.
 func float16(half uint16) (f float64) {
-	switch exponent, fraction := int(half>>10&0x1f), float64(half&0x3ff); {
+	exponent := int(half >> 10 & 0x1f)
+	fraction := float64(half & 0x3ff)
+	switch {
 	case exponent == 0:
 		f = math.Ldexp(fraction, -24)
 	case exponent < 0x1f:
@@ -138,7 +141,7 @@ func (c *converter) convertDecimals(dst []iceberg.Int128, data []byte) error {
 			dst[i] = iceberg.Int128Of(int64(binary.LittleEndian.Uint64(data[i*8 : i*8+8])))
 		}
 	case width <= 8:
-		for i := range dst { // the word may reach into the padding
+		for i := range dst { // The word may reach into the padding.
 			dst[i] = iceberg.Int128Of(int64(binary.BigEndian.Uint64(data[i*width:i*width+8])) >> uint(64-8*width))
 		}
 	case width <= 16:
@@ -150,7 +153,8 @@ func (c *converter) convertDecimals(dst []iceberg.Int128, data []byte) error {
 	default:
 		for i := range dst {
 			var ok bool
-			if dst[i], ok = iceberg.Int128FromBytes(data[i*width:][:width]); !ok {
+			dst[i], ok = iceberg.Int128FromBytes(data[i*width:][:width])
+			if !ok {
 				return errDecimalSize
 			}
 		}
@@ -161,11 +165,13 @@ func (c *converter) convertDecimals(dst []iceberg.Int128, data []byte) error {
 func convertSizedDecimals(dst []iceberg.Int128, data []byte) (rest []byte, err error) {
 	for i := range dst {
 		var value []byte
-		if value, data, err = cutSized(data); err != nil {
+		value, data, err = cutSized(data)
+		if err != nil {
 			return nil, err
 		}
 		var ok bool
-		if dst[i], ok = iceberg.Int128FromBytes(value); !ok {
+		dst[i], ok = iceberg.Int128FromBytes(value)
+		if !ok {
 			return nil, errDecimalSize
 		}
 	}
@@ -182,14 +188,18 @@ func cutSized(data []byte) (sized, rest []byte, err error) {
 }
 
 func appendByteArrays(v *column.Vector, data []byte, n int) (rest []byte, err error) {
-	ends, dst, at := extend(&v.Offsets, n), v.Data, 0
+	ends := extend(&v.Offsets, n)
+	dst := v.Data
+	at := 0
 	for i := range ends {
-		length := int(binary.LittleEndian.Uint32(data[at : at+lengthWidth])) // may be padding
-		if at += lengthWidth; length > len(data)-at {
+		length := int(binary.LittleEndian.Uint32(data[at : at+lengthWidth])) // This may read the padding.
+		at += lengthWidth
+		if length > len(data)-at {
 			return nil, errPageShort
 		}
 		dst = appendPadded(dst, data, at, length)
-		ends[i], at = len(dst), at+length
+		ends[i] = len(dst)
+		at += length
 	}
 	v.Data = dst
 	return data[at:], nil
@@ -198,9 +208,11 @@ func appendByteArrays(v *column.Vector, data []byte, n int) (rest []byte, err er
 // appendPadded appends length bytes of src, which is padded, from start.
 func appendPadded(dst, src []byte, start, length int) []byte {
 	if end := len(dst); length <= shortValue && cap(dst)-end >= shortValue {
-		to, from := dst[end:end+shortValue], src[start:start+shortValue]
+		to := dst[end : end+shortValue]
+		from := src[start : start+shortValue]
 		// The compiler moves 16 bytes inline, but calls memmove for more.
-		*(*[16]byte)(to), *(*[16]byte)(to[16:]) = [16]byte(from), [16]byte(from[16:])
+		*(*[16]byte)(to) = [16]byte(from)
+		*(*[16]byte)(to[16:]) = [16]byte(from[16:])
 		return dst[:end+length]
 	}
 	return append(dst, src[start:start+length]...)

@@ -52,11 +52,13 @@ func (c *converter) convertInt96(dst []int64, data []byte) error {
 			dst[i] = days*perDay + clock
 			continue
 		}
-		if days < 0 { // the earliest day starts out of range, and ends within it
-			days, clock = days+1, clock-perDay
+		if days < 0 { // The earliest day starts out of range, and ends within it.
+			days++
+			clock -= perDay
 		}
 		midnight := days * perDay
-		if dst[i] = midnight + clock; days > maxDays || days < -maxDays || (dst[i] < midnight) != (clock < 0) {
+		dst[i] = midnight + clock
+		if days > maxDays || days < -maxDays || (dst[i] < midnight) != (clock < 0) {
 			return errTimestampRange
 		}
 	}

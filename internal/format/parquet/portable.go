@@ -50,7 +50,8 @@ func (n *node) hasPortableMembers() bool {
 }
 
 func (n *node) isPortable() bool {
-	s, kind := n.stored, n.field.Type.Kind
+	s := n.stored
+	kind := n.field.Type.Kind
 	want, ok := elementOf(&n.field)
 	switch {
 	case !ok || n.field.ID == iceberg.NoID || s.isRepeated() || s.Name != n.field.Name:
@@ -62,9 +63,9 @@ func (n *node) isPortable() bool {
 			(kind == iceberg.List || n.children[0].field.Required) && n.hasPortableMembers()
 	case kind == iceberg.Struct:
 		return n.hasPortableMembers()
-	case kind == iceberg.Decimal: // readers go by precision and scale alone
+	case kind == iceberg.Decimal: // Readers go by precision and scale alone.
 		return s.Type.V != format.ByteArray && s.Length.V <= maxDecimalWidth
-	case kind == iceberg.Time || kind.IsTimestamp(): // and disagree about the zone of a converted type
+	case kind == iceberg.Time || kind.IsTimestamp(): // Readers disagree about the zone of a converted type.
 		return s.Type == want.Type && reflect.DeepEqual(s.Logical, want.Logical)
 	}
 	annotation := s.annotation()

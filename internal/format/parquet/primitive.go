@@ -18,7 +18,7 @@ type primitive struct {
 	width    int
 	kind     iceberg.Kind
 	unsigned bool
-	unit     time.Duration // of a time or a timestamp
+	unit     time.Duration // Only a time or a timestamp has a unit.
 }
 
 const (
@@ -42,7 +42,8 @@ func primitiveOf(e *element) (primitive, iceberg.Type) {
 	p, ok := physicalTypes[e.Type.V]
 	p.physical = e.Type.V
 	if p.kind == iceberg.Fixed {
-		p.width, ok = int(e.Length.V), e.Length.V > 0
+		p.width = int(e.Length.V)
+		ok = e.Length.V > 0
 	}
 	var t iceberg.Type
 	if ok {
@@ -61,10 +62,12 @@ func primitiveOf(e *element) (primitive, iceberg.Type) {
 // annotate returns the annotated type, and whether the physical type can hold it.
 func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type, ok bool) {
 	isInteger := p.physical == format.Int32 || p.physical == format.Int64
-	isBinary, isFixed := p.physical == format.ByteArray, p.physical == format.FixedLenByteArray
+	isBinary := p.physical == format.ByteArray
+	isFixed := p.physical == format.FixedLenByteArray
 	switch a := annotation.(type) {
 	case nil:
-		t.Kind, ok = p.kind, true
+		t.Kind = p.kind
+		ok = true
 		if isFixed {
 			t.Length = p.width
 		}
@@ -72,34 +75,47 @@ func (p *primitive) annotate(annotation format.LogicalTypeValue) (t iceberg.Type
 		t = iceberg.Type{Kind: iceberg.Fixed, Length: p.width}
 		ok = isFixed
 	case *format.NullType:
-		t.Kind, ok = iceberg.Unknown, true
+		t.Kind = iceberg.Unknown
+		ok = true
 	case *format.StringType, *format.EnumType, *format.JsonType:
-		t.Kind, ok = iceberg.String, isBinary
+		t.Kind = iceberg.String
+		ok = isBinary
 	case *format.BsonType:
-		t.Kind, ok = iceberg.Binary, isBinary
+		t.Kind = iceberg.Binary
+		ok = isBinary
 	case *format.UUIDType:
-		t.Kind, ok = iceberg.UUID, isFixed && p.width == column.UUIDBytes
+		t.Kind = iceberg.UUID
+		ok = isFixed && p.width == column.UUIDBytes
 	case *format.Float16Type:
-		t.Kind, ok = iceberg.Float, isFixed && p.width == float16Width
+		t.Kind = iceberg.Float
+		ok = isFixed && p.width == float16Width
 	case *format.DateType:
-		t.Kind, ok = iceberg.Date, p.physical == format.Int32
+		t.Kind = iceberg.Date
+		ok = p.physical == format.Int32
 	case *format.IntType:
-		t.Kind, ok, p.unsigned = p.kind, isInteger, !a.IsSigned
-		if p.unsigned && a.BitWidth >= 32 { // it may not fit in an int
+		t.Kind = p.kind
+		ok = isInteger
+		p.unsigned = !a.IsSigned
+		if p.unsigned && a.BitWidth >= 32 { // It may not fit in an int.
 			t.Kind = iceberg.Long
 		}
 	case *format.DecimalType:
 		t = iceberg.Type{Kind: iceberg.Decimal, Precision: int(a.Precision), Scale: int(a.Scale)}
 		ok = (isInteger || isBinary || isFixed) && t.Precision > 0 && t.Scale >= 0 && max(t.Precision, t.Scale) <= column.MaxPrecision
 	case *format.TimeType:
-		t.Kind, ok, p.unit = iceberg.Time, isInteger, a.Unit.Value.Duration()
+		t.Kind = iceberg.Time
+		ok = isInteger
+		p.unit = a.Unit.Value.Duration()
 	case *format.TimestampType:
 		p.unit = a.Unit.Value.Duration()
-		t.Kind, ok = column.TimestampKind(a.IsAdjustedToUTC, p.unit == time.Nanosecond), p.physical == format.Int64
+		t.Kind = column.TimestampKind(a.IsAdjustedToUTC, p.unit == time.Nanosecond)
+		ok = p.physical == format.Int64
 	case *format.GeometryType:
-		t, ok = iceberg.Type{Kind: iceberg.Geometry, Detail: a.CRS}, isBinary
+		t = iceberg.Type{Kind: iceberg.Geometry, Detail: a.CRS}
+		ok = isBinary
 	case *format.GeographyType:
-		t, ok = iceberg.Type{Kind: iceberg.Geography, Detail: a.CRS}, isBinary
+		t = iceberg.Type{Kind: iceberg.Geography, Detail: a.CRS}
+		ok = isBinary
 		if a.Algorithm != format.Spherical {
 			t.Detail = crsOrDefault(a.CRS) + ", " + strings.ToLower(a.Algorithm.String())
 		}

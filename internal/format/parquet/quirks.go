@@ -18,7 +18,7 @@ func omitsDictionaryHeaders(createdBy string) bool {
 		return false
 	}
 	var major, minor, patch int
-	_, _ = fmt.Sscanf(version, "version %d.%d.%d", &major, &minor, &patch) // a missing number stays 0
+	_, _ = fmt.Sscanf(version, "version %d.%d.%d", &major, &minor, &patch) // A missing number stays 0.
 	return slices.Compare([]int{major, minor, patch}, []int{1, 2, 9}) < 0
 }
 

@@ -39,7 +39,8 @@ type reader struct {
 func (f *file) Read(group int, picks []column.Pick) (_ column.Reader, err error) {
 	defer fault.Recover(&err)
 	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows, memory: budget{limit: f.memoryLimit}}
-	if r.root, err = r.pick(f.root, column.Pick{Children: picks}); err == nil {
+	r.root, err = r.pick(f.root, column.Pick{Children: picks})
+	if err == nil {
 		err = r.locateChunks()
 	}
 	if err != nil {
@@ -51,14 +52,16 @@ func (f *file) Read(group int, picks []column.Pick) (_ column.Reader, err error)
 
 // pick adds the leaves that a field needs.
 func (r *reader) pick(n *node, pick column.Pick) (*picked, error) {
-	p, first := &picked{node: n}, len(r.leaves)
+	p := &picked{node: n}
+	first := len(r.leaves)
 	switch kind := n.field.Type.Kind; {
 	case kind == iceberg.Unrecognized:
 		return nil, fault.Unsupported.Errorf("column %q is stored as %s, which bergfs cannot read", n.field.Name, n.field.Type).
 			WithRemedy("rewrite the file with an engine, so that it holds only Iceberg's types")
 	case kind.Layout() != iceberg.NoLayout:
 		leaf := r.addLeaf(n.stored.firstColumn)
-		leaf.target, leaf.values.converter = p, newConverter(leaf.primitive, pick.Nanos)
+		leaf.target = p
+		leaf.values.converter = newConverter(leaf.primitive, pick.Nanos)
 		return p, nil
 	case n.stored.firstColumn == n.stored.endColumn && r.rowsLeft > 0:
 		return nil, errors.New("the Parquet file has rows but no columns")
@@ -104,7 +107,7 @@ func (r *reader) locateChunks() error {
 	var small []*pages
 	for _, leaf := range r.leaves {
 		p := &leaf.pages
-		if r.rowsLeft == 0 { // the offsets of an empty group are often wrong
+		if r.rowsLeft == 0 { // The offsets of an empty group are often wrong.
 			if p.entries != 0 {
 				return leaf.explain(errMoreRows)
 			}
@@ -116,7 +119,9 @@ func (r *reader) locateChunks() error {
 		if p.start < int64(len(magic)) || p.size > r.file.pagesEnd-p.start {
 			return leaf.explain(errors.New("its pages lie outside the file"))
 		}
-		p.next, p.end, p.readSize = p.start, p.start+p.size, readSize
+		p.next = p.start
+		p.end = p.start + p.size
+		p.readSize = readSize
 		if sizesAreShort {
 			p.end = min(p.end+maxDictionaryHeaderSize, r.file.pagesEnd)
 			p.overshoots = true
@@ -134,7 +139,9 @@ func (r *reader) locateChunks() error {
 func (r *reader) readNeighbours(chunks []*pages) error {
 	slices.SortFunc(chunks, func(a, b *pages) int { return cmp.Compare(a.start, b.start) })
 	for len(chunks) > 0 {
-		start, end, count := chunks[0].start, chunks[0].end, 1
+		start := chunks[0].start
+		end := chunks[0].end
+		count := 1
 		for ; count < len(chunks) && chunks[count].start <= end+maxGap && chunks[count].end <= start+maxReadSize; count++ {
 			end = max(end, chunks[count].end)
 		}
@@ -202,5 +209,7 @@ func (r *reader) Close() {
 	for i := range r.shared {
 		r.shared[i].release()
 	}
-	r.leaves, r.shared, r.err = nil, nil, errClosed
+	r.leaves = nil
+	r.shared = nil
+	r.err = errClosed
 }

@@ -68,21 +68,24 @@ func (p *schemaParser) parseChildren(parent *stored, prefix string, itemDefs []u
 			return errors.New("its schema ends early")
 		}
 		s := &stored{element: &p.elements[0], def: parent.def, rep: parent.rep, firstColumn: len(p.columns)}
-		p.elements, parent.children = p.elements[1:], append(parent.children, s)
-		path, itemDefs := fmt.Sprintf("%.*s", maxPathLength, prefix+s.Name), itemDefs
+		p.elements = p.elements[1:]
+		parent.children = append(parent.children, s)
+		path := fmt.Sprintf("%.*s", maxPathLength, prefix+s.Name)
+		itemDefs := itemDefs
 		switch s.Repetition.V {
 		case format.Required:
 		case format.Optional:
 			s.def++
 		case format.Repeated:
-			s.def, s.rep = s.def+1, s.rep+1
+			s.def++
+			s.rep++
 			itemDefs = append(itemDefs[:s.rep:s.rep], s.def)
 		default:
 			return fmt.Errorf("column %q is neither required, optional nor repeated", path)
 		}
 		if s.Type.Valid && s.NumChildren.V == 0 {
 			primitive, _ := primitiveOf(s.element)
-			p.columns = append(p.columns, leafColumn{primitive, path, s.def, s.rep, itemDefs})
+			p.columns = append(p.columns, leafColumn{primitive: primitive, path: path, maxDef: s.def, maxRep: s.rep, itemDefs: itemDefs})
 		} else if err := p.parseChildren(s, path+".", itemDefs, depth+1); err != nil {
 			return err
 		}

@@ -31,7 +31,8 @@ func (p *picked) hasItems() bool {
 // appendRows extends the vector's Len, Nulls and list Offsets by a run of entries
 // from a column under the field.
 func (p *picked) appendRows(defs, reps []uint8) {
-	v, at := p.vector, p.levels
+	v := p.vector
+	at := p.levels
 	if reps == nil && (at.def == 0 || bytes.Count(defs, []byte{at.def}) == len(defs)) {
 		appendNonNulls(v, len(defs))
 		return
@@ -50,7 +51,8 @@ func (p *picked) appendRows(defs, reps []uint8) {
 	}
 	for i, rep := range reps {
 		if rep <= at.slotRep && defs[i] >= at.slotDef {
-			v.Nulls, anyNull = append(v.Nulls, defs[i] < at.def), anyNull || defs[i] < at.def
+			v.Nulls = append(v.Nulls, defs[i] < at.def)
+			anyNull = anyNull || defs[i] < at.def
 		}
 	}
 	v.Len = len(v.Nulls)
@@ -63,7 +65,8 @@ func (p *picked) appendRows(defs, reps []uint8) {
 }
 
 func (p *picked) appendOffsets(defs, reps []uint8) {
-	offsets, at := p.vector.Offsets, p.levels
+	offsets := p.vector.Offsets
+	at := p.levels
 	items := offsets[len(offsets)-1]
 	for i, rep := range reps {
 		if rep <= at.slotRep && defs[i] >= at.slotDef {

@@ -12,19 +12,22 @@ import (
 )
 
 func (f *file) Range(group int, indexes []int) iceberg.Range {
-	parent, n := f.root, f.root
+	parent := f.root
+	n := f.root
 	for _, index := range indexes {
 		if n.field.Type.Kind != iceberg.Struct {
 			return iceberg.Range{}
 		}
-		parent, n = n, n.children[index]
+		parent = n
+		n = n.children[index]
 	}
 	t := &n.field.Type
 	if t.Kind.Layout() == iceberg.NoLayout {
 		return iceberg.Range{}
 	}
 	index := n.stored.firstColumn
-	rows, k := f.groups[group].rows, &f.groups[group].chunks[index]
+	rows := f.groups[group].rows
+	k := &f.groups[group].chunks[index]
 	r := iceberg.Range{
 		// Writers disagree on whether a null struct counts as a null of its fields.
 		NoNulls:   n.def == 0 || parent.def == 0 && k.nulls.Valid && k.nulls.V == 0,
@@ -32,14 +35,16 @@ func (f *file) Range(group int, indexes []int) iceberg.Range {
 		NoNaNs:    t.Kind.Layout() != iceberg.FloatLayout,
 	}
 	if n.stored.hasLaterType() || annotated[intervalType](n.stored.element) {
-		return r // the bounds are in an order that is not the physical type's
+		return r // The bounds are in an order that is not the physical type's.
 	}
 	encodedLower, encodedUpper := f.trustedBounds(index, k)
 	p := f.columns[index].primitive
-	lower, upper := decodeBound(p, t, encodedLower), decodeBound(p, t, encodedUpper)
+	lower := decodeBound(p, t, encodedLower)
+	upper := decodeBound(p, t, encodedUpper)
 	// A writer that let a NaN into one bound may have spoiled the other.
 	if lower.Valid && upper.Valid && !math.IsNaN(lower.Float) && !math.IsNaN(upper.Float) && lower.Compare(upper) <= 0 {
-		r.Lower, r.Upper = lower, upper
+		r.Lower = lower
+		r.Upper = upper
 	}
 	return r
 }
@@ -74,7 +79,8 @@ func decodeBound(p primitive, t *iceberg.Type, bound []byte) iceberg.Value {
 	if p.width == 0 {
 		plain = binary.LittleEndian.AppendUint32(plain, uint32(len(bound)))
 	}
-	v, c := column.New(t), newConverter(p, p.kind.HasNanos())
+	v := column.New(t)
+	c := newConverter(p, p.kind.HasNanos())
 	if _, err := c.append(v, append(plain, bound...), 1); err != nil {
 		return iceberg.Value{}
 	}

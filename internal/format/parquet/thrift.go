@@ -6,7 +6,7 @@ import (
 	"iter"
 )
 
-// The types of Thrift's compact protocol.
+// These are the types of Thrift's compact protocol.
 const (
 	wireTrue = iota + 1
 	wireFalse
@@ -47,7 +47,8 @@ func newCompact(data []byte) *compact { return &compact{data: data, wire: wireSt
 
 func (c *compact) fail(err error) {
 	if c.err == nil {
-		c.data, c.err = nil, err
+		c.data = nil
+		c.err = err
 	}
 }
 
@@ -62,7 +63,8 @@ func (c *compact) take(n uint64) []byte {
 }
 
 func (c *compact) byte() byte {
-	if taken := c.take(1); taken != nil {
+	taken := c.take(1)
+	if taken != nil {
 		return taken[0]
 	}
 	return 0
@@ -86,7 +88,8 @@ func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }
 // expect starts on the next value, which must have a type from first to last.
 func (c *compact) expect(first, last byte) byte {
 	wire := c.wire
-	if c.wire = 0; wire < first || wire > last {
+	c.wire = 0
+	if wire < first || wire > last {
 		c.fail(errThrift)
 	}
 	return wire
@@ -124,10 +127,12 @@ func (c *compact) fields() iter.Seq[int] {
 			if head == 0 {
 				break
 			}
-			if id += int(head >> 4); head>>4 == 0 {
+			id += int(head >> 4)
+			if head>>4 == 0 {
 				id = int(unzigzag(c.varint()))
 			}
-			if c.wire = head & 0x0f; !yield(id) {
+			c.wire = head & 0x0f
+			if !yield(id) {
 				return
 			}
 		}
@@ -142,7 +147,8 @@ func (c *compact) items() iter.Seq[int] {
 		c.descend()
 		count, wire := c.listHead()
 		for i := 0; uint64(i) < count && c.err == nil; i++ {
-			if c.startItem(wire); !yield(i) {
+			c.startItem(wire)
+			if !yield(i) {
 				return
 			}
 			c.skip()
@@ -153,7 +159,8 @@ func (c *compact) items() iter.Seq[int] {
 
 func (c *compact) listHead() (count uint64, wire byte) {
 	head := c.byte()
-	if count = uint64(head >> 4); count == 0x0f {
+	count = uint64(head >> 4)
+	if count == 0x0f {
 		count = c.varint()
 	}
 	return count, head & 0x0f
@@ -167,7 +174,8 @@ func (c *compact) claimedItems() uint64 {
 }
 
 func (c *compact) descend() {
-	if c.depth++; c.depth > maxThriftDepth {
+	c.depth++
+	if c.depth > maxThriftDepth {
 		c.fail(errThrift)
 	}
 }

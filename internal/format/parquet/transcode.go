@@ -12,11 +12,11 @@ type transcoder interface {
 type booleans struct{ hybrid[uint8] }
 
 func newBooleans(page []byte, encoding format.Encoding) (*booleans, error) {
-	if encoding == format.Plain { // one packed run, with no header
-		return &booleans{hybrid[uint8]{width: 1, packed: page, run: len(page) * packedGroup}}, nil
+	if encoding == format.Plain { // The page is one packed run, with no header.
+		return &booleans{hybrid: hybrid[uint8]{width: 1, packed: page, run: len(page) * packedGroup}}, nil
 	}
 	runs, _, err := cutSized(page)
-	return &booleans{hybrid[uint8]{width: 1, data: runs}}, err
+	return &booleans{hybrid: hybrid[uint8]{width: 1, data: runs}}, err
 }
 
 func (b *booleans) appendPlain(dst []byte, n int) ([]byte, error) {

@@ -37,15 +37,19 @@ func unsupportedEncoding(encoding format.Encoding, what string) error {
 
 // reset starts on a page of count entries. The page must be padded.
 func (d *values) reset(encoding format.Encoding, page []byte, count int) (err error) {
-	d.isIndexed, d.transcoder, d.plain, d.valueSize = false, nil, page, len(page)/max(count, 1)
+	d.isIndexed = false
+	d.transcoder = nil
+	d.plain = page
+	d.valueSize = len(page) / max(count, 1)
 	isBytes := d.physical == format.ByteArray || d.physical == format.FixedLenByteArray
 	switch {
-	case len(page) == 0: // all are null, or append will say that it is short
+	case len(page) == 0: // All values are null, or append will say that the page is short.
 	case encoding == format.RLEDictionary || encoding == plainDictionary:
 		if page[0] > maxIndexWidth {
 			return errIndex
 		}
-		d.isIndexed, d.valueSize = true, d.longestEntry
+		d.isIndexed = true
+		d.valueSize = d.longestEntry
 		d.indexes.reset(page[1:], int(page[0]))
 	case d.physical == format.Boolean && (encoding == format.Plain || encoding == format.RLE):
 		d.transcoder, err = newBooleans(page, encoding)
@@ -57,13 +61,15 @@ func (d *values) reset(encoding format.Encoding, page []byte, count int) (err er
 		d.transcoder = &byteStreams{data: page, width: d.width}
 	case encoding == format.DeltaBinaryPacked && (d.physical == format.Int32 || d.physical == format.Int64):
 		integers := &deltaIntegers{width: d.width}
-		d.transcoder, err = integers, integers.reset(page)
+		d.transcoder = integers
+		err = integers.reset(page)
 	case (encoding == format.DeltaLengthByteArray || encoding == format.DeltaByteArray) && isBytes:
 		arrays, err := newDeltaBytes(page, encoding == format.DeltaByteArray, d.width)
 		if err != nil {
 			return err
 		}
-		d.transcoder, d.valueSize = arrays, d.valueSize+arrays.longestPrefix(count)
+		d.transcoder = arrays
+		d.valueSize += arrays.longestPrefix(count)
 	default:
 		return unsupportedEncoding(encoding, d.physical.String())
 	}
@@ -79,7 +85,8 @@ func (d *values) append(v *column.Vector, n int) (err error) {
 	case d.transcoder == nil:
 		d.plain, err = d.converter.append(v, d.plain, n)
 	default:
-		if d.scratch, err = d.transcoder.appendPlain(d.scratch[:0], n); err == nil {
+		d.scratch, err = d.transcoder.appendPlain(d.scratch[:0], n)
+		if err == nil {
 			d.scratch = slices.Grow(d.scratch, padding)
 			_, err = d.converter.append(v, d.scratch, n)
 		}

@@ -57,7 +57,8 @@ func (f *fieldWriter) write(v *column.Vector, entries []entry) error {
 	children := v.Children
 	if f.kind == iceberg.Variant {
 		var err error
-		if children, err = splitVariants(v, own); err != nil {
+		children, err = splitVariants(v, own)
+		if err != nil {
 			return fmt.Errorf("column %q: %w", f.name(), err)
 		}
 	}
@@ -76,7 +77,8 @@ func (f *fieldWriter) appendItems(dst []entry, first, end int, rep uint8) []entr
 		return append(dst, entry{row: noRow, def: f.def - 1, rep: rep})
 	}
 	for item := first; item < end; item++ {
-		dst, rep = append(dst, entry{row: item, def: f.def, rep: rep}), f.rep
+		dst = append(dst, entry{row: item, def: f.def, rep: rep})
+		rep = f.rep
 	}
 	return dst
 }

@@ -141,10 +141,12 @@ func elementOf(field *iceberg.Field) (e element, ok bool) {
 		e.ID = thrift.New(int32(field.ID))
 	}
 	leaf := func(physical format.Type, logical format.LogicalTypeValue) {
-		e.Type, e.Logical.Value = thrift.New(physical), logical
+		e.Type = thrift.New(physical)
+		e.Logical.Value = logical
 	}
 	group := func(members int, logical format.LogicalTypeValue) {
-		e.NumChildren, e.Logical.Value = thrift.New(int32(members)), logical
+		e.NumChildren = thrift.New(int32(members))
+		e.Logical.Value = logical
 	}
 	switch t.Kind {
 	case iceberg.Unknown:
@@ -204,7 +206,9 @@ func elementOf(field *iceberg.Field) (e element, ok bool) {
 }
 
 func (e *element) setDecimal(t *iceberg.Type) {
-	e.Converted, e.Precision, e.Scale = thrift.New(deprecated.Decimal), thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
+	e.Converted = thrift.New(deprecated.Decimal)
+	e.Precision = thrift.New(int32(t.Precision))
+	e.Scale = thrift.New(int32(t.Scale))
 	e.Logical.Value = &format.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}
 	switch {
 	case t.Precision <= int32Precision:
@@ -213,18 +217,24 @@ func (e *element) setDecimal(t *iceberg.Type) {
 		e.Type = thrift.New(format.Int64)
 	default:
 		bitsWithSign := float64(t.Precision)*math.Log2(10) + 1
-		e.Type, e.Length = thrift.New(format.FixedLenByteArray), thrift.New(int32(math.Ceil(bitsWithSign/8)))
+		e.Type = thrift.New(format.FixedLenByteArray)
+		e.Length = thrift.New(int32(math.Ceil(bitsWithSign / 8)))
 	}
 }
 
 // geoAnnotation reads the parameters of geometry(C) or geography(C, A).
 func geoAnnotation(t *iceberg.Type) format.LogicalTypeValue {
 	unquote := func(text string) string { return strings.Trim(text, ` '"`) }
-	crs, algorithm := t.Detail, format.Spherical
-	if comma := strings.LastIndexByte(crs, ','); comma >= 0 && t.Kind == iceberg.Geography && algorithm.FromString(unquote(crs[comma+1:])) == nil {
-		crs = crs[:comma]
+	crs := t.Detail
+	algorithm := format.Spherical
+	comma := strings.LastIndexByte(crs, ',')
+	if comma >= 0 && t.Kind == iceberg.Geography {
+		if err := algorithm.FromString(unquote(crs[comma+1:])); err == nil {
+			crs = crs[:comma]
+		}
 	}
-	if crs = unquote(crs); crs == format.GeometryDefaultCRS {
+	crs = unquote(crs)
+	if crs == format.GeometryDefaultCRS {
 		crs = ""
 	}
 	if t.Kind == iceberg.Geometry {

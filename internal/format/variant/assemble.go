@@ -95,7 +95,7 @@ func has(v *column.Vector, row int) bool { return v != nil && !v.IsNull(row) }
 type assembler struct {
 	names   nameIndex
 	value   []byte
-	members []member // a stack, for the containers that are open
+	members []member // This is a stack, for the containers that are open.
 	head    []byte
 }
 
@@ -121,7 +121,8 @@ func (a *assembler) append(s *shreds, row int) error {
 }
 
 func (a *assembler) appendArray(s *shreds, row int) error {
-	start, first := len(a.value), len(a.members)
+	start := len(a.value)
+	first := len(a.members)
 	for item := s.typed.Offsets[row]; item < s.typed.Offsets[row+1]; item++ {
 		a.members = append(a.members, member{offset: len(a.value) - start})
 		if err := a.append(s.members[0], item); err != nil {
@@ -133,7 +134,8 @@ func (a *assembler) appendArray(s *shreds, row int) error {
 }
 
 func (a *assembler) appendObject(s *shreds, row int) error {
-	start, first := len(a.value), len(a.members)
+	start := len(a.value)
+	first := len(a.members)
 	if has(s.value, row) {
 		if err := a.appendUnshreddedFields(s.value.Bytes(row)); err != nil {
 			return err
@@ -172,14 +174,20 @@ func (a *assembler) appendUnshreddedFields(object []byte) error {
 // closeContainer puts a head before the values from start, which belong to the
 // members from first.
 func (a *assembler) closeContainer(basic, start, first int) {
-	members, size := a.members[first:], len(a.value)-start
-	flags, countWidth, idWidth, largeBit := widthOf(size)-1, 1, 0, largeArray
+	members := a.members[first:]
+	size := len(a.value) - start
+	flags := widthOf(size) - 1
+	countWidth := 1
+	idWidth := 0
+	largeBit := largeArray
 	if basic == basicObject {
-		idWidth, largeBit = widthOf(a.names.count+len(a.names.added)), largeObject
+		idWidth = widthOf(a.names.count + len(a.names.added))
+		largeBit = largeObject
 		flags |= (idWidth - 1) << 2
 	}
 	if len(members) > math.MaxUint8 {
-		flags, countWidth = flags|largeBit, 4
+		flags |= largeBit
+		countWidth = 4
 	}
 	head := appendNumber(append(a.head[:0], byte(flags<<2|basic)), len(members), countWidth)
 	for _, m := range members {
@@ -189,5 +197,6 @@ func (a *assembler) closeContainer(basic, start, first int) {
 		head = appendNumber(head, m.offset, widthOf(size))
 	}
 	a.head = appendNumber(head, size, widthOf(size))
-	a.value, a.members = slices.Insert(a.value, start, a.head...), a.members[:first]
+	a.value = slices.Insert(a.value, start, a.head...)
+	a.members = a.members[:first]
 }

@@ -17,7 +17,7 @@ import (
 	"bergfs/internal/fault"
 )
 
-// The low two bits of a value's first byte.
+// These are the low two bits of a value's first byte.
 const (
 	basicPrimitive = iota
 	basicShortString
@@ -35,7 +35,7 @@ func header(value []byte) int { return int(value[0] >> 2) }
 // The bit after the widths is set in a container whose count takes 4 bytes, not 1.
 const largeArray, largeObject = 0x04, 0x10
 
-// The types of primitives.
+// These are the types of primitives.
 const (
 	typeNull = iota
 	typeTrue
@@ -66,14 +66,26 @@ var primitives = [...]struct {
 	kind iceberg.Kind
 	size int
 }{
-	typeTrue: {iceberg.Boolean, 0}, typeFalse: {iceberg.Boolean, 0},
-	typeInt8: {iceberg.Int, 1}, typeInt16: {iceberg.Int, 2}, typeInt32: {iceberg.Int, 4}, typeInt64: {iceberg.Long, 8},
-	typeFloat: {iceberg.Float, 4}, typeDouble: {iceberg.Double, 8},
-	typeDecimal4: {iceberg.Decimal, 5}, typeDecimal8: {iceberg.Decimal, 9}, typeDecimal16: {iceberg.Decimal, 17},
-	typeDate: {iceberg.Date, 4}, typeTime: {iceberg.Time, 8},
-	typeTimestamp: {iceberg.Timestamp, 8}, typeTimestampTz: {iceberg.TimestampTz, 8},
-	typeTimestampNs: {iceberg.TimestampNs, 8}, typeTimestampTzNs: {iceberg.TimestampTzNs, 8},
-	typeBinary: {iceberg.Binary, 4}, typeString: {iceberg.String, 4}, typeUUID: {iceberg.UUID, 16},
+	typeTrue:          {kind: iceberg.Boolean, size: 0},
+	typeFalse:         {kind: iceberg.Boolean, size: 0},
+	typeInt8:          {kind: iceberg.Int, size: 1},
+	typeInt16:         {kind: iceberg.Int, size: 2},
+	typeInt32:         {kind: iceberg.Int, size: 4},
+	typeInt64:         {kind: iceberg.Long, size: 8},
+	typeFloat:         {kind: iceberg.Float, size: 4},
+	typeDouble:        {kind: iceberg.Double, size: 8},
+	typeDecimal4:      {kind: iceberg.Decimal, size: 5},
+	typeDecimal8:      {kind: iceberg.Decimal, size: 9},
+	typeDecimal16:     {kind: iceberg.Decimal, size: 17},
+	typeDate:          {kind: iceberg.Date, size: 4},
+	typeTime:          {kind: iceberg.Time, size: 8},
+	typeTimestamp:     {kind: iceberg.Timestamp, size: 8},
+	typeTimestampTz:   {kind: iceberg.TimestampTz, size: 8},
+	typeTimestampNs:   {kind: iceberg.TimestampNs, size: 8},
+	typeTimestampTzNs: {kind: iceberg.TimestampTzNs, size: 8},
+	typeBinary:        {kind: iceberg.Binary, size: 4},
+	typeString:        {kind: iceberg.String, size: 4},
+	typeUUID:          {kind: iceberg.UUID, size: 16},
 }
 
 const version = 1
@@ -108,7 +120,7 @@ func cutNumbers(data []byte, count, width int) (numbers, []byte, bool) {
 	if count < 0 || count > len(data)/width {
 		return numbers{}, nil, false
 	}
-	return numbers{data[:count*width], width}, data[count*width:], true
+	return numbers{data: data[:count*width], width: width}, data[count*width:], true
 }
 
 func unsigned(data []byte) (n uint64) {
@@ -138,7 +150,7 @@ type dictionary struct {
 	count   int
 	offsets numbers
 	text    []byte
-	size    int // of the whole encoding
+	size    int // This counts the bytes of the whole encoding.
 }
 
 // parseDictionary reads the metadata at the front of data.
@@ -167,7 +179,8 @@ func (d dictionary) name(id int) ([]byte, error) {
 	if id >= d.count {
 		return nil, errors.New("a variant's object has a field that its metadata does not name")
 	}
-	start, end := d.offsets.at(id), d.offsets.at(id+1)
+	start := d.offsets.at(id)
+	end := d.offsets.at(id + 1)
 	if start > end || end > len(d.text) {
 		return nil, errMetadata
 	}
@@ -179,12 +192,13 @@ type container struct {
 	count        int
 	ids, offsets numbers
 	values       []byte
-	headSize     int // of all that comes before the values
+	headSize     int // This counts the bytes that come before the values.
 }
 
 func parseContainer(value []byte) (container, error) {
 	flags := header(value)
-	isObject, countWidth := basicType(value) == basicObject, 1
+	isObject := basicType(value) == basicObject
+	countWidth := 1
 	if isObject && flags&largeObject != 0 || !isObject && flags&largeArray != 0 {
 		countWidth = 4
 	}
@@ -194,14 +208,17 @@ func parseContainer(value []byte) (container, error) {
 	}
 	c := container{count: head.at(0)}
 	if isObject {
-		if c.ids, rest, ok = cutNumbers(rest, c.count, ((flags>>2)&3)+1); !ok {
+		c.ids, rest, ok = cutNumbers(rest, c.count, ((flags>>2)&3)+1)
+		if !ok {
 			return container{}, errValue
 		}
 	}
-	if c.offsets, rest, ok = cutNumbers(rest, c.count+1, (flags&3)+1); !ok || c.offsets.at(c.count) > len(rest) {
+	c.offsets, rest, ok = cutNumbers(rest, c.count+1, (flags&3)+1)
+	if !ok || c.offsets.at(c.count) > len(rest) {
 		return container{}, errValue
 	}
-	c.values, c.headSize = rest[:c.offsets.at(c.count)], len(value)-len(rest)
+	c.values = rest[:c.offsets.at(c.count)]
+	c.headSize = len(value) - len(rest)
 	return c, nil
 }
 
@@ -216,7 +233,8 @@ func (c container) appendFields(dst []member, names dictionary) ([]member, error
 	for i := range c.count {
 		field := member{id: c.ids.at(i), offset: c.offsets.at(i)}
 		var err error
-		if field.name, err = names.name(field.id); err != nil {
+		field.name, err = names.name(field.id)
+		if err != nil {
 			return nil, err
 		}
 		if field.offset >= len(c.values) {

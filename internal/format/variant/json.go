@@ -99,7 +99,7 @@ func (s *speller) array(c container, depth int) error {
 }
 
 func (s *speller) object(c container, depth int) error {
-	var few [16]member // keeps most objects off the heap
+	var few [16]member // This keeps most objects off the heap.
 	fields, err := c.appendFields(few[:0], s.names)
 	if err != nil {
 		return err
@@ -129,7 +129,8 @@ func (s *speller) primitive(id int, data []byte) error {
 	if id >= len(primitives) {
 		return fault.Unsupported.Errorf("a variant holds a value of type %d, which bergfs does not know", id)
 	}
-	kind, size := primitives[id].kind, primitives[id].size
+	kind := primitives[id].kind
+	size := primitives[id].size
 	if len(data) < size {
 		return errValue
 	}
@@ -191,7 +192,8 @@ func escapedLength(text []byte) (length int) {
 			end++
 		}
 		quoted = iceberg.AppendJSONString(quoted[:0], text[:end])
-		length, text = length+len(quoted)-len(`""`), text[end:]
+		length += len(quoted) - len(`""`)
+		text = text[end:]
 	}
 	return length
 }

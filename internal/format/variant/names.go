@@ -21,7 +21,8 @@ func (n *nameIndex) load(encoded []byte) (err error) {
 		return nil
 	}
 	clear(n.ids)
-	n.encoded, n.added = encoded, n.added[:0]
+	n.encoded = encoded
+	n.added = n.added[:0]
 	n.dictionary, err = parseDictionary(encoded)
 	return err
 }
@@ -33,7 +34,9 @@ func (n *nameIndex) id(name []byte) int {
 	if len(n.ids) == 0 {
 		text := string(n.text)
 		for id := range n.count {
-			if start, end := n.offsets.at(id), n.offsets.at(id+1); start <= end && end <= len(text) {
+			start := n.offsets.at(id)
+			end := n.offsets.at(id + 1)
+			if start <= end && end <= len(text) {
 				n.ids[text[start:end]] = id
 			}
 		}
@@ -41,7 +44,8 @@ func (n *nameIndex) id(name []byte) int {
 	id, ok := n.ids[string(name)]
 	if !ok {
 		id = n.count + len(n.added)
-		n.ids[string(name)], n.added = id, append(n.added, name)
+		n.ids[string(name)] = id
+		n.added = append(n.added, name)
 	}
 	return id
 }

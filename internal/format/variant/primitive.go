@@ -7,7 +7,7 @@ import (
 	"bergfs/internal/format/column"
 )
 
-// The most digits that the encoding's two shorter decimals may have.
+// These are the most digits that the encoding's two shorter decimals may have.
 const decimal4Precision, decimal8Precision = 9, 18
 
 // integerTypes maps the kinds that are stored as one plain integer.
