@@ -70,7 +70,7 @@ func (p *pages) need(size int) error {
 		return err
 	}
 	p.pending = data
-	p.next = p.next + int64(len(unread))
+	p.next += int64(len(unread))
 	return nil
 }
 

@@ -45,7 +45,7 @@ var errWriterClosed = errors.New("the Parquet writer is closed")
 type Writer struct {
 	output *bufio.Writer
 	body   *bodyWriter
-	file   *parquetgo.Writer
+	file   *parquetgo.Writer //nolint:staticcheck // GenericWriter only adds the writing of Go values.
 	schema *fileSchema
 	// columns is nil while the first rows of a group are being sampled.
 	columns *parquetgo.ConcurrentRowGroupWriter

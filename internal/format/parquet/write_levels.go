@@ -90,7 +90,7 @@ func splitVariants(v *column.Vector, entries []entry) ([]*column.Vector, error) 
 		if e.row == noRow {
 			continue
 		}
-		metadata, value, err := variant.Split(v.Bytes(e.row))
+		metadata, value, err := variant.Split(variant.WithValidText(v.Bytes(e.row)))
 		if err != nil {
 			return nil, err
 		}

@@ -426,3 +426,15 @@ func TestPortable(t *testing.T) {
 		"spark_legacy.decimal", // Spark puts a variant's value first, so pyarrow sees another struct
 	}, portable)
 }
+
+func TestVariantTextIsMadeValid(t *testing.T) {
+	// The value is a short string of one byte.
+	batch := rowsOf(t, "variant", iceberg.BytesValue("\x01\x00\x00\x05\xff"))
+	f := open(t, write(t, batch.Type, batch))
+	var stored []byte
+	require.NoError(t, scan(f, column.PickAll(f.Fields()), func(read *column.Vector) error {
+		stored = slices.Clone(read.Children[0].Children[1].Bytes(0))
+		return nil
+	}))
+	assert.Equal(t, "\x40\x03\x00\x00\x00\uFFFD", string(stored))
+}
