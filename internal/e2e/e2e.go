@@ -108,12 +108,14 @@ func Exec(t testing.TB, dir, program string, args ...string) Result {
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, args...)
-	command.Dir, command.Stdout, command.Stderr = dir, &stdout, &stderr
+	command.Dir = dir
+	command.Stdout = &stdout
+	command.Stderr = &stderr
 	command.WaitDelay = Patience / 3 // output that has not been copied by then is lost
 	err := command.Run()
 	require.NoError(t, ctx.Err(), "%s %q hangs", program, args)
 	require.NotNil(t, command.ProcessState, "%s does not start: %v", program, err)
-	return Result{stdout.String(), stderr.String(), command.ProcessState.ExitCode()}
+	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Status: command.ProcessState.ExitCode()}
 }
 
 // Shell runs a bash script that must succeed in silence, and returns its output.

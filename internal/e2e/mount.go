@@ -50,7 +50,8 @@ func Mount(t testing.TB, source string, flags ...string) *Mounted {
 	defer log.Close()
 
 	command := exec.Command(Program, append([]string{"mount", source, m.Dir, "--cache-dir", filepath.Join(scratch, "cache")}, flags...)...)
-	command.Stdout, command.Stderr = log, log
+	command.Stdout = log
+	command.Stderr = log
 	require.NoError(t, command.Start())
 	m.Process = command.Process
 	go func() {

@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -107,29 +108,72 @@ func TestCtrlCFreesAReaderOfALongRender(t *testing.T) {
 	assert.NotContains(t, m.Log(), "level=ERROR")
 }
 
+// stalledMount is a mount of the large table, whose store stalls on data files.
+type stalledMount struct {
+	*e2e.Mounted
+	store *store
+	// isStuck is set when a request stalls, and hasGivenUp when bergfs drops one.
+	isStuck, hasGivenUp atomic.Bool
+}
+
+func newStalledMount(t *testing.T) *stalledMount {
+	m := &stalledMount{store: newLargeStore(t)}
+	m.Mounted = mount(t, "s3://lake/", m.store.flags("--timeout", endlessTimeout)...)
+	m.store.suffer(only(".parquet", func(w http.ResponseWriter, r *http.Request, server http.Handler, over <-chan struct{}) {
+		m.isStuck.Store(true)
+		stall(w, r, server, over)
+		if r.Context().Err() != nil {
+			m.hasGivenUp.Store(true)
+		}
+	}))
+	return m
+}
+
+// isCatWaiting reports whether a process is a cat that sleeps. With a file for its
+// output, it has only the mount to wait for.
+func isCatWaiting(process *os.Process) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid)) // it may have ended
+	return bytes.Contains(status, []byte("(cat) S")) || bytes.Contains(status, []byte("(cat) D"))
+}
+
 func TestCtrlCOnOneReaderFailsNoOther(t *testing.T) {
 	t.Parallel()
-	s := newLargeStore(t)
-	m := mount(t, "s3://lake/", s.flags("--timeout", endlessTimeout)...)
-	var stuck atomic.Bool
-	s.suffer(only(".parquet", noting(&stuck, stall)))
-	var other sync.WaitGroup
-	// Under the same name, the second reader would wait in the kernel instead.
-	part := m.Path(large, "rows/current/csv", m.List(large, "rows/current/csv")[0])
-	joinIn := sync.OnceFunc(func() {
-		other.Go(func() { checkBytes(t, part, largeTable.csv) })
-		time.Sleep(500 * time.Millisecond)
-	})
-	// The first reader starts the render, which the second then waits for too.
+	const whole = large + "/rows/current/all.csv"
+	shared := newStalledMount(t)
+	control := newStalledMount(t)
+
+	output, err := os.Create(filepath.Join(t.TempDir(), "part.csv"))
+	require.NoError(t, err)
+	defer output.Close()
+	// Under the same name as the first reader, the second would wait in the kernel instead.
+	part := shared.Path(large, "rows/current/csv", shared.List(large, "rows/current/csv")[0])
+	second := exec.CommandContext(t.Context(), "cat", part)
+	second.Stdout = output
+
+	// The first reader starts the render, and is interrupted once the second waits too.
+	var opens int64
 	interrupt(t, func() bool {
-		if stuck.Load() {
-			joinIn()
+		if !shared.isStuck.Load() {
+			return false
 		}
-		return stuck.Load()
-	}, "cat", m.Path(large, "rows/current/all.csv"))
-	time.Sleep(3 * time.Second) // by when work that nobody waits for has been cancelled
-	s.heal()
-	other.Wait()
+		if second.Process == nil {
+			opens = shared.Counter("files-opened")
+			require.NoError(t, second.Start())
+		}
+		return isCatWaiting(second.Process)
+	}, "cat", shared.Path(whole))
+
+	// The control's only reader leaves later. So once its render has been given up, the
+	// shared one would have been too, if nobody were waiting for it.
+	interrupt(t, control.isStuck.Load, "cat", control.Path(whole))
+	e2e.Eventually(t, "a render without a reader is given up", control.hasGivenUp.Load)
+	assert.False(t, shared.hasGivenUp.Load(), "the second reader keeps the render going")
+	assert.Equal(t, opens, shared.Counter("files-opened"), "the second reader joined the render, and began none of its own")
+
+	shared.store.heal()
+	require.NoError(t, second.Wait())
+	checkBytes(t, output.Name(), largeTable.csv)
+	assert.EqualValues(t, 1, shared.Counter("parts-rendered"))
 }
 
 // readOnce reads a file with system calls that nothing repeats after EINTR.

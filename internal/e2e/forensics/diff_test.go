@@ -17,6 +17,17 @@ import (
 
 var changeFiles = []string{"changelog.csv", "changelog.jsonl", "changes.csv", "changes.jsonl"}
 
+// summary is the part of summary.json that says how a changelog goes.
+type summary struct {
+	Relation string
+	Warnings []string
+	Commits  []struct {
+		ID     string `json:"snapshot-id"`
+		Undone bool
+		Gap    bool `json:"includes-expired-commits"`
+	}
+}
+
 // fails checks a read's errno, and that the log gives its cause.
 func fails(t *testing.T, m *e2e.Mounted, path string, errno syscall.Errno, cause string) {
 	t.Helper()
@@ -150,92 +161,6 @@ func TestChangelogsSayWhenTheyAreNotHistory(t *testing.T) {
 			assert.Contains(t, e2e.Run(t, "cat", table.Dir, "diff/"+name+"/changelog.csv").Stderr, want.warning)
 		})
 	}
-}
-
-func TestByAndWhere(t *testing.T) {
-	t.Parallel()
-	table := testtable.New(t, scratch(t), testtable.Options{Columns: append(testtable.Columns("id long", "name string"),
-		testtable.Struct("at", testtable.Columns("x int")...))})
-	placed := func(id any, name any, x any) testtable.Row {
-		if x == nil {
-			return testtable.Row{"id": id, "name": name}
-		}
-		return testtable.Row{"id": id, "name": name, "at": testtable.Row{"x": x}}
-	}
-	table.Append(placed(10, "ten", 1), placed(-1, "a", 2), placed(2, "same", 3), placed(3, "twin", 4), placed(3, "twin", 4),
-		placed(nil, "no key", nil), placed(4, "gone", 5))
-	table.Commit(testtable.Change{ID: 7, Remove: testtable.All, Add: []testtable.Data{{Rows: []testtable.Row{
-		placed(10, "TEN", 9), placed(-1, nil, 2), placed(2, "same", 3), placed(3, "single", 4), placed(nil, "", nil), placed(5, "new", 6),
-	}}}})
-	m := e2e.Mount(t, table.Dir)
-
-	const header = "_change_type,_changed_columns,id,name,at"
-	assert.Equal(t, lines(header,
-		`UPDATE_BEFORE,"[""name""]",,no key,`,
-		`UPDATE_AFTER,"[""name""]",,"",`,
-		`UPDATE_BEFORE,"[""name""]",-1,a,"{""x"":2}"`,
-		`UPDATE_AFTER,"[""name""]",-1,,"{""x"":2}"`,
-		`INSERT,,3,single,"{""x"":4}"`,
-		`DELETE,,3,twin,"{""x"":4}"`,
-		`DELETE,,3,twin,"{""x"":4}"`,
-		`DELETE,,4,gone,"{""x"":5}"`,
-		`INSERT,,5,new,"{""x"":6}"`,
-		`UPDATE_BEFORE,"[""name"",""at""]",10,ten,"{""x"":1}"`,
-		`UPDATE_AFTER,"[""name"",""at""]",10,TEN,"{""x"":9}"`,
-	), m.Read("diff/7/by/id/changes.csv"))
-
-	kinds := func(path string) (kinds []string) {
-		for _, line := range e2e.Lines(m.Read("diff/7", path, "changes.csv"))[1:] {
-			kinds = append(kinds, line[:strings.IndexByte(line, ',')])
-		}
-		return kinds
-	}
-	update := []string{"UPDATE_BEFORE", "UPDATE_AFTER"}
-	assert.Equal(t, update, kinds("where/id=10/by/id"))
-	assert.Equal(t, []string{"DELETE", "INSERT"}, kinds("where/id=10/by/id,at.x"))
-	assert.Equal(t, update, kinds("where/id<0/by/ID, at.x"))
-	assert.Equal(t, update, kinds("where/at.x is null/by/at.x"))
-	assert.Equal(t, []string{"DELETE"}, kinds("where/name='ten'/by/id"), "a row that leaves the filter is deleted from it")
-	assert.Empty(t, kinds("where/id=2"))
-	assert.Equal(t, lines(
-		`{"_change_type":"INSERT","_snapshot_id":"7","_committed_at":"2026-03-01T09:02:00.000000+00:00","_changed_columns":null,"id":5,"name":"new","at":{"x":6}}`,
-	), m.Read("diff/7/where/id=5/by/id/changelog.jsonl"))
-}
-
-func TestATableMayHaveItsOwnChangeType(t *testing.T) {
-	t.Parallel()
-	table := testtable.New(t, scratch(t), testtable.Options{Columns: testtable.Columns("_change_type string")})
-	table.Append(testtable.Row{"_change_type": "mine"})
-	assert.Equal(t, lines("__change_type,_change_type", "INSERT,mine"), e2e.Mount(t, table.Dir).Read("diff/main/changes.csv"))
-}
-
-func TestWhereAgreesWithEngines(t *testing.T) {
-	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
-	for _, table := range []string{"deletes/position_parquet", "deletes/equality_parquet", "deletes/equality_scope", "v3/vectors", "evolve/partitions"} {
-		for filter, matches := range map[string]func(float64) bool{"id<=2": func(id float64) bool { return id <= 2 }, "id>3": func(id float64) bool { return id > 3 }} {
-			bags := map[string]e2e.Bag{}
-			for id, snapshot := range e2e.AnswerFor(t, table).Snapshots {
-				var rows []string
-				for _, row := range snapshot.Rows {
-					if id := decode[struct{ ID *float64 }](t, string(row)).ID; id != nil && matches(*id) {
-						rows = append(rows, string(row))
-					}
-				}
-				bags[id] = e2e.BagOf(t, rows)
-			}
-			for left := range bags {
-				for right := range bags {
-					path := m.Path(table, "diff", left+".."+right, "where", filter, "changes.jsonl")
-					assert.Equal(t, difference(bags[left], bags[right]), e2e.ReadChanges(t, path), path)
-				}
-			}
-		}
-	}
-}
-
-func difference(left, right e2e.Bag) map[string]e2e.Bag {
-	return map[string]e2e.Bag{"INSERT": right.Minus(left), "DELETE": left.Minus(right)}
 }
 
 func TestLargeDiffsOpenByName(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
 )
 
 // watch returns a function that names the files opened under a directory since its
@@ -48,13 +49,13 @@ func watch(t *testing.T, dir string) func() []string {
 
 func TestPayForWhatYouTouch(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders, customers)
+	c := testcorpus.CopyOf(t, testcorpus.Orders, testcorpus.Customers)
 	lists, manifests := map[string]string{}, map[string]string{}
-	for _, id := range []string{load1, load2, load3} {
-		lists[id], manifests[id] = c.manifestList(id), c.manifest(id)
+	for _, id := range []string{testcorpus.Load1, testcorpus.Load2, testcorpus.Load3} {
+		lists[id], manifests[id] = c.ManifestList(id), c.Manifest(id)
 	}
-	data, opened := c.dataFile(load1), watch(t, c.warehouse)
-	m := e2e.Mount(t, c.warehouse, "--refresh", "0")
+	data, opened := c.DataFile(testcorpus.Load1), watch(t, c.Warehouse)
+	m := e2e.Mount(t, c.Warehouse, "--refresh", "0")
 	assert.Empty(t, opened(), "mounting")
 
 	for _, step := range []struct {
@@ -62,18 +63,18 @@ func TestPayForWhatYouTouch(t *testing.T) {
 		opens  []string
 	}{
 		{"ls -l . shop", nil},
-		{"cd shop/orders; ls -l . snapshots refs at rows diff", []string{c.metadataFile()}},
+		{"cd shop/orders; ls -l . snapshots refs at rows diff", []string{c.MetadataFile()}},
 		{"cd shop/orders; cat log.txt *.json *.jsonl at/*/snapshot.json", nil},
-		{"ls -l shop/orders/at/2026-03-05/data/ordered_at_day=2026-03-02", []string{lists[load3], manifests[load2]}},
+		{"ls -l shop/orders/at/2026-03-05/data/ordered_at_day=2026-03-02", []string{lists[testcorpus.Load3], manifests[testcorpus.Load2]}},
 		{"cd shop/orders/at/2026-03-05/data; test ! -e ordered_at_day=2026-02-01; test ! -e .git", nil},
-		{"find shop/orders/snapshots/" + load2 + "/data -ls", []string{lists[load2], manifests[load1]}},
-		{"find shop/orders/snapshots/" + load3 + "/data -ls", []string{manifests[load3]}},
-		{"du shop/orders/snapshots/" + load1 + "/{data,deletes}", []string{lists[load1]}},
+		{"find shop/orders/snapshots/" + testcorpus.Load2 + "/data -ls", []string{lists[testcorpus.Load2], manifests[testcorpus.Load1]}},
+		{"find shop/orders/snapshots/" + testcorpus.Load3 + "/data -ls", []string{manifests[testcorpus.Load3]}},
+		{"du shop/orders/snapshots/" + testcorpus.Load1 + "/{data,deletes}", []string{lists[testcorpus.Load1]}},
 	} {
 		e2e.Shell(t, m.Dir, step.script)
 		assert.ElementsMatch(t, step.opens, opened(), step.script)
 	}
-	e2e.Read(t, firstFile(t, m, load1))
+	e2e.Read(t, firstFile(t, m, testcorpus.Load1))
 	assert.Equal(t, []string{data}, slices.Compact(opened()), "for passthrough, the kernel opens it too")
 	for counter, want := range map[string]int64{"metadata-files-read": 1, "manifest-lists-read": 3, "manifests-read": 3, "files-opened": 1} {
 		assert.Equal(t, want, m.Counter(counter), counter)
@@ -82,21 +83,21 @@ func TestPayForWhatYouTouch(t *testing.T) {
 
 func TestMountingOneTableOpensNothing(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, hadoop)
-	opened := watch(t, c.dir)
-	e2e.Mount(t, c.dir)
-	e2e.Mount(t, c.metadataFile())
+	c := testcorpus.CopyOf(t, "layout/hadoop")
+	opened := watch(t, c.Dir)
+	e2e.Mount(t, c.Dir)
+	e2e.Mount(t, c.MetadataFile())
 	assert.Empty(t, opened())
 }
 
 func TestCommitCostsOnlyItsOwnFiles(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
-	want := []string{only(t, c.dir+"/metadata/00008-*"), c.manifestList(load4), c.manifest(load4)}
-	commit := c.rewind(7)
-	m := e2e.Mount(t, c.dir, "--refresh", "0")
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
+	want := []string{testcorpus.Only(t, c.Dir+"/metadata/00008-*"), c.ManifestList(testcorpus.Load4), c.Manifest(testcorpus.Load4)}
+	commit := c.Rewind(7)
+	m := e2e.Mount(t, c.Dir, "--refresh", "0")
 	e2e.Shell(t, m.Dir, "find current/{data,deletes}")
-	opened := watch(t, c.dir)
+	opened := watch(t, c.Dir)
 	commit()
 	e2e.Shell(t, m.Dir, "find current/{data,deletes}")
 	assert.ElementsMatch(t, want, opened())
@@ -104,20 +105,20 @@ func TestCommitCostsOnlyItsOwnFiles(t *testing.T) {
 
 func TestConcurrentMissesLoadOnce(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
-	want := []string{c.metadataFile()}
-	snapshots := []string{load1, load2, load3}
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
+	want := []string{c.MetadataFile()}
+	snapshots := []string{testcorpus.Load1, testcorpus.Load2, testcorpus.Load3}
 	for _, id := range snapshots {
-		want = append(want, c.manifestList(id), c.manifest(id))
+		want = append(want, c.ManifestList(id), c.Manifest(id))
 	}
-	opened := watch(t, c.dir)
-	m := e2e.Mount(t, c.warehouse)
+	opened := watch(t, c.Dir)
+	m := e2e.Mount(t, c.Warehouse)
 	var readers sync.WaitGroup
 	gate := make(chan struct{})
 	for i := range 48 {
 		readers.Go(func() {
 			<-gate
-			assert.NoError(t, listing(m.Path(orders, "snapshots", snapshots[i%len(snapshots)], "data"))())
+			assert.NoError(t, listing(m.Path(testcorpus.Orders, "snapshots", snapshots[i%len(snapshots)], "data"))())
 		})
 	}
 	close(gate)

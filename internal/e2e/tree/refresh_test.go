@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
 	"bergfs/internal/testing/testtable"
 )
 
@@ -35,15 +36,15 @@ var refreshers = map[string]struct {
 	}},
 }
 
-func eachRefresher(t *testing.T, test func(t *testing.T, c *copied, mount func() *e2e.Mounted, await func())) {
+func eachRefresher(t *testing.T, test func(t *testing.T, c *testcorpus.Copy, mount func() *e2e.Mounted, await func())) {
 	t.Parallel()
 	for name, refresher := range refreshers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var m *e2e.Mounted
-			c := copyOf(t, orders)
+			c := testcorpus.CopyOf(t, testcorpus.Orders)
 			test(t, c, func() *e2e.Mounted {
-				m = e2e.Mount(t, c.warehouse, "--refresh", refresher.interval)
+				m = e2e.Mount(t, c.Warehouse, "--refresh", refresher.interval)
 				return m
 			}, func() { refresher.await(t, m) })
 		})
@@ -51,27 +52,27 @@ func eachRefresher(t *testing.T, test func(t *testing.T, c *copied, mount func()
 }
 
 func TestCommitsAppear(t *testing.T) {
-	eachRefresher(t, func(t *testing.T, c *copied, mount func() *e2e.Mounted, await func()) {
-		commit := c.rewind(5)
+	eachRefresher(t, func(t *testing.T, c *testcorpus.Copy, mount func() *e2e.Mounted, await func()) {
+		commit := c.Rewind(5)
 		m := mount()
-		inside, err := os.OpenRoot(m.Path(orders)) // as a shell that stays there
+		inside, err := os.OpenRoot(m.Path(testcorpus.Orders)) // as a shell that stays there
 		require.NoError(t, err)
 		defer inside.Close()
-		for i, id := range []string{load3, deletion, badUpdate} {
+		for i, id := range []string{testcorpus.Load3, testcorpus.Deletion, testcorpus.BadUpdate} {
 			for _, link := range []string{"current", "refs/main", "at/now", "at/2026-04-01", "rows/current", "rows/main~0", "diff/main"} {
 				target, err := inside.Readlink(link)
 				require.NoError(t, err)
 				assert.True(t, strings.HasSuffix(target, id), "%s -> %s", link, target)
 			}
 			for _, file := range []string{"metadata.json", "log.txt", "snapshots.jsonl", "history.jsonl", "refs.jsonl"} {
-				assert.Contains(t, m.Read(orders, file), id, file)
+				assert.Contains(t, m.Read(testcorpus.Orders, file), id, file)
 			}
 			for _, dir := range []string{"snapshots", "at", "diff"} {
-				assert.Len(t, m.List(orders, dir), 3+i, dir)
+				assert.Len(t, m.List(testcorpus.Orders, dir), 3+i, dir)
 			}
-			assert.Len(t, m.List(orders, "versions/raw"), 6+i)
-			assert.Contains(t, m.Read(orders, "source.json"), fmt.Sprintf("/%05d-", 5+i))
-			e2e.CheckView(t, m.Path(orders, "rows/main"), c.answer.Snapshots[id].Columns, c.answer.Snapshots[id].Rows)
+			assert.Len(t, m.List(testcorpus.Orders, "versions/raw"), 6+i)
+			assert.Contains(t, m.Read(testcorpus.Orders, "source.json"), fmt.Sprintf("/%05d-", 5+i))
+			e2e.CheckView(t, m.Path(testcorpus.Orders, "rows/main"), c.Answer.Snapshots[id].Columns, c.Answer.Snapshots[id].Rows)
 			commit()
 			await()
 		}
@@ -80,82 +81,82 @@ func TestCommitsAppear(t *testing.T) {
 }
 
 func TestTablesComeAndGo(t *testing.T) {
-	eachRefresher(t, func(t *testing.T, c *copied, mount func() *e2e.Mounted, await func()) {
-		require.NoError(t, os.MkdirAll(c.warehouse+"/shop/unfinished/metadata", 0o755))
+	eachRefresher(t, func(t *testing.T, c *testcorpus.Copy, mount func() *e2e.Mounted, await func()) {
+		require.NoError(t, os.MkdirAll(c.Warehouse+"/shop/unfinished/metadata", 0o755))
 		m := mount()
-		e2e.CheckFiles(t, m.Path(orders), c.answer)
+		e2e.CheckFiles(t, m.Path(testcorpus.Orders), c.Answer)
 		assert.Equal(t, []string{"orders", "unfinished"}, m.List("shop"))
 		m.List("shop/unfinished")
 		assert.NoDirExists(t, m.Path("new/customers"))
 
-		addTable(t, c.warehouse+"/new/customers", customers)
-		addTable(t, c.warehouse+"/shop/unfinished", customers)
-		require.NoError(t, os.RemoveAll(c.dir))
+		addTable(t, c.Warehouse+"/new/customers", testcorpus.Customers)
+		addTable(t, c.Warehouse+"/shop/unfinished", testcorpus.Customers)
+		require.NoError(t, os.RemoveAll(c.Dir))
 		await()
 		assert.Contains(t, m.List(), "new")
 		assert.Equal(t, []string{"unfinished"}, m.List("shop"))
 		for _, table := range []string{"new/customers", "shop/unfinished"} {
-			e2e.CheckFiles(t, m.Path(table), e2e.AnswerFor(t, customers))
+			e2e.CheckFiles(t, m.Path(table), e2e.AnswerFor(t, testcorpus.Customers))
 		}
-		for _, path := range []string{"", "log.txt", "current", "snapshots/" + load1 + "/snapshot.json"} {
-			assert.ErrorIs(t, lookingUp(m.Path(orders, path))(), syscall.ENOENT, "%s/%s", orders, path)
+		for _, path := range []string{"", "log.txt", "current", "snapshots/" + testcorpus.Load1 + "/snapshot.json"} {
+			assert.ErrorIs(t, lookingUp(m.Path(testcorpus.Orders, path))(), syscall.ENOENT, "%s/%s", testcorpus.Orders, path)
 		}
 	})
 }
 
 func TestTableMadeAgain(t *testing.T) {
-	eachRefresher(t, func(t *testing.T, c *copied, mount func() *e2e.Mounted, await func()) {
+	eachRefresher(t, func(t *testing.T, c *testcorpus.Copy, mount func() *e2e.Mounted, await func()) {
 		m := mount()
-		e2e.CheckFiles(t, m.Path(orders), c.answer)
-		held, err := os.Open(firstFile(t, m, load1))
+		e2e.CheckFiles(t, m.Path(testcorpus.Orders), c.Answer)
+		held, err := os.Open(firstFile(t, m, testcorpus.Load1))
 		require.NoError(t, err)
 		defer held.Close()
-		unread, err := os.OpenRoot(m.Path(orders, "rows", load2))
+		unread, err := os.OpenRoot(m.Path(testcorpus.Orders, "rows", testcorpus.Load2))
 		require.NoError(t, err)
 		defer unread.Close()
 
-		require.NoError(t, os.RemoveAll(c.dir))
-		addTable(t, c.dir, customers)
+		require.NoError(t, os.RemoveAll(c.Dir))
+		addTable(t, c.Dir, testcorpus.Customers)
 		await()
-		e2e.CheckFiles(t, m.Path(orders), e2e.AnswerFor(t, customers))
-		e2e.CheckRows(t, m.Path(orders), e2e.AnswerFor(t, customers))
-		assert.ErrorIs(t, lookingUp(m.Path(orders, "snapshots", load1))(), syscall.ENOENT)
+		e2e.CheckFiles(t, m.Path(testcorpus.Orders), e2e.AnswerFor(t, testcorpus.Customers))
+		e2e.CheckRows(t, m.Path(testcorpus.Orders), e2e.AnswerFor(t, testcorpus.Customers))
+		assert.ErrorIs(t, lookingUp(m.Path(testcorpus.Orders, "snapshots", testcorpus.Load1))(), syscall.ENOENT)
 
 		data, err := io.ReadAll(held)
 		require.NoError(t, err)
-		assert.Equal(t, c.answer.Snapshots[load1].Data[0].SHA256, digest(data))
+		assert.Equal(t, c.Answer.Snapshots[testcorpus.Load1].Data[0].SHA256, digest(data))
 		_, err = unread.ReadFile("all.csv")
 		assert.ErrorIs(t, err, syscall.EIO)
 	})
 }
 
 func TestSnapshotExpiresUnderAReader(t *testing.T) {
-	eachRefresher(t, func(t *testing.T, c *copied, mount func() *e2e.Mounted, await func()) {
+	eachRefresher(t, func(t *testing.T, c *testcorpus.Copy, mount func() *e2e.Mounted, await func()) {
 		m := mount()
-		held, err := os.Open(firstFile(t, m, load1))
+		held, err := os.Open(firstFile(t, m, testcorpus.Load1))
 		require.NoError(t, err)
 		defer held.Close()
-		inside, err := os.OpenRoot(m.Path(orders, "snapshots", load3))
+		inside, err := os.OpenRoot(m.Path(testcorpus.Orders, "snapshots", testcorpus.Load3))
 		require.NoError(t, err)
 		defer inside.Close()
-		assert.Equal(t, "../snapshots/"+load3, readlink(t, m.Path(orders, "at/2026-03-05")))
+		assert.Equal(t, "../snapshots/"+testcorpus.Load3, readlink(t, m.Path(testcorpus.Orders, "at/2026-03-05")))
 
-		c.commit(func(metadata object) {
-			metadata["snapshots"], metadata["snapshot-log"] = objects(metadata["snapshots"])[7:], objects(metadata["snapshot-log"])[7:]
-			delete(metadata["refs"].(object), "before-coupons")
+		c.Commit(func(metadata testcorpus.Object) {
+			metadata["snapshots"], metadata["snapshot-log"] = testcorpus.Objects(metadata["snapshots"])[7:], testcorpus.Objects(metadata["snapshot-log"])[7:]
+			delete(metadata["refs"].(testcorpus.Object), "before-coupons")
 		})
-		require.NoError(t, os.Remove(c.dataFile(load1)))
-		manifest := c.manifest(load3)
+		require.NoError(t, os.Remove(c.DataFile(testcorpus.Load1)))
+		manifest := c.Manifest(testcorpus.Load3)
 		require.NoError(t, os.Remove(manifest))
 		await()
 
-		assert.ElementsMatch(t, []string{compacted, audit}, m.List(orders, "snapshots"))
-		for _, path := range []string{"snapshots/" + load1, "at/2026-03-05", "refs/before-coupons", "rows/main~1"} {
-			assert.ErrorIs(t, lookingUp(m.Path(orders, path))(), syscall.ENOENT, path)
+		assert.ElementsMatch(t, []string{testcorpus.Compacted, testcorpus.Audit}, m.List(testcorpus.Orders, "snapshots"))
+		for _, path := range []string{"snapshots/" + testcorpus.Load1, "at/2026-03-05", "refs/before-coupons", "rows/main~1"} {
+			assert.ErrorIs(t, lookingUp(m.Path(testcorpus.Orders, path))(), syscall.ENOENT, path)
 		}
 		data, err := io.ReadAll(held)
 		require.NoError(t, err)
-		assert.Equal(t, c.answer.Snapshots[load1].Data[0].SHA256, digest(data))
+		assert.Equal(t, c.Answer.Snapshots[testcorpus.Load1].Data[0].SHA256, digest(data))
 		failsAloud(t, m, func() error { _, err := inside.Open("data"); return err }, syscall.EIO, manifest, "expired")
 	})
 }
@@ -163,28 +164,28 @@ func TestSnapshotExpiresUnderAReader(t *testing.T) {
 // With Hadoop's names, a new table's first file has the name that the old one's had.
 func TestMetadataFileReplacedUnderItsName(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, customers)
-	text := string(e2e.Read(t, c.metadataFile()))
-	uuid := readObject(t, c.metadataFile())["table-uuid"].(string)
-	write(t, c.dir+"/metadata/v1.metadata.json", []byte(text))
-	write(t, c.dir+"/metadata/version-hint.text", []byte("1"))
-	m := e2e.Mount(t, c.dir, "--refresh", "0")
-	before := statOf(t, only(t, m.Path("current/data/*"))).Ino
+	c := testcorpus.CopyOf(t, testcorpus.Customers)
+	text := string(e2e.Read(t, c.MetadataFile()))
+	uuid := testcorpus.ReadObject(t, c.MetadataFile())["table-uuid"].(string)
+	testcorpus.Write(t, c.Dir+"/metadata/v1.metadata.json", []byte(text))
+	testcorpus.Write(t, c.Dir+"/metadata/version-hint.text", []byte("1"))
+	m := e2e.Mount(t, c.Dir, "--refresh", "0")
+	before := statOf(t, testcorpus.Only(t, m.Path("current/data/*"))).Ino
 
 	const other = "00000000-0000-4000-8000-000000000000"
-	write(t, c.dir+"/metadata/v1.metadata.json", []byte(strings.Replace(text, uuid, other, 1)))
-	require.NoError(t, os.Chtimes(c.dir+"/metadata/v1.metadata.json", time.Time{}, time.Now().Add(time.Second)))
+	testcorpus.Write(t, c.Dir+"/metadata/v1.metadata.json", []byte(strings.Replace(text, uuid, other, 1)))
+	require.NoError(t, os.Chtimes(c.Dir+"/metadata/v1.metadata.json", time.Time{}, time.Now().Add(time.Second)))
 	for _, path := range []string{"metadata.json", "source.json", "versions/v1.metadata.json", "versions/raw/v1.metadata.json"} {
 		assert.Contains(t, m.Read(path), other, path)
 	}
-	assert.NotEqual(t, before, statOf(t, only(t, m.Path("current/data/*"))).Ino)
+	assert.NotEqual(t, before, statOf(t, testcorpus.Only(t, m.Path("current/data/*"))).Ino)
 }
 
 func TestOpenFilesKeepTheirVersion(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
-	commit := c.rewind(5)
-	reference, m := e2e.Mount(t, c.dir), e2e.Mount(t, c.dir, "--refresh", "0")
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
+	commit := c.Rewind(5)
+	reference, m := e2e.Mount(t, c.Dir), e2e.Mount(t, c.Dir, "--refresh", "0")
 	want, files := map[string]string{}, map[string]*os.File{}
 	for _, path := range []string{"metadata.json", "log.txt", "snapshots.jsonl", "current/snapshot.json", "rows/main/all.csv"} {
 		file, err := os.Open(m.Path(path))
@@ -209,24 +210,24 @@ func TestOpenFilesKeepTheirVersion(t *testing.T) {
 
 func TestLongRefreshStillFindsWhatIsAskedForByName(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
-	commit := c.rewind(5)
-	m := e2e.Mount(t, c.dir, "--refresh", "1h")
-	assert.Equal(t, "snapshots/"+load3, readlink(t, m.Path("current")))
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
+	commit := c.Rewind(5)
+	m := e2e.Mount(t, c.Dir, "--refresh", "1h")
+	assert.Equal(t, "snapshots/"+testcorpus.Load3, readlink(t, m.Path("current")))
 	commit()
 	assert.Len(t, m.List("snapshots"), 3, "nothing is read again within the interval")
-	e2e.Eventually(t, "the new snapshot is found", func() bool { return lookingUp(m.Path("snapshots", deletion))() == nil })
+	e2e.Eventually(t, "the new snapshot is found", func() bool { return lookingUp(m.Path("snapshots", testcorpus.Deletion))() == nil })
 }
 
 func TestControlFilesAreFixedAtOpen(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse, "--refresh", "1h")
-	failsAloud(t, m, lookingUp(m.Path(orders, "at/first")), syscall.EINVAL)
+	failsAloud(t, m, lookingUp(m.Path(testcorpus.Orders, "at/first")), syscall.EINVAL)
 	before := m.Read(".bergfs/errors.log")
 	file, err := os.Open(m.Path(".bergfs/errors.log"))
 	require.NoError(t, err)
 	defer file.Close()
-	failsAloud(t, m, lookingUp(m.Path(orders, "at/second")), syscall.EINVAL)
+	failsAloud(t, m, lookingUp(m.Path(testcorpus.Orders, "at/second")), syscall.EINVAL)
 	data, err := io.ReadAll(file)
 	require.NoError(t, err)
 	assert.Equal(t, before, string(data))

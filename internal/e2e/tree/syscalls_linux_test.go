@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
 )
 
 func open(t *testing.T, path string) *os.File {
@@ -65,19 +66,19 @@ func mapped(t *testing.T, file *os.File, size, flags int) []byte {
 
 func TestEveryWayToRead(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
 	large := make([]byte, 3<<20+17)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(large) // it cannot fail
-	write(t, c.dataFile(load1), large)
-	want := map[string]string{"snapshots/" + load1 + "/data/*/*": digest(large)}
+	testcorpus.Write(t, c.DataFile(testcorpus.Load1), large)
+	want := map[string]string{"snapshots/" + testcorpus.Load1 + "/data/*/*": digest(large)}
 	for _, path := range []string{"metadata.json", "current/metadata/files.jsonl", "rows/main/all.jsonl", "rows/main/all.xlsx"} {
-		want[path] = digest([]byte(e2e.Run(t, "cat", c.dir, path).Stdout))
+		want[path] = digest([]byte(e2e.Run(t, "cat", c.Dir, path).Stdout))
 	}
 	for name, read := range ways {
 		t.Run(name, func(t *testing.T) {
-			m := e2e.Mount(t, c.dir) // no other way has filled its page cache
+			m := e2e.Mount(t, c.Dir) // no other way has filled its page cache
 			for pattern, sum := range want {
-				path := only(t, m.Path(pattern))
+				path := testcorpus.Only(t, m.Path(pattern))
 				assert.Equal(t, sum, digest(read(t, open(t, path), int(statOf(t, path).Size))), pattern)
 			}
 		})
@@ -94,13 +95,13 @@ func TestKernelReadsLocalFilesByItself(t *testing.T) {
 	e2e.Need(t, "root, and Linux 6.9", os.Geteuid() == 0 && slices.Compare([]int{major, minor}, []int{6, 9}) >= 0)
 
 	m := e2e.Mount(t, e2e.Warehouse)
-	first, second := open(t, firstFile(t, m, load1)), open(t, firstFile(t, m, load2))
+	first, second := open(t, firstFile(t, m, testcorpus.Load1)), open(t, firstFile(t, m, testcorpus.Load2))
 	assert.EqualValues(t, 2, m.Counter("passthrough-opens"))
 
 	// With the daemon stopped, only the kernel can answer.
 	require.NoError(t, m.Process.Signal(unix.SIGSTOP))
 	defer func() { assert.NoError(t, m.Process.Signal(unix.SIGCONT)) }()
-	want := e2e.AnswerFor(t, orders).Snapshots[load1].Data[0]
+	want := e2e.AnswerFor(t, testcorpus.Orders).Snapshots[testcorpus.Load1].Data[0]
 	sums := make(chan string, 2)
 	for _, file := range []*os.File{first, second} {
 		go func() {
@@ -141,7 +142,7 @@ func readdir(t *testing.T, dir *os.File, offset int64) (entries []dirent) {
 func TestSeekdir(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse)
-	for _, path := range []string{"", "types", orders + "/versions", orders + "/at", "partitions/awkward/current/data"} {
+	for _, path := range []string{"", "types", testcorpus.Orders + "/versions", testcorpus.Orders + "/at", "partitions/awkward/current/data"} {
 		dir := open(t, m.Path(path))
 		all := readdir(t, dir, 0)
 		require.Len(t, all, len(m.List(path))+len([]string{".", ".."}))
@@ -154,13 +155,13 @@ func TestSeekdir(t *testing.T) {
 
 func TestOpenDirectoryKeepsItsListing(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders)
-	commit := c.rewind(5)
-	m := e2e.Mount(t, c.dir, "--refresh", "0")
+	c := testcorpus.CopyOf(t, testcorpus.Orders)
+	commit := c.Rewind(5)
+	m := e2e.Mount(t, c.Dir, "--refresh", "0")
 	dir := open(t, m.Path("snapshots"))
 	before := readdir(t, dir, 0)
 	commit()
-	assert.Contains(t, m.List("snapshots"), deletion)
+	assert.Contains(t, m.List("snapshots"), testcorpus.Deletion)
 	assert.Equal(t, before[3:], readdir(t, dir, before[2].next))
 }
 
@@ -214,21 +215,21 @@ func attributesOf(t *testing.T, path string) map[string]string {
 
 func TestExtendedAttributes(t *testing.T) {
 	t.Parallel()
-	m, answers := e2e.Mount(t, e2e.Warehouse), e2e.AnswerFor(t, orders).Snapshots
-	file := firstFile(t, m, repair)
+	m, answers := e2e.Mount(t, e2e.Warehouse), e2e.AnswerFor(t, testcorpus.Orders).Snapshots
+	file := firstFile(t, m, testcorpus.Repair)
 	for path, want := range map[string]struct {
 		e2e.FileAnswer
 		addedBy string
 	}{
-		file: {answers[load1].Data[0], load1},
-		only(t, m.Path(orders, "snapshots", repair, "deletes/*-02/*")): {answers[deletion].Deletes[0], deletion},
+		file: {answers[testcorpus.Load1].Data[0], testcorpus.Load1},
+		testcorpus.Only(t, m.Path(testcorpus.Orders, "snapshots", testcorpus.Repair, "deletes/*-02/*")): {answers[testcorpus.Deletion].Deletes[0], testcorpus.Deletion},
 	} {
 		assert.Equal(t, map[string]string{
 			"user.iceberg.location": want.Path, "user.iceberg.records": fmt.Sprint(want.Records), "user.iceberg.added-snapshot-id": want.addedBy,
 		}, attributesOf(t, path))
 	}
 	assert.Empty(t, attributesOf(t, filepath.Dir(file)))
-	assert.Empty(t, attributesOf(t, m.Path(orders, "log.txt")))
+	assert.Empty(t, attributesOf(t, m.Path(testcorpus.Orders, "log.txt")))
 	_, err := unix.Getxattr(file, "user.other", nil)
 	assert.ErrorIs(t, err, unix.ENODATA)
 	_, err = unix.Getxattr(file, "user.iceberg.location", make([]byte, 3))
@@ -237,8 +238,8 @@ func TestExtendedAttributes(t *testing.T) {
 
 func TestEveryWriteIsRefused(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.CopyTables(t, orders))
-	for _, file := range []string{firstFile(t, m, load1), m.Path("README.txt"), m.Path(".bergfs/errors.log"), m.Path(orders, "metadata.json"), m.Path(orders, "rows/main/all.csv")} {
+	m := e2e.Mount(t, e2e.CopyTables(t, testcorpus.Orders))
+	for _, file := range []string{firstFile(t, m, testcorpus.Load1), m.Path("README.txt"), m.Path(".bergfs/errors.log"), m.Path(testcorpus.Orders, "metadata.json"), m.Path(testcorpus.Orders, "rows/main/all.csv")} {
 		dir := filepath.Dir(file)
 		fresh := dir + "/new"
 		opening := func(path string, flags int) error { _, err := unix.Open(path, flags, 0o644); return err }
@@ -257,7 +258,7 @@ func TestEveryWriteIsRefused(t *testing.T) {
 			"symlink":     unix.Symlink(file, fresh),
 			"mkdir":       unix.Mkdir(fresh, 0o755),
 			"mkfifo":      unix.Mkfifo(fresh, 0o644),
-			"rmdir":       unix.Rmdir(m.Path(orders, "refs")),
+			"rmdir":       unix.Rmdir(m.Path(testcorpus.Orders, "refs")),
 			"chmod":       unix.Chmod(file, 0o644),
 			"chown":       unix.Chown(file, os.Getuid(), -1),
 			"utimes":      unix.Utimes(file, nil),
@@ -275,7 +276,7 @@ func TestEveryWriteIsRefused(t *testing.T) {
 func TestHarmlessCallsSucceed(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse)
-	for _, path := range []string{firstFile(t, m, load1), m.Path(orders, "rows/main/all.csv")} {
+	for _, path := range []string{firstFile(t, m, testcorpus.Load1), m.Path(testcorpus.Orders, "rows/main/all.csv")} {
 		fd := int(open(t, path).Fd())
 		assert.NoError(t, unix.Flock(fd, unix.LOCK_SH))
 		assert.NoError(t, unix.FcntlFlock(uintptr(fd), unix.F_SETLK, &unix.Flock_t{Type: unix.F_RDLCK}))

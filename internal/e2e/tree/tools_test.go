@@ -9,38 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
 )
-
-func TestLayout(t *testing.T) {
-	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
-	for dir, want := range map[string]string{
-		"":                                   ".bergfs README.txt a deletes encodings evolve history layout partitions py shop types v3",
-		".bergfs":                            "errors.log status.json",
-		"a/b":                                "table",
-		orders:                               "at current diff history.jsonl log.txt metadata.json refs refs.jsonl rows schema.json snapshots snapshots.jsonl source.json versions",
-		orders + "/current":                  "data deletes metadata schema.json snapshot.json",
-		orders + "/snapshots/" + deletion:    "WARNING.txt data deletes metadata schema.json snapshot.json",
-		orders + "/current/metadata":         "files.jsonl manifest-list.json manifests partitions.jsonl raw",
-		orders + "/rows":                     "audit before-coupons current main",
-		"history/empty/snapshots":            "",
-		"history/empty/at":                   "",
-		"history/empty/current":              "data deletes metadata schema.json snapshot.json",
-		"history/empty/current/data":         "",
-		"history/empty/current/metadata/raw": "",
-	} {
-		assert.Equal(t, want, strings.Join(m.List(dir), " "), dir)
-	}
-	assert.Equal(t, "snapshots/empty", readlink(t, m.Path("history/empty/current")))
-	assert.Contains(t, m.Read(orders, "snapshots", deletion, "WARNING.txt"), "rows/"+deletion)
-
-	const screenLines, screenColumns = 24, 80
-	readme := e2e.Lines(m.Read("README.txt"))
-	assert.LessOrEqual(t, len(readme), screenLines)
-	for _, line := range readme {
-		assert.LessOrEqual(t, len(line), screenColumns, line)
-	}
-}
 
 func TestWalkingFromTheTopRendersNoRows(t *testing.T) {
 	t.Parallel()
@@ -50,12 +20,12 @@ func TestWalkingFromTheTopRendersNoRows(t *testing.T) {
 	assert.Empty(t, e2e.Shell(t, m.Dir, `find . \( -path '*/rows/*' -o -path '*/diff/*' \) ! -type l`))
 	assert.Empty(t, e2e.Shell(t, m.Dir, `find . -path '*/snapshots/*' -type l`))
 
-	e2e.Shell(t, m.Path(orders), `\ls rows/main/ rows/main/{csv,jsonl,parquet} diff/main/`)
+	e2e.Shell(t, m.Path(testcorpus.Orders), `\ls rows/main/ rows/main/{csv,jsonl,parquet} diff/main/`)
 	assert.Zero(t, m.Counter("files-decoded"))
 	assert.Zero(t, m.Counter("parts-rendered"))
 	isQuiet(t, m)
 
-	m.Read(orders, "rows/main/all.csv")
+	m.Read(testcorpus.Orders, "rows/main/all.csv")
 	assert.Positive(t, m.Counter("files-decoded"))
 }
 
@@ -70,7 +40,7 @@ func TestCopiesAreComplete(t *testing.T) {
 			t.Parallel()
 			m, scratch := e2e.Mount(t, e2e.Warehouse), t.TempDir()
 			e2e.Shell(t, scratch, "from="+m.Dir+"; "+script+`; chmod -R u+w .; for d in *; do diff -r --no-dereference $from/$d $d; done`)
-			for _, table := range []string{orders, "partitions/awkward"} {
+			for _, table := range []string{testcorpus.Orders, "partitions/awkward"} {
 				answer := e2e.AnswerFor(t, table)
 				answer.At = nil // a copy has only the times that are listed
 				e2e.CheckFiles(t, scratch+"/"+table, answer)
@@ -83,14 +53,14 @@ func TestCopiesAreComplete(t *testing.T) {
 func TestTarOfTheControlFiles(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse)
-	status := e2e.Parse(t, []byte(e2e.Shell(t, m.Dir, `tar -c .bergfs | tar -xO .bergfs/status.json`))).(object)
+	status := e2e.Parse(t, []byte(e2e.Shell(t, m.Dir, `tar -c .bergfs | tar -xO .bergfs/status.json`))).(testcorpus.Object)
 	assert.Contains(t, status, "counters")
 }
 
 func TestDiffOfTwoSnapshots(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse)
-	result := e2e.Exec(t, m.Path(orders), "diff", "-r", "at/2026-03-04/data", "at/2026-03-05/data")
+	result := e2e.Exec(t, m.Path(testcorpus.Orders), "diff", "-r", "at/2026-03-04/data", "at/2026-03-05/data")
 	assert.Equal(t, e2e.Result{Stdout: "Only in at/2026-03-05/data: ordered_at_day=2026-03-03\n", Status: 1}, result)
 	assert.Zero(t, m.Counter("files-opened"), "diff skips the files that both have")
 }
@@ -99,7 +69,7 @@ func TestDuCountsASharedFileOnce(t *testing.T) {
 	t.Parallel()
 	m := e2e.Mount(t, e2e.Warehouse)
 	sizes := map[string]int64{}
-	for _, snapshot := range e2e.AnswerFor(t, orders).Snapshots {
+	for _, snapshot := range e2e.AnswerFor(t, testcorpus.Orders).Snapshots {
 		for _, file := range snapshot.Data {
 			sizes[file.Path] = file.Size
 		}
@@ -109,7 +79,7 @@ func TestDuCountsASharedFileOnce(t *testing.T) {
 		bytes, sectors = bytes+size, sectors+(size+511)/512
 	}
 	for flag, want := range map[string]int64{"--bytes": bytes, "--block-size=512": sectors} {
-		total := e2e.Shell(t, m.Path(orders), "du -c "+flag+" snapshots/*/data | tail -n 1 | cut -f 1")
+		total := e2e.Shell(t, m.Path(testcorpus.Orders), "du -c "+flag+" snapshots/*/data | tail -n 1 | cut -f 1")
 		got, err := strconv.ParseInt(strings.TrimSpace(total), 10, 64)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, flag)
@@ -118,11 +88,11 @@ func TestDuCountsASharedFileOnce(t *testing.T) {
 
 func TestTheSourceIsNeverWritten(t *testing.T) {
 	t.Parallel()
-	c := copyOf(t, orders, "layout/hadoop")
+	c := testcorpus.CopyOf(t, testcorpus.Orders, "layout/hadoop")
 	const everything = `find . -printf '%p %i %s %m %T@ %C@\n' | sort`
-	before := e2e.Shell(t, c.warehouse, everything)
-	m := e2e.Mount(t, c.warehouse)
+	before := e2e.Shell(t, c.Warehouse, everything)
+	m := e2e.Mount(t, c.Warehouse)
 	e2e.Shell(t, m.Dir, `tar -c . shop/orders/{rows/main,diff/empty..main}/. | wc -c`)
 	m.Unmount()
-	assert.Equal(t, before, e2e.Shell(t, c.warehouse, everything))
+	assert.Equal(t, before, e2e.Shell(t, c.Warehouse, everything))
 }

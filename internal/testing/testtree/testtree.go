@@ -4,6 +4,7 @@ package testtree
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -51,8 +52,15 @@ func Open(t testing.TB, source string, edits ...func(*stack.Config)) *Tree {
 	opened, err := stack.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(opened.Close)
-	files := vfs.New(opened.Root(), vfs.Options{Monitor: opened.Monitor})
+	files := vfs.New(opened.Root(), vfs.Options{Monitor: opened.Monitor, Code: func(kind fault.Kind) string { return fmt.Sprint(kind) }})
 	return &Tree{Stack: opened, Files: files, Context: t.Context(), t: t}
+}
+
+// For returns the same tree for use in a subtest.
+func (tree *Tree) For(t testing.TB) *Tree {
+	same := *tree
+	same.t = t
+	return &same
 }
 
 // TryStat returns what is at a path, with its size.
@@ -78,6 +86,17 @@ func (tree *Tree) Resolve(path ...string) string {
 	item, err := tree.Files.Walk(tree.Context, strings.Join(path, "/"), true)
 	require.NoError(tree.t, err, path)
 	return item.Path()
+}
+
+// Readlink returns the target of a link that must exist.
+func (tree *Tree) Readlink(path ...string) string {
+	tree.t.Helper()
+	item, err := tree.Files.Walk(tree.Context, strings.Join(path, "/"), false)
+	require.NoError(tree.t, err, path)
+	require.Equal(tree.t, nodes.TypeLink, item.Type(), path)
+	target, err := tree.Files.ReadLink(item)
+	require.NoError(tree.t, err, path)
+	return target
 }
 
 // TryRead reads a file as a mount does: it learns the size, opens it and reads.

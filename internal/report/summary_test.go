@@ -1,4 +1,4 @@
-package forensics
+package report_test
 
 import (
 	"encoding/json"
@@ -8,18 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
 	"bergfs/internal/testing/testtable"
+	"bergfs/internal/testing/testtree"
 )
 
 type summary struct {
-	Relation string
-	Warnings []string
-	Commits  []struct {
-		ID                        string `json:"snapshot-id"`
+	Commits []struct {
 		Engine, Application, User string
-		Undone                    bool
-		Gap                       bool `json:"includes-expired-commits"`
 	}
 	SchemaChanges []struct {
 		ID                           int `json:"field-id"`
@@ -29,19 +25,34 @@ type summary struct {
 	SpecChanges json.RawMessage `json:"partition-spec-changes"`
 }
 
+func decodeSummary(t *testing.T, text string) (value summary) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+func row(id int, name any) testtable.Row { return testtable.Row{"id": id, "name": name} }
+
 func TestSummaryOfACommit(t *testing.T) {
 	t.Parallel()
-	table := testtable.New(t, scratch(t), testtable.Options{Partition: []testtable.Partition{{Source: "name"}}})
+	table := testtable.New(t, t.TempDir(), testtable.Options{Partition: []testtable.Partition{{Source: "name"}}})
 	first := table.Commit(testtable.Change{ID: 1, Add: []testtable.Data{{Rows: []testtable.Row{row(1, "a b"), row(2, "kept"), row(3, nil), row(4, nil)}}}})
 	isAB := func(f *testtable.File) bool { return f.Partition[0] == "a b" }
+	isThird := func(r testtable.Row) bool { return r["id"] == int64(3) }
 	last := table.Commit(testtable.Change{
-		ID: 9007199254740993, Remove: isAB, Delete: hasID(3), Add: []testtable.Data{{Rows: []testtable.Row{row(5, "new"), row(6, "new")}}},
+		ID: 9007199254740993, Remove: isAB, Delete: isThird, Add: []testtable.Data{{Rows: []testtable.Row{row(5, "new"), row(6, "new")}}},
 		Summary: map[string]string{"operation": "overwrite", "engine-name": "spark", "engine-version": "3.5.1", "app-id": "app-7", "user": "etl"},
 	})
 	var removed int64
 	for _, file := range first.Data {
 		if isAB(file) {
 			removed = file.Size
+		}
+	}
+	var added int64
+	for _, file := range last.Data {
+		if file.AddedBy == last {
+			added = file.Size
 		}
 	}
 	const none = `{"files": 0, "records": 0, "bytes": 0}`
@@ -55,12 +66,12 @@ func TestSummaryOfACommit(t *testing.T) {
 		"removed": {"data": {"files": 1, "records": 1, "bytes": %[3]d}, "position-deletes": %[4]s, "equality-deletes": %[4]s},
 		"partitions": ["name=__HIVE_DEFAULT_PARTITION__", "name=a%%20b", "name=new"],
 		"schema-changes": [], "hidden-columns": [], "partition-spec-changes": []
-	}`, addedBy(last).Size, last.Deletes[0].Size, removed, none), e2e.Mount(t, table.Dir).Read("diff/main/summary.json"))
+	}`, added, last.Deletes[0].Size, removed, none), testtree.Open(t, table.Dir).Read("diff/main/summary.json"))
 }
 
 func TestSummaryNamesWriters(t *testing.T) {
 	t.Parallel()
-	table := testtable.New(t, scratch(t), testtable.Options{})
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
 	for _, recorded := range []map[string]string{
 		{"trino_query_id": "q1", "trino_user": "analyst"},
 		{"spark.app.id": "local-1"},
@@ -69,7 +80,7 @@ func TestSummaryNamesWriters(t *testing.T) {
 		table.Commit(testtable.Change{Summary: recorded})
 	}
 	var got [][3]string
-	for _, c := range decode[summary](t, e2e.Mount(t, table.Dir).Read("diff/empty..main/summary.json")).Commits {
+	for _, c := range decodeSummary(t, testtree.Open(t, table.Dir).Read("diff/empty..main/summary.json")).Commits {
 		got = append(got, [3]string{c.Engine, c.Application, c.User})
 	}
 	assert.Equal(t, [][3]string{{"trino", "q1", "analyst"}, {"spark", "local-1", ""}, {"flink 1.20", "j1", ""}}, got)
@@ -78,9 +89,9 @@ func TestSummaryNamesWriters(t *testing.T) {
 // The expected changes are read from the schemas and specs in the tables' metadata files.
 func TestSummaryOfEvolution(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse+"/evolve")
+	tree := testtree.Open(t, testcorpus.Warehouse+"/evolve")
 	read := func(table, pair string) summary {
-		return decode[summary](t, m.Read(table, "diff", pair, "summary.json"))
+		return decodeSummary(t, tree.Read(table, "diff", pair, "summary.json"))
 	}
 	changes := func(table, pair string) (changes []string) {
 		for _, c := range read(table, pair).SchemaChanges {

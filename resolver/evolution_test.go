@@ -1,4 +1,4 @@
-package forensics
+package resolver_test
 
 import (
 	"encoding/json"
@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/e2e"
+	"bergfs/internal/testing/testcorpus"
+	"bergfs/internal/testing/testtree"
 )
 
 // reading is what engines read from one version, with the schema that they used.
@@ -22,8 +23,8 @@ type reading struct {
 
 // readings returns a table's snapshots, oldest first, and then current.
 func readings(t *testing.T, table string) (all []reading) {
-	want := e2e.AnswerFor(t, table)
-	metadata := e2e.Parse(t, e2e.Read(t, filepath.Join(e2e.Warehouse, table, want.Metadata))).(map[string]any)
+	want := testcorpus.AnswerFor(t, table)
+	metadata := testcorpus.Parse(t, testcorpus.ReadFile(t, filepath.Join(testcorpus.Warehouse, table, want.Metadata))).(map[string]any)
 	schemas := map[any]any{}
 	for _, schema := range metadata["schemas"].([]any) {
 		schemas[member(schema, "schema-id")] = schema
@@ -90,37 +91,38 @@ func project(seen []sighting, to any) any {
 
 // bagAs returns a side's rows in a schema. Rows are told apart by their id, and in the
 // tables whose schemas change, no row is ever updated.
-func bagAs(t *testing.T, side reading, schema any, sources []reading) e2e.Bag {
-	bag := e2e.Bag{}
+func bagAs(t *testing.T, side reading, schema any, sources []reading) testcorpus.Bag {
+	bag := testcorpus.Bag{}
 	for _, row := range side.rows {
 		var seen []sighting
 		for _, source := range sources {
 			for _, other := range source.rows {
-				if value := e2e.Parse(t, other); member(value, "id") == member(e2e.Parse(t, row), "id") {
+				if value := testcorpus.Parse(t, other); member(value, "id") == member(testcorpus.Parse(t, row), "id") {
 					seen = append(seen, sighting{value, source.schema})
 				}
 			}
 		}
-		bag[e2e.Canonical(project(seen, schema))]++
+		bag[testcorpus.Canonical(project(seen, schema))]++
 	}
 	return bag
 }
 
 func TestDiffsAcrossSchemas(t *testing.T) {
 	t.Parallel()
-	m := e2e.Mount(t, e2e.Warehouse)
-	tables := slices.DeleteFunc(e2e.Tables(t), func(table string) bool {
+	tree := testtree.Open(t, testcorpus.Warehouse)
+	tables := slices.DeleteFunc(testcorpus.Tables(t), func(table string) bool {
 		return !strings.HasPrefix(table, "evolve/") && !strings.HasPrefix(table, "v3/")
 	})
 	require.Len(t, tables, 8)
 	for _, table := range tables {
 		t.Run(table, func(t *testing.T) {
+			tree := tree.For(t)
 			all := readings(t, table)
 			current := all[len(all)-1]
 			evolves := member(all[0].schema, "schema-id") != member(current.schema, "schema-id")
 			for i, left := range all[:len(all)-1] {
 				for j, right := range append(all, reading{name: "empty", schema: left.schema}) {
-					want := difference(e2e.BagOf(t, left.rows), e2e.BagOf(t, right.rows))
+					want := difference(testcorpus.BagOf(t, left.rows), testcorpus.BagOf(t, right.rows))
 					if evolves {
 						later := left // which has the wider types
 						if j > i && right.name != "empty" {
@@ -129,24 +131,55 @@ func TestDiffsAcrossSchemas(t *testing.T) {
 						sources := append([]reading{later}, all...)
 						want = difference(bagAs(t, left, right.schema, sources), bagAs(t, right, right.schema, sources))
 					}
-					dir := m.Path(table, "diff", left.name+".."+right.name)
-					assert.Equal(t, want, e2e.ReadChanges(t, dir+"/changes.jsonl"), dir)
-					assert.Equal(t, want, netOfChangelog(t, dir+"/changelog.jsonl"), dir)
+					dir := table + "/diff/" + left.name + ".." + right.name
+					assert.Equal(t, want, testcorpus.ReadChanges(t, tree, dir+"/changes.jsonl"), dir)
+					assert.Equal(t, want, netOfChangelog(t, tree, dir+"/changelog.jsonl"), dir)
 				}
 			}
 		})
 	}
 }
 
-func netOfChangelog(t *testing.T, path string) map[string]e2e.Bag {
-	bags := map[any]e2e.Bag{"INSERT": {}, "DELETE": {}}
-	for _, line := range e2e.Lines(e2e.Read(t, path)) {
-		row := e2e.Parse(t, []byte(line)).(map[string]any)
+func netOfChangelog(t *testing.T, tree *testtree.Tree, path string) map[string]testcorpus.Bag {
+	bags := map[any]testcorpus.Bag{"INSERT": {}, "DELETE": {}}
+	for _, line := range testcorpus.Lines(tree.Read(path)) {
+		row := testcorpus.Parse(t, []byte(line)).(map[string]any)
 		bag := bags[row["_change_type"]]
 		for _, own := range []string{"_change_type", "_snapshot_id", "_committed_at"} {
 			delete(row, own)
 		}
-		bag[e2e.Canonical(row)]++
+		bag[testcorpus.Canonical(row)]++
 	}
 	return difference(bags["DELETE"], bags["INSERT"])
+}
+
+func difference(left, right testcorpus.Bag) map[string]testcorpus.Bag {
+	return map[string]testcorpus.Bag{"INSERT": right.Minus(left), "DELETE": left.Minus(right)}
+}
+
+func TestWhereAgreesWithEngines(t *testing.T) {
+	t.Parallel()
+	tree := testtree.Open(t, testcorpus.Warehouse)
+	for _, table := range []string{"deletes/position_parquet", "deletes/equality_parquet", "deletes/equality_scope", "v3/vectors", "evolve/partitions"} {
+		for filter, matches := range map[string]func(float64) bool{"id<=2": func(id float64) bool { return id <= 2 }, "id>3": func(id float64) bool { return id > 3 }} {
+			bags := map[string]testcorpus.Bag{}
+			for id, snapshot := range testcorpus.AnswerFor(t, table).Snapshots {
+				var rows []string
+				for _, row := range snapshot.Rows {
+					var key struct{ ID *float64 }
+					require.NoError(t, json.Unmarshal(row, &key))
+					if key.ID != nil && matches(*key.ID) {
+						rows = append(rows, string(row))
+					}
+				}
+				bags[id] = testcorpus.BagOf(t, rows)
+			}
+			for left := range bags {
+				for right := range bags {
+					path := table + "/diff/" + left + ".." + right + "/where/" + filter + "/changes.jsonl"
+					assert.Equal(t, difference(bags[left], bags[right]), testcorpus.ReadChanges(t, tree, path), path)
+				}
+			}
+		}
+	}
 }
