@@ -108,27 +108,6 @@ func TestCtrlCFreesAReaderOfALongRender(t *testing.T) {
 	assert.NotContains(t, m.Log(), "level=ERROR")
 }
 
-// stalledMount is a mount of the large table, whose store stalls on data files.
-type stalledMount struct {
-	*e2e.Mounted
-	store *store
-	// isStuck is set when a request stalls, and hasGivenUp when bergfs drops one.
-	isStuck, hasGivenUp atomic.Bool
-}
-
-func newStalledMount(t *testing.T) *stalledMount {
-	m := &stalledMount{store: newLargeStore(t)}
-	m.Mounted = mount(t, "s3://lake/", m.store.flags("--timeout", endlessTimeout)...)
-	m.store.suffer(only(".parquet", func(w http.ResponseWriter, r *http.Request, server http.Handler, over <-chan struct{}) {
-		m.isStuck.Store(true)
-		stall(w, r, server, over)
-		if r.Context().Err() != nil {
-			m.hasGivenUp.Store(true)
-		}
-	}))
-	return m
-}
-
 // isCatWaiting reports whether a process is a cat that sleeps. With a file for its
 // output, it has only the mount to wait for.
 func isCatWaiting(process *os.Process) bool {
@@ -138,42 +117,42 @@ func isCatWaiting(process *os.Process) bool {
 
 func TestCtrlCOnOneReaderFailsNoOther(t *testing.T) {
 	t.Parallel()
-	const whole = large + "/rows/current/all.csv"
-	shared := newStalledMount(t)
-	control := newStalledMount(t)
+	s := newLargeStore(t)
+	m := mount(t, "s3://lake/", s.flags("--timeout", endlessTimeout)...)
+	s.suffer(only(".parquet", stall))
+	requests := func() int { return len(s.seen(".parquet")) }
 
 	output, err := os.Create(filepath.Join(t.TempDir(), "part.csv"))
 	require.NoError(t, err)
 	defer output.Close()
 	// Under the same name as the first reader, the second would wait in the kernel instead.
-	part := shared.Path(large, "rows/current/csv", shared.List(large, "rows/current/csv")[0])
+	part := m.Path(large, "rows/current/csv", m.List(large, "rows/current/csv")[0])
 	second := exec.CommandContext(t.Context(), "cat", part)
 	second.Stdout = output
 
 	// The first reader starts the render, and is interrupted once the second waits too.
 	var opens int64
 	interrupt(t, func() bool {
-		if !shared.isStuck.Load() {
+		if requests() == 0 {
 			return false
 		}
 		if second.Process == nil {
-			opens = shared.Counter("files-opened")
+			opens = m.Counter("files-opened")
 			require.NoError(t, second.Start())
 		}
 		return isCatWaiting(second.Process)
-	}, "cat", shared.Path(whole))
+	}, "cat", m.Path(large, "rows/current/all.csv"))
 
-	// The control's only reader leaves later. So once its render has been given up, the
-	// shared one would have been too, if nobody were waiting for it.
-	interrupt(t, control.isStuck.Load, "cat", control.Path(whole))
-	e2e.Eventually(t, "a render without a reader is given up", control.hasGivenUp.Load)
-	assert.False(t, shared.hasGivenUp.Load(), "the second reader keeps the render going")
-	assert.Equal(t, opens, shared.Counter("files-opened"), "the second reader joined the render, and began none of its own")
+	// bergfs repeats a stalled request only after longer than it keeps work that nobody
+	// waits for. So by the next request, the render has outlived its first reader.
+	before := requests()
+	e2e.Eventually(t, "the stalled request is repeated", func() bool { return requests() > before })
+	assert.Equal(t, opens, m.Counter("files-opened"), "the second reader joined the render, and began none of its own")
 
-	shared.store.heal()
+	s.heal()
 	require.NoError(t, second.Wait())
 	checkBytes(t, output.Name(), largeTable.csv)
-	assert.EqualValues(t, 1, shared.Counter("parts-rendered"))
+	assert.EqualValues(t, 1, m.Counter("parts-rendered"))
 }
 
 // readOnce reads a file with system calls that nothing repeats after EINTR.
