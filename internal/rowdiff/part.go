@@ -27,7 +27,7 @@ func (p *part) Estimate() rows.Estimate { return rows.Estimate{Accuracy: rows.Un
 
 func (p *part) Key(ctx context.Context) (string, error) {
 	comparison, err := p.source.series.Comparison(ctx, p.index)
-	if err != nil || len(comparison.Pairs) == 0 {
+	if err != nil {
 		return "", err
 	}
 	layout := p.source.columns.layout
@@ -38,6 +38,7 @@ func (p *part) Key(ctx context.Context) (string, error) {
 	if layout.Labelled {
 		values = append(values, "commit", comparison.Commit.ID, comparison.Commit.TimestampMs)
 	}
+	mayHaveRows := false
 	for _, pair := range comparison.Pairs {
 		for _, side := range []rows.Part{pair.Left, pair.Right} {
 			key, err := keyOrNone(ctx, side)
@@ -45,7 +46,12 @@ func (p *part) Key(ctx context.Context) (string, error) {
 				return "", err
 			}
 			values = append(values, key)
+			mayHaveRows = mayHaveRows || key != ""
 		}
+	}
+	// Only the sides' keys cover the schema, so a key without any would be ambiguous.
+	if !mayHaveRows {
+		return "", nil
 	}
 	return rows.Digest(values...), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
 )
 
@@ -30,15 +31,15 @@ func walkCache(t *testing.T, dir string) (used int64) {
 func TestTheCacheIsPrivateAndMayBeSmallerThanTheTable(t *testing.T) {
 	t.Parallel()
 	const limit = 1 << 20
-	table, cache := tableOfFiles(t, 30, 1000), filepath.Join(t.TempDir(), "cache")
-	want := csvOf(table.Current().Rows())
+	table, cache := rowstest.TableOfFiles(t, 30, 1000), filepath.Join(t.TempDir(), "cache")
+	want := rowstest.CSVOf(table.Current().Rows())
 	require.Greater(t, len(want), 3*limit)
 	mount := func() *e2e.Mounted {
 		return e2e.Mount(t, table.Dir, "--cache-dir", cache, "--cache-size", fmt.Sprint(limit))
 	}
 
 	m := mount()
-	same(t, want, m.Read("rows/current/all.csv"), "all.csv")
+	rowstest.Same(t, want, m.Read("rows/current/all.csv"), "all.csv")
 	assert.LessOrEqual(t, walkCache(t, cache), int64(limit))
 	for _, part := range e2e.FilesUnder(t, m.Path("rows/current/jsonl")) {
 		assert.Len(t, e2e.Lines(e2e.Read(t, part)), 1000)
@@ -55,15 +56,15 @@ func TestTheCacheIsPrivateAndMayBeSmallerThanTheTable(t *testing.T) {
 
 func TestACacheThatHoldsOnePartIsEnough(t *testing.T) {
 	t.Parallel()
-	table := tableOfFiles(t, 6, 20_000) // 2.2 MB each
+	table := rowstest.TableOfFiles(t, 6, 20_000) // 2.2 MB each
 	m := e2e.Mount(t, table.Dir, "--cache-size", "3M")
-	same(t, csvOf(numbered(0, 120_000)), m.Read("rows/current/all.csv"), "all.csv")
+	rowstest.Same(t, rowstest.CSVOf(rowstest.Numbered(0, 120_000)), m.Read("rows/current/all.csv"), "all.csv")
 }
 
 func TestNothingIsRenderedTwice(t *testing.T) {
 	t.Parallel()
-	table, cache := tableOfFiles(t, 3, 10), t.TempDir()
-	table.Commit(testtable.Change{Delete: withID(1)})
+	table, cache := rowstest.TableOfFiles(t, 3, 10), t.TempDir()
+	table.Commit(testtable.Change{Delete: rowstest.WithID(1)})
 	first := e2e.Mount(t, table.Dir, "--cache-dir", cache)
 	want := contents(t, first.Path("rows/current"))
 	assert.EqualValues(t, 3+3+1+1, first.Counter("parts-rendered"), "CSV, JSON Lines, the Parquet file with a delete, and the workbook")
@@ -96,14 +97,14 @@ func TestACacheThatCannotHoldRowsFailsAloud(t *testing.T) {
 
 // checkWithoutCache holds that rendering fails, and that all else still works.
 func checkWithoutCache(t *testing.T, remedy string, flags ...string) {
-	table := tableOfFiles(t, 1, 5000)
+	table := rowstest.TableOfFiles(t, 1, 5000)
 	m := e2e.Mount(t, table.Dir, flags...)
 	refused(t, m, "rows/current/all.csv", syscall.EIO, remedy)
 	refused(t, m, "rows/current/jsonl/"+m.List("rows/current/jsonl")[0], syscall.EIO, remedy)
 
 	assert.Contains(t, m.Read("rows/current/preview.txt"), "first 20 rows")
 	data := string(e2e.Read(t, table.Current().Data[0].Path))
-	same(t, data+data, e2e.Shell(t, m.Dir, "cat current/data/* rows/current/parquet/*"), "the stored file")
+	rowstest.Same(t, data+data, e2e.Shell(t, m.Dir, "cat current/data/* rows/current/parquet/*"), "the stored file")
 	result := e2e.Run(t, append([]string{"cat", table.Dir, "rows/current/all.csv"}, flags...)...)
-	same(t, csvOf(table.Current().Rows()), result.Stdout, "bergfs cat")
+	rowstest.Same(t, rowstest.CSVOf(table.Current().Rows()), result.Stdout, "bergfs cat")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/rowstest"
 )
 
 func TestCatGivesTheMountsBytesAndCachesNothing(t *testing.T) {
@@ -27,7 +28,7 @@ func TestCatGivesTheMountsBytesAndCachesNothing(t *testing.T) {
 		}
 		result := e2e.Run(t, args...)
 		assert.Equal(t, e2e.Result{}, e2e.Result{Stderr: result.Stderr, Status: result.Status}, view)
-		same(t, want.String(), result.Stdout, view)
+		rowstest.Same(t, want.String(), result.Stdout, view)
 	}
 	assert.Empty(t, e2e.List(t, cache))
 }
@@ -35,11 +36,11 @@ func TestCatGivesTheMountsBytesAndCachesNothing(t *testing.T) {
 // Rows come before the failure only if there was no sizing pass.
 func TestCatStreamsUntilItFails(t *testing.T) {
 	t.Parallel()
-	table := tableOfFiles(t, 2, 17_000)
+	table := rowstest.TableOfFiles(t, 2, 17_000)
 	lost := table.Current().Data[1].Path
 	require.NoError(t, os.Remove(lost))
 	result := e2e.Run(t, "cat", table.Dir, "rows/current/all.csv")
 	assert.Equal(t, 1, result.Status)
 	assert.Contains(t, result.Stderr, filepath.Base(lost))
-	same(t, csvOf(numbered(0, 17_000)), result.Stdout, "the first file's rows")
+	rowstest.Same(t, rowstest.CSVOf(rowstest.Numbered(0, 17_000)), result.Stdout, "the first file's rows")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
 )
 
@@ -32,9 +33,9 @@ func TestLargeFilesOpenByNameAndAreNotListed(t *testing.T) {
 		{"file_size_in_bytes", 64<<20 + 1, []string{"README.txt"}},
 	} {
 		t.Run(fmt.Sprint(c.field, c.value), func(t *testing.T) {
-			table := newTable(t)
-			snapshot := appendClaiming(table, map[string]any{c.field: c.value}, numbered(0, 3)...)
-			table.Append(numbered(3, 4)...)
+			table := rowstest.NewTable(t)
+			snapshot := rowstest.AppendClaiming(table, map[string]any{c.field: c.value}, rowstest.Numbered(0, 3)...)
+			table.Append(rowstest.Numbered(3, 4)...)
 			m, view := e2e.Mount(t, table.Dir), "rows/"+snapshot.Name()
 
 			assert.Equal(t, listing(c.listed...), m.List(view))
@@ -45,7 +46,7 @@ func TestLargeFilesOpenByNameAndAreNotListed(t *testing.T) {
 				assert.NoFileExists(t, m.Path(view, "README.txt"))
 			}
 			e2e.CheckView(t, m.Path(view), table.Schema().Names(), table.Schema().JSON(snapshot.Rows()))
-			_, rows := openWorkbook(t, m.Path(view, "all.xlsx"))
+			_, rows := rowstest.OpenWorkbook(t, m.Read(view, "all.xlsx"))
 			assert.Len(t, rows, 4)
 
 			// Only the files that may match count.
@@ -56,7 +57,7 @@ func TestLargeFilesOpenByNameAndAreNotListed(t *testing.T) {
 
 func TestMaxRender(t *testing.T) {
 	t.Parallel()
-	table := tableOfFiles(t, 2, 100)
+	table := rowstest.TableOfFiles(t, 2, 100)
 	small, large := table.Snapshots[0], table.Current()
 	limit := fmt.Sprint(small.Data[0].Size)
 	m := e2e.Mount(t, table.Dir, "--max-render", limit)
@@ -67,15 +68,15 @@ func TestMaxRender(t *testing.T) {
 	assert.Zero(t, m.Counter("files-decoded"))
 	assert.Equal(t, listing("README.txt"), m.List("rows/current"), "what can only fail is not listed")
 
-	assert.Equal(t, csvOf(small.Rows()), m.Read("rows", small.Name(), "all.csv"))
-	assert.Equal(t, csvOf(small.Rows()), m.Read("rows/current/where/id<100/all.csv"))
-	assert.Equal(t, csvOf(small.Rows())+csvOf(numbered(100, 200)), e2e.Shell(t, m.Dir, "cat rows/current/csv/*"))
-	assert.Equal(t, e2e.Result{Stdout: csvOf(large.Rows())}, e2e.Run(t, "cat", "--max-render", limit, table.Dir, "rows/current/all.csv"))
+	assert.Equal(t, rowstest.CSVOf(small.Rows()), m.Read("rows", small.Name(), "all.csv"))
+	assert.Equal(t, rowstest.CSVOf(small.Rows()), m.Read("rows/current/where/id<100/all.csv"))
+	assert.Equal(t, rowstest.CSVOf(small.Rows())+rowstest.CSVOf(rowstest.Numbered(100, 200)), e2e.Shell(t, m.Dir, "cat rows/current/csv/*"))
+	assert.Equal(t, e2e.Result{Stdout: rowstest.CSVOf(large.Rows())}, e2e.Run(t, "cat", "--max-render", limit, table.Dir, "rows/current/all.csv"))
 }
 
 func TestOnlyBranchesReadWithTheCurrentSchema(t *testing.T) {
 	t.Parallel()
-	table := newTable(t)
+	table := rowstest.NewTable(t)
 	first := table.Append(testtable.Row{"id": 1, "name": "a"})
 	head := table.Append(testtable.Row{"id": 2, "name": "b"})
 	table.Tag("tag", head)

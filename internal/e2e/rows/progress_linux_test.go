@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/rowstest"
 )
 
 // newTerminal returns a pseudo-terminal's two ends.
@@ -54,7 +55,7 @@ func stalledCat(t *testing.T, source string, stderr io.Writer) (finish func() []
 func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
 	t.Parallel()
 	const eraseLine = "\r\x1b[K"
-	table := tableOfFiles(t, 1, 20_000)
+	table := rowstest.TableOfFiles(t, 1, 20_000)
 	screen, terminal := newTerminal(t)
 	var piped bytes.Buffer
 	finishPiped, finishOnTerminal := stalledCat(t, table.Dir, &piped), stalledCat(t, table.Dir, terminal)
@@ -67,9 +68,9 @@ func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
 		require.NoError(t, err, shown)
 		shown += drawing
 	}
-	want := csvOf(table.Current().Rows())
-	same(t, want, finishPiped(), "with a pipe")
-	same(t, want, finishOnTerminal(), "with a terminal")
+	want := rowstest.CSVOf(table.Current().Rows())
+	rowstest.Same(t, want, finishPiped(), "with a pipe")
+	rowstest.Same(t, want, finishOnTerminal(), "with a terminal")
 
 	rest, _ := io.ReadAll(drawings) // a terminal ends in EIO
 	shown += string(rest)

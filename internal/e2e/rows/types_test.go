@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
 )
 
@@ -58,7 +59,7 @@ func TestVariantsAsSparkReadsThem(t *testing.T) {
 			// A SQL null is an empty field, and a JSON null is JSON.
 			assert.Equal(t, "v\n\n{}\nnull\n\"\"\"text\"\"\"\n\"[1,2]\"\n", e2e.Shell(t, view, "head -n 2 all.csv; tail -n 4 all.csv"))
 			assert.Equal(t, "v\n\n", string(e2e.Read(t, view+"/where/v is null/all.csv")))
-			_, cells := openWorkbook(t, view+"/all.xlsx")
+			_, cells := rowstest.OpenWorkbook(t, e2e.Read(t, view+"/all.xlsx"))
 			assert.Equal(t, []string{"[1,2]"}, cells[len(rows)])
 			read(t, e2e.FilesUnder(t, view+"/parquet")[0])
 		})
@@ -86,7 +87,7 @@ func TestGeometryGeographyAndUnknown(t *testing.T) {
 	assert.Equal(t, csv, string(e2e.Read(t, view+"/where/later is null/all.csv")))
 
 	part := e2e.FilesUnder(t, view+"/parquet")[0]
-	schema := openParquet(t, part).Metadata().Schema
+	schema := rowstest.OpenParquet(t, e2e.Read(t, part)).Metadata().Schema
 	assert.Contains(t, schema[1].LogicalType.String(), "GEOMETRY")
 	assert.Contains(t, schema[1].LogicalType.String(), "srid:3857")
 	assert.Contains(t, schema[2].LogicalType.String(), "GEOGRAPHY")
@@ -95,23 +96,10 @@ func TestGeometryGeographyAndUnknown(t *testing.T) {
 	assert.Equal(t, csv, e2e.Mount(t, again.Dir).Read("rows/current/all.csv"))
 }
 
-func TestVersion3Promotions(t *testing.T) {
-	t.Parallel()
-	table := testtable.New(t, t.TempDir(), testtable.Options{Version: 3, Columns: testtable.Columns("a date", "b date")})
-	table.Append(testtable.Row{"a": testtable.Epoch, "b": testtable.Epoch})
-	table.AddColumn(testtable.Column{Name: "c", Type: "unknown"})
-	table.Alter(func(columns []testtable.Column) []testtable.Column {
-		columns[0].Type, columns[1].Type, columns[2].Type = "timestamp", "timestamp_ns", "string"
-		return columns
-	})
-	assert.Equal(t, "a,b,c\n2026-03-01T00:00:00.000000,2026-03-01T00:00:00.000000000,\n",
-		e2e.Mount(t, table.Dir).Read("rows/current/where/a='2026-03-01' and b<'2026-03-02'/all.csv"))
-}
-
 func TestATypeFromALaterSpecIsNotSupported(t *testing.T) {
 	t.Parallel()
 	table := retyped(t, map[string]string{"name": "hologram"}, "id long", "name string")
-	table.Append(numbered(0, 2)...)
+	table.Append(rowstest.Numbered(0, 2)...)
 	m := e2e.Mount(t, table.Dir)
 	for _, name := range append(wholeFiles, "preview.txt", "parquet/"+m.List("rows/current/parquet")[0]) {
 		refused(t, m, "rows/current/"+name, syscall.ENOTSUP, "hologram")
@@ -121,7 +109,7 @@ func TestATypeFromALaterSpecIsNotSupported(t *testing.T) {
 
 func TestFormatsMixInOneTable(t *testing.T) {
 	t.Parallel()
-	table := newTable(t, "id long", "label string")
+	table := rowstest.NewTable(t, "id long", "label string")
 	for _, format := range []string{"parquet", "orc", "avro"} {
 		for _, snapshot := range e2e.AnswerFor(t, "deletes/position_"+format).Snapshots {
 			if snapshot.Parent != nil {
@@ -135,7 +123,7 @@ func TestFormatsMixInOneTable(t *testing.T) {
 			appendFile(t, table, stored(e2e.Warehouse, snapshot.Data[0]), rows...)
 		}
 	}
-	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"id"}, Rows: numbered(3, 6)}})
+	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"id"}, Rows: rowstest.Numbered(3, 6)}})
 	require.Len(t, table.Current().Data, 3)
 	require.Less(t, len(table.Current().Rows()), len(table.Current().Parent.Rows()))
 
@@ -144,6 +132,6 @@ func TestFormatsMixInOneTable(t *testing.T) {
 		e2e.CheckView(t, m.Path("rows", snapshot.Name()), table.Schema().Names(), table.Schema().JSON(snapshot.Rows()))
 	}
 	for _, part := range e2e.FilesUnder(t, m.Path("rows/current/parquet")) {
-		assert.EqualValues(t, len(table.Current().Rows())/3, openParquet(t, part).NumRows())
+		assert.EqualValues(t, len(table.Current().Rows())/3, rowstest.OpenParquet(t, e2e.Read(t, part)).NumRows())
 	}
 }

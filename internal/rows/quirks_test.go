@@ -1,11 +1,10 @@
-package rows
+package rows_test
 
 import (
 	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/hamba/avro/v2/ocf"
@@ -14,8 +13,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/e2e"
+	"bergfs/internal/fault"
+	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
+	"bergfs/internal/testing/testtree"
 )
+
+// partRows reads a view's Parquet parts with parquet-go.
+func partRows[Row any](t *testing.T, tree *testtree.Tree, view string) []Row {
+	var all []Row
+	for _, path := range tree.FilesUnder(view + "/parquet") {
+		data := tree.Read(path)
+		part, err := parquet.Read[Row](strings.NewReader(data), int64(len(data)))
+		require.NoError(t, err)
+		all = append(all, part...)
+	}
+	return all
+}
 
 // writeBareAvro replaces a file by one in Avro that has no field ids.
 func writeBareAvro(t *testing.T, path, fields string, rows ...testtable.Row) {
@@ -34,18 +48,6 @@ func claim(table *testtable.Table, name string, value any) {
 	table.EditEntry = func(_, dataFile map[string]any) { dataFile[name] = value }
 }
 
-// partRows reads a view's Parquet parts with parquet-go.
-func partRows[Row any](t *testing.T, dir string) []Row {
-	var rows []Row
-	for _, path := range e2e.FilesUnder(t, dir+"/parquet") {
-		data := e2e.Read(t, path)
-		part, err := parquet.Read[Row](bytes.NewReader(data), int64(len(data)))
-		require.NoError(t, err)
-		rows = append(rows, part...)
-	}
-	return rows
-}
-
 type namedRow struct {
 	ID   int64  `parquet:"id,optional"`
 	Name string `parquet:"name,optional"`
@@ -53,21 +55,21 @@ type namedRow struct {
 
 func TestTextThatIsNotUTF8IsReplacedInEveryView(t *testing.T) {
 	t.Parallel()
-	table := newTable(t)
+	table := rowstest.NewTable(t)
 	// The last two rows hold the halves of one character.
 	first := table.Append(testtable.Row{"id": 1, "name": "caf\xe9"}, testtable.Row{"id": 2, "name": "\xf0\x9f\xa7é"})
 	second := table.Append(testtable.Row{"id": 3, "name": "a\xc3"}, testtable.Row{"id": 4, "name": "\xa9b"})
-	m := e2e.Mount(t, table.Dir)
+	tree := testtree.Open(t, table.Dir)
 
-	assert.Equal(t, "id,name\n1,caf�\n2,���é\n3,a�\n4,�b\n", m.Read("rows/current/all.csv"))
-	assert.Contains(t, m.Read("rows/current/all.jsonl"), `{"id":2,"name":"���é"}`)
-	assert.Contains(t, m.Read("rows/current/preview.txt"), "2  ���é\n")
+	assert.Equal(t, "id,name\n1,caf�\n2,���é\n3,a�\n4,�b\n", tree.Read("rows/current/all.csv"))
+	assert.Contains(t, tree.Read("rows/current/all.jsonl"), `{"id":2,"name":"���é"}`)
+	assert.Contains(t, tree.Read("rows/current/preview.txt"), "2  ���é\n")
 	assert.ElementsMatch(t, []namedRow{{ID: 1, Name: "caf�"}, {ID: 2, Name: "���é"}, {ID: 3, Name: "a�"}, {ID: 4, Name: "�b"}},
-		partRows[namedRow](t, m.Path("rows/current")))
-	_, cells := openWorkbook(t, m.Path("rows/current/all.xlsx"))
+		partRows[namedRow](t, tree, "rows/current"))
+	_, cells := rowstest.OpenWorkbook(t, tree.Read("rows/current/all.xlsx"))
 	assert.Equal(t, []string{"2", "���é"}, cells[2])
-	assert.Equal(t, "_change_type,id,name\nINSERT,3,a�\nINSERT,4,�b\n", m.Read("diff", first.Name()+".."+second.Name(), "changes.csv"))
-	assert.Equal(t, 1, strings.Count(m.Log(), "not UTF-8"))
+	assert.Equal(t, "_change_type,id,name\nINSERT,3,a�\nINSERT,4,�b\n", tree.Read("diff", first.Name()+".."+second.Name(), "changes.csv"))
+	assert.Equal(t, 1, strings.Count(tree.Warnings(), "not UTF-8"))
 }
 
 func TestNestedTextThatIsNotUTF8IsReplacedInParquetParts(t *testing.T) {
@@ -79,9 +81,10 @@ func TestNestedTextThatIsNotUTF8IsReplacedInParquetParts(t *testing.T) {
 	table.Append(testtable.Row{"map": testtable.Row{"k\xff": 1}})
 	table.Append(testtable.Row{"struct": testtable.Row{"text": "s\xff"}})
 	var texts []string
-	for _, path := range e2e.FilesUnder(t, e2e.Mount(t, table.Dir).Path("rows/current/parquet")) {
+	tree := testtree.Open(t, table.Dir)
+	for _, path := range tree.FilesUnder("rows/current/parquet") {
 		rows := make([]parquet.Row, 1)
-		count, _ := parquet.NewReader(openParquet(t, path)).ReadRows(rows)
+		count, _ := parquet.NewReader(rowstest.OpenParquet(t, tree.Read(path))).ReadRows(rows)
 		require.Equal(t, 1, count)
 		for _, value := range rows[0] {
 			if value.Kind() == parquet.ByteArray {
@@ -94,10 +97,10 @@ func TestNestedTextThatIsNotUTF8IsReplacedInParquetParts(t *testing.T) {
 
 func TestEqualityDeletesCompareStoredBytes(t *testing.T) {
 	t.Parallel()
-	table := newTable(t)
+	table := rowstest.NewTable(t)
 	table.Append(testtable.Row{"id": 1, "name": "caf\xe9"}, testtable.Row{"id": 2, "name": "caf\xe8"})
 	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"name"}, Rows: []testtable.Row{{"name": "caf\xe9"}}}})
-	assert.Equal(t, "id,name\n2,caf�\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+	assert.Equal(t, "id,name\n2,caf�\n", testtree.Open(t, table.Dir).Read("rows/current/all.csv"))
 }
 
 func TestThePartitionValueWinsInEveryView(t *testing.T) {
@@ -111,7 +114,7 @@ func TestThePartitionValueWinsInEveryView(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// A table without partitions supplies the file and its statistics.
 			statistics := map[string]any{}
-			donor := newTable(t)
+			donor := rowstest.NewTable(t)
 			donor.EditEntry = func(_, dataFile map[string]any) {
 				for _, field := range []string{"file_size_in_bytes", "null_value_counts", "lower_bounds", "upper_bounds"} {
 					statistics[field] = dataFile[field]
@@ -123,17 +126,17 @@ func TestThePartitionValueWinsInEveryView(t *testing.T) {
 				writeBareAvro(t, donated.Path, `{"name":"name","type":"string"},{"name":"id","type":"long"}`, stored...)
 			}
 			table := testtable.New(t, t.TempDir(), testtable.Options{Partition: []testtable.Partition{{Source: "name"}}})
-			file := appendClaiming(table, statistics, testtable.Row{"id": 1, "name": "eu"}, testtable.Row{"id": 2, "name": "eu"}).Data[0]
+			file := rowstest.AppendClaiming(table, statistics, testtable.Row{"id": 1, "name": "eu"}, testtable.Row{"id": 2, "name": "eu"}).Data[0]
 			require.NoError(t, os.WriteFile(file.Path, e2e.Read(t, donated.Path), 0o644))
 
-			m := e2e.Mount(t, table.Dir)
+			tree := testtree.Open(t, table.Dir)
 			for _, view := range []string{"rows/current", "rows/current/where/name='eu'", "rows/current/where/name is not null"} {
-				assert.Equal(t, "id,name\n1,eu\n2,eu\n", m.Read(view, "all.csv"), view)
-				assert.Equal(t, []namedRow{{ID: 1, Name: "eu"}, {ID: 2, Name: "eu"}}, partRows[namedRow](t, m.Path(view)), view)
+				assert.Equal(t, "id,name\n1,eu\n2,eu\n", tree.Read(view, "all.csv"), view)
+				assert.Equal(t, []namedRow{{ID: 1, Name: "eu"}, {ID: 2, Name: "eu"}}, partRows[namedRow](t, tree, view), view)
 			}
-			assert.Equal(t, "id,name\n", m.Read("rows/current/where/name='us' or name is null/all.csv"))
-			assert.Equal(t, 1, strings.Count(m.Log(), "differ from its partition value"))
-			isLogged(t, m, file.Path, "column=name")
+			assert.Equal(t, "id,name\n", tree.Read("rows/current/where/name='us' or name is null/all.csv"))
+			assert.Equal(t, 1, strings.Count(tree.Warnings(), "differ from its partition value"))
+			assert.Contains(t, tree.Warnings(), filepath.Base(file.Path)+" column=name")
 		})
 	}
 }
@@ -146,9 +149,9 @@ func TestAFileThatAgreesWithItsPartitionIsServedAsStored(t *testing.T) {
 		Partition: []testtable.Partition{{Source: "a"}, {Source: "b"}, {Source: "c"}},
 	})
 	file := table.Append(testtable.Row{"a": 1.5, "b": "é"}).Data[0]
-	m := e2e.Mount(t, table.Dir)
-	assert.Equal(t, e2e.Read(t, file.Path), e2e.Read(t, e2e.FilesUnder(t, m.Path("rows/current/parquet"))[0]))
-	assert.NotContains(t, m.Log(), "WARN")
+	tree := testtree.Open(t, table.Dir)
+	assert.Equal(t, string(e2e.Read(t, file.Path)), tree.Read(tree.FilesUnder("rows/current/parquet")[0]))
+	assert.NotContains(t, tree.Warnings(), "WARN")
 }
 
 func TestDeleteFilesWithoutIDsGoByName(t *testing.T) {
@@ -171,22 +174,22 @@ func TestDeleteFilesWithoutIDsGoByName(t *testing.T) {
 		Name string `parquet:"name"`
 	}
 	require.NoError(t, parquet.WriteFile(keys.Path, []key{{Name: "elm"}}))
-	assert.Equal(t, "pos,name\n9,oak\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+	assert.Equal(t, "pos,name\n9,oak\n", testtree.Open(t, table.Dir).Read("rows/current/all.csv"))
 }
 
 // An equality delete reads only its own columns of a data file, and must find the same ones.
 func TestADataFileWithoutIDsKeepsItsColumnsThroughARename(t *testing.T) {
 	t.Parallel()
-	table := newTable(t)
+	table := rowstest.NewTable(t)
 	rows := []testtable.Row{{"id": int64(1), "name": "ash"}, {"id": int64(2), "name": "elm"}}
-	file := appendClaiming(table, map[string]any{"file_format": "AVRO"}, rows...).Data[0]
+	file := rowstest.AppendClaiming(table, map[string]any{"file_format": "AVRO"}, rows...).Data[0]
 	writeBareAvro(t, file.Path, `{"name":"name","type":"string"},{"name":"id","type":"long"}`, rows...)
 	table.Alter(func(columns []testtable.Column) []testtable.Column {
 		columns[1].Name = "tree"
 		return columns
 	})
 	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"tree"}, Rows: []testtable.Row{{"tree": "ash"}}}})
-	assert.Equal(t, "id,tree\n2,elm\n", e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+	assert.Equal(t, "id,tree\n2,elm\n", testtree.Open(t, table.Dir).Read("rows/current/all.csv"))
 }
 
 func TestPositionDeletesThatSpellThePathAnotherWay(t *testing.T) {
@@ -202,21 +205,21 @@ func TestPositionDeletesThatSpellThePathAnotherWay(t *testing.T) {
 		"shared, with a scheme":    {method: testtable.PartitionPositions, respell: func(path string) string { return "file:" + path }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			table := tableOfFiles(t, 2, 2)
+			table := rowstest.TableOfFiles(t, 2, 2)
 			table.EditEntry = func(_, dataFile map[string]any) {
 				dataFile["file_format"] = "AVRO"
 				dataFile["lower_bounds"] = nil
 				dataFile["upper_bounds"] = nil
 			}
-			snapshot := table.Commit(testtable.Change{Delete: withID(3), Using: c.method})
+			snapshot := table.Commit(testtable.Change{Delete: rowstest.WithID(3), Using: c.method})
 			writeBareAvro(t, snapshot.Deletes[0].Path, `{"name":"file_path","type":"string"},{"name":"pos","type":"long"}`,
 				testtable.Row{"file_path": c.respell(snapshot.Data[1].Location), "pos": int64(1)})
-			m := e2e.Mount(t, table.Dir)
+			tree := testtree.Open(t, table.Dir)
 			if c.refused {
-				refused(t, m, "rows/current/all.csv", syscall.EIO, "its rows name", "delete the rows again")
+				tree.Fails("rows/current/all.csv", fault.Damaged, "its rows name", "delete the rows again")
 				return
 			}
-			assert.Equal(t, csvOf(numbered(0, 3)), m.Read("rows/current/all.csv"))
+			assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 3)), tree.Read("rows/current/all.csv"))
 		})
 	}
 }
@@ -234,15 +237,15 @@ func TestDeletesThatAreTiedToAnotherSpelling(t *testing.T) {
 	} {
 		table := testtable.New(t, t.TempDir(), testtable.Options{Version: c.version})
 		table.EditEntry = func(_, dataFile map[string]any) { dataFile["file_path"] = "file:" + dataFile["file_path"].(string) }
-		before := table.Append(numbered(0, 3)...)
+		before := table.Append(rowstest.Numbered(0, 3)...)
 		table.EditEntry = nil
 		if c.byBounds {
 			claim(table, "referenced_data_file", nil)
 		}
-		after := table.Commit(testtable.Change{Delete: withID(2), Using: c.method})
-		m := e2e.Mount(t, table.Dir)
-		assert.Equal(t, csvOf(numbered(0, 2)), m.Read("rows/current/all.csv"), name)
-		assert.Contains(t, m.Read("diff", before.Name()+".."+after.Name(), "changes.csv"), "DELETE,2,", name)
+		after := table.Commit(testtable.Change{Delete: rowstest.WithID(2), Using: c.method})
+		tree := testtree.Open(t, table.Dir)
+		assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 2)), tree.Read("rows/current/all.csv"), name)
+		assert.Contains(t, tree.Read("diff", before.Name()+".."+after.Name(), "changes.csv"), "DELETE,2,", name)
 	}
 }
 
@@ -251,8 +254,23 @@ func TestPlainFilesWithKeyMetadataAreRead(t *testing.T) {
 	for version, method := range map[int]testtable.Method{2: testtable.Positions, 3: testtable.Vectors} {
 		table := testtable.New(t, t.TempDir(), testtable.Options{Version: version})
 		claim(table, "key_metadata", []byte("unused"))
-		table.Append(numbered(0, 3)...)
-		table.Commit(testtable.Change{Delete: withID(2), Using: method})
-		assert.Equal(t, csvOf(numbered(0, 2)), e2e.Mount(t, table.Dir).Read("rows/current/all.csv"))
+		table.Append(rowstest.Numbered(0, 3)...)
+		table.Commit(testtable.Change{Delete: rowstest.WithID(2), Using: method})
+		assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 2)), testtree.Open(t, table.Dir).Read("rows/current/all.csv"))
 	}
+}
+
+func TestVersion3Promotions(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{Version: 3, Columns: testtable.Columns("a date", "b date")})
+	table.Append(testtable.Row{"a": testtable.Epoch, "b": testtable.Epoch})
+	table.AddColumn(testtable.Column{Name: "c", Type: "unknown"})
+	table.Alter(func(columns []testtable.Column) []testtable.Column {
+		columns[0].Type = "timestamp"
+		columns[1].Type = "timestamp_ns"
+		columns[2].Type = "string"
+		return columns
+	})
+	assert.Equal(t, "a,b,c\n2026-03-01T00:00:00.000000,2026-03-01T00:00:00.000000000,\n",
+		testtree.Open(t, table.Dir).Read("rows/current/where/a='2026-03-01' and b<'2026-03-02'/all.csv"))
 }

@@ -1,10 +1,8 @@
-package rows
+package render_test
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -12,21 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/xuri/excelize/v2"
 
-	"bergfs/internal/e2e"
+	"bergfs/internal/fault"
+	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
+	"bergfs/internal/testing/testtree"
 )
 
 const sheet = "Sheet1"
-
-// openWorkbook returns a workbook, and its rows as a spreadsheet shows them.
-func openWorkbook(t *testing.T, path string) (*excelize.File, [][]string) {
-	file, err := excelize.OpenReader(bytes.NewReader(e2e.Read(t, path)))
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, file.Close()) })
-	rows, err := file.GetRows(sheet)
-	require.NoError(t, err)
-	return file, rows
-}
 
 func TestWorkbookCellsAreTyped(t *testing.T) {
 	t.Parallel()
@@ -58,10 +48,10 @@ func TestWorkbookCellsAreTyped(t *testing.T) {
 	for i, c := range cases {
 		columns, row[fmt.Sprint("=c", i)] = append(columns, fmt.Sprint("=c", i, " ", c.kind)), c.value
 	}
-	table := newTable(t, columns...)
+	table := rowstest.NewTable(t, columns...)
 	table.Append(row)
 
-	file, rows := openWorkbook(t, e2e.Mount(t, table.Dir).Path("rows/current/all.xlsx"))
+	file, rows := rowstest.OpenWorkbook(t, testtree.Open(t, table.Dir).Read("rows/current/all.xlsx"))
 	require.Len(t, rows, 2)
 	assert.Equal(t, table.Schema().Names(), rows[0])
 	for i, c := range cases {
@@ -80,16 +70,16 @@ func TestWorkbookCellsAreTyped(t *testing.T) {
 func TestTooManyRowsForExcelAreRefusedAtOnce(t *testing.T) {
 	t.Parallel()
 	const excelRows = 1 << 20 // the header included
-	table := newTable(t)
-	table.Append(numbered(0, 1)...)
-	full := appendClaiming(table, map[string]any{"record_count": excelRows - 2}, numbered(1, 2)...)
-	table.Append(numbered(2, 3)...)
-	m := e2e.Mount(t, table.Dir)
+	table := rowstest.NewTable(t)
+	table.Append(rowstest.Numbered(0, 1)...)
+	full := rowstest.AppendClaiming(table, map[string]any{"record_count": excelRows - 2}, rowstest.Numbered(1, 2)...)
+	table.Append(rowstest.Numbered(2, 3)...)
+	tree := testtree.Open(t, table.Dir)
 
-	refused(t, m, "rows/current/all.xlsx", syscall.EFBIG, "Excel's limit", "all.csv")
-	assert.Zero(t, m.Counter("files-decoded"))
+	tree.Fails("rows/current/all.xlsx", fault.TooLarge, "Excel's limit", "all.csv")
+	assert.Zero(t, tree.Counter("files-decoded"))
 	for _, view := range []string{full.Name(), "current/where/id>0"} {
-		_, rows := openWorkbook(t, m.Path("rows", view, "all.xlsx"))
+		_, rows := rowstest.OpenWorkbook(t, tree.Read("rows", view, "all.xlsx"))
 		assert.Len(t, rows, 3, view)
 	}
 }
@@ -97,12 +87,12 @@ func TestTooManyRowsForExcelAreRefusedAtOnce(t *testing.T) {
 func TestAnOverlongCellIsRefusedAndNotCut(t *testing.T) {
 	t.Parallel()
 	longest := strings.Repeat("é", excelize.TotalCellChars)
-	table := newTable(t)
+	table := rowstest.NewTable(t)
 	table.Append(testtable.Row{"id": 1, "name": longest}, testtable.Row{"id": 2, "name": longest + "!"})
-	m := e2e.Mount(t, table.Dir)
+	tree := testtree.Open(t, table.Dir)
 
-	refused(t, m, "rows/current/all.xlsx", syscall.EFBIG, `row 2 of column "name"`)
-	same(t, csvOf(table.Current().Rows()), m.Read("rows/current/all.csv"), "all.csv")
-	_, rows := openWorkbook(t, m.Path("rows/current/where/id=1/all.xlsx"))
-	same(t, longest, rows[1][1], "the longest cell")
+	tree.Fails("rows/current/all.xlsx", fault.TooLarge, `row 2 of column "name"`)
+	rowstest.Same(t, rowstest.CSVOf(table.Current().Rows()), tree.Read("rows/current/all.csv"), "all.csv")
+	_, rows := rowstest.OpenWorkbook(t, tree.Read("rows/current/where/id=1/all.xlsx"))
+	rowstest.Same(t, longest, rows[1][1], "the longest cell")
 }
