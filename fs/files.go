@@ -7,6 +7,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/vfs"
 )
 
@@ -21,14 +22,13 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 		return fuse.EROFS
 	}
 	return fs.serve("open", cancel, &input.InHeader, "", func(ctx context.Context, in *inode) error {
-		file, err := fs.tree.Open(ctx, in.item())
+		file, err := fs.open(ctx, in)
+		if fault.Is(err, fault.Stale) {
+			// The kernel now looks the name up again, and must find another inode.
+			fs.inodes.retire(in)
+		}
 		if err != nil {
 			return err
-		}
-		// The kernel may have cached other contents for this inode.
-		if err := in.contents.Check(file); err != nil {
-			fs.inodes.retire(in)
-			return errors.Join(err, file.Close())
 		}
 		out.Fh = fs.files.add(&openFile{File: file, inode: in})
 		out.BackingID = fs.attach(in, file)
@@ -40,6 +40,25 @@ func (fs *filesystem) Open(cancel <-chan struct{}, input *fuse.OpenIn, out *fuse
 		fs.passthroughOpens.Add(1)
 		return nil
 	})
+}
+
+func (fs *filesystem) open(ctx context.Context, in *inode) (*vfs.File, error) {
+	item, err := fs.describe(ctx, in, fs.tree.StatForReading)
+	if err != nil {
+		return nil, err
+	}
+	file, err := fs.tree.Open(ctx, item)
+	if err != nil {
+		return nil, err
+	}
+	// The kernel may have cached other contents for this inode.
+	if err := in.contents.Check(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if err := fs.announceSize(ctx, in, file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
 }
 
 // attach counts an open. The first decides whether the kernel reads the file by

@@ -91,7 +91,7 @@ func (fs *filesystem) Lookup(cancel <-chan struct{}, header *fuse.InHeader, name
 		if err != nil {
 			return err
 		}
-		item, err = fs.tree.Stat(ctx, item)
+		item, err = fs.outline(ctx, item)
 		if err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (fs *filesystem) Lookup(cancel <-chan struct{}, header *fuse.InHeader, name
 		if isCrowded {
 			go fs.prune()
 		}
-		attributes := item.Attributes()
+		attributes := in.item().Attributes()
 		out.NodeId = in.number
 		out.SetEntryTimeout(fs.timeout(attributes.NameLife))
 		out.SetAttrTimeout(fs.timeout(attributes.Life))
@@ -111,20 +111,29 @@ func (fs *filesystem) Lookup(cancel <-chan struct{}, header *fuse.InHeader, name
 func (fs *filesystem) Forget(number, lookups uint64) { fs.inodes.forget(number, lookups) }
 
 func (fs *filesystem) GetAttr(cancel <-chan struct{}, input *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
-	return fs.serve("getattr", cancel, &input.InHeader, "", func(ctx context.Context, in *inode) (err error) {
-		item := in.item()
-		// A file never changes under its inode, but a directory's time may move.
-		if item.Type() == nodes.TypeDir {
-			item, err = fs.tree.Stat(ctx, item)
-			if err != nil {
-				return err
-			}
+	return fs.serve("getattr", cancel, &input.InHeader, "", func(ctx context.Context, in *inode) error {
+		item, err := fs.describe(ctx, in, fs.tree.Stat)
+		if err != nil {
+			return err
 		}
 		attributes := item.Attributes()
 		out.SetTimeout(fs.timeout(attributes.Life))
 		out.Attr = fs.kernelAttributes(in, attributes)
 		return nil
 	})
+}
+
+// Access is asked only when the kernel does not enforce modes itself, which is when
+// everybody may read everything.
+func (fs *filesystem) Access(_ <-chan struct{}, input *fuse.AccessIn) fuse.Status {
+	in := fs.inodes.get(input.NodeId)
+	switch {
+	case input.Mask&fuse.W_OK != 0:
+		return fuse.EROFS
+	case input.Mask&fuse.X_OK != 0 && in != nil && in.item().Type() == nodes.TypeFile:
+		return fuse.EACCES
+	}
+	return fuse.OK
 }
 
 func (fs *filesystem) Readlink(cancel <-chan struct{}, header *fuse.InHeader) ([]byte, fuse.Status) {

@@ -27,6 +27,8 @@ type inode struct {
 	// lookups is guarded by the table's lock.
 	lookups  uint64
 	contents vfs.VersionPin
+	// lacksSize is set until the kernel is sure to know the size that the lookup left out.
+	lacksSize atomic.Bool
 
 	opening sync.Mutex
 	opens   int32
@@ -42,6 +44,15 @@ type inodeKey struct{ id, identity uint64 }
 func (in *inode) item() *vfs.Item { return in.latest.Load() }
 
 // inodeTable holds the inodes that the kernel has looked up and not yet forgotten.
+// settle gives the inode its size, unless another request was quicker.
+func (in *inode) settle(sized *vfs.Item) *vfs.Item {
+	current := in.item()
+	if current.LacksSize() {
+		in.latest.CompareAndSwap(current, sized)
+	}
+	return in.item()
+}
+
 type inodeTable struct {
 	seed  maphash.Seed
 	limit int
@@ -91,11 +102,15 @@ func (t *inodeTable) add(parent *inode, item *vfs.Item) (in *inode, isCrowded bo
 	if in == nil {
 		t.last++
 		in = &inode{number: t.last, key: key, parent: parent, name: item.Name()}
+		in.lacksSize.Store(item.LacksSize())
 		t.byKey[key] = in
 		t.byNumber[in.number] = in
 	}
 	in.lookups++
-	in.latest.Store(item)
+	// An inode keeps the size that it has learned.
+	if in.item() == nil || !item.LacksSize() {
+		in.latest.Store(item)
+	}
 	isCrowded = t.limit > 0 && len(t.byNumber) > t.limit && t.last >= t.nextPrune
 	if isCrowded {
 		t.nextPrune = t.last + uint64(t.limit/4) + 1

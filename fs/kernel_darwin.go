@@ -11,6 +11,9 @@ import (
 	"bergfs/internal/fault"
 )
 
+// canAnnounceSizes is unset because macFUSE has not been tried with it.
+const canAnnounceSizes = false
+
 // passthrough does not exist in macFUSE.
 type passthrough struct{}
 

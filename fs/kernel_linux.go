@@ -17,6 +17,8 @@ import (
 
 const (
 	fuseDevice = "/dev/fuse"
+	// canAnnounceSizes says that the kernel takes a file's size from a stored byte.
+	canAnnounceSizes = true
 	// readAheadKiB is eight times the default, so that a long read takes fewer round trips.
 	readAheadKiB = "1024"
 )

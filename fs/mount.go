@@ -58,11 +58,10 @@ type Mount struct {
 func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 	m := &Mount{dir: dir, fs: newFilesystem(root, options), done: make(chan struct{})}
 	server, err := fuse.NewServer(m.fs, dir, &fuse.MountOptions{
-		Name:       typeName,
-		FsName:     options.Source,
-		AllowOther: options.AllowOther,
-		// Without default_permissions, the kernel would enforce no mode.
-		Options:           append([]string{"ro", "default_permissions"}, options.Flags...),
+		Name:              typeName,
+		FsName:            options.Source,
+		AllowOther:        options.AllowOther,
+		Options:           mountFlags(options),
 		DirectMount:       os.Geteuid() == 0,
 		DirectMountStrict: os.Geteuid() == 0 && !hasMountHelper(),
 		MaxWrite:          maxRead,
@@ -87,6 +86,16 @@ func New(dir string, root nodes.Dir, options Options) (*Mount, error) {
 	}
 	widenReadAhead(m.info)
 	return m, nil
+}
+
+func mountFlags(options Options) []string {
+	flags := append([]string{"ro"}, options.Flags...)
+	// Without default_permissions, the kernel enforces no mode. With it, the kernel asks
+	// for a file's size before each open, which costs a cold read one more pass.
+	if options.Umask&0o555 != 0 {
+		flags = append(flags, "default_permissions")
+	}
+	return flags
 }
 
 // Done is closed when the mount has ended, whoever ended it.

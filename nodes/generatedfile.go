@@ -66,6 +66,12 @@ func (f *generatedFile) measure(ctx context.Context, write writeFunc) (*measurem
 	})
 }
 
+// Outline implements Costly.
+func (f *generatedFile) Outline() Stat { return Stat{ModTime: f.ModTime} }
+
+// StatForReading implements Costly.
+func (f *generatedFile) StatForReading(ctx context.Context) (Stat, error) { return f.Stat(ctx) }
+
 func (f *generatedFile) Stat(ctx context.Context) (Stat, error) {
 	result, err := f.measure(ctx, f.write)
 	if err != nil {

@@ -38,6 +38,16 @@ type Streamer interface {
 	Stream(ctx context.Context, w io.Writer) error
 }
 
+// Costly is a File whose size takes work to learn, so that a lookup should not ask.
+type Costly interface {
+	File
+	// Outline returns all that Stat does but the size, without any work.
+	Outline() Stat
+	// StatForReading is Stat for a caller who is about to read the file. It may keep the
+	// bytes that it had to make.
+	StatForReading(ctx context.Context) (Stat, error)
+}
+
 // Changing is a Dir whose time moves with commits, and so is not in its Place.
 type Changing interface {
 	// LastChange returns false while the time is not worth finding out.

@@ -37,8 +37,16 @@ type renderedFile struct {
 	sharedBy uint64
 }
 
+// Outline implements Costly.
+func (r *renderedFile) Outline() Stat {
+	return Stat{ModTime: r.ModTime, Shared: r.sharedBy != 0, Version: strconv.FormatUint(r.sharedBy, 36)}
+}
+
+// StatForReading implements Costly.
+func (r *renderedFile) StatForReading(ctx context.Context) (Stat, error) { return r.Stat(ctx) }
+
 func (r *renderedFile) Stat(ctx context.Context) (Stat, error) {
-	stat := Stat{ModTime: r.ModTime, Shared: r.sharedBy != 0, Version: strconv.FormatUint(r.sharedBy, 36)}
+	stat := r.Outline()
 	if err := r.recipe.checkLimit(ctx); err != nil {
 		return stat, err
 	}

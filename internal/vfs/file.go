@@ -59,7 +59,7 @@ func (f *FS) OpenLatest(ctx context.Context, item *Item) (*File, error) {
 }
 
 func (f *FS) statAndOpen(ctx context.Context, item *Item) (*File, error) {
-	item, err := f.Stat(ctx, item)
+	item, err := f.StatForReading(ctx, item)
 	if err != nil {
 		return nil, err
 	}

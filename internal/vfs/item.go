@@ -18,8 +18,8 @@ type Item struct {
 	stat nodes.Stat
 	// failure is why a file cannot be served.
 	failure error
-	// isUndated marks a directory whose true time is not known yet.
-	isUndated bool
+	// isIncomplete marks a directory whose time, or a file whose size, is not known yet.
+	isIncomplete bool
 }
 
 func newItem(parent *Item, name string, node nodes.Node) *Item {
@@ -85,7 +85,7 @@ func (i *Item) Attributes() Attributes {
 		attributes.Size = max(attributes.Size, 1)
 		attributes.NameLife = nodes.Momentary
 	}
-	if i.failure != nil || i.isUndated {
+	if i.failure != nil || i.isIncomplete {
 		attributes.Life = nodes.Momentary
 	}
 	return attributes
@@ -108,7 +108,7 @@ type Identity struct {
 	isFailed bool
 }
 
-// Identity describes an item that Stat returned.
+// Identity describes an item that Stat or Outline returned.
 func (i *Item) Identity() Identity {
 	return Identity{id: i.node.Info().ID, version: i.stat.Version, size: i.stat.Size, nodeType: i.Type(), isFailed: i.failure != nil}
 }

@@ -81,25 +81,6 @@ func (f *FS) Find(ctx context.Context, dir *Item, name string) (*Item, error) {
 	return newItem(dir, name, node), nil
 }
 
-// Stat returns the item with its size and time as they are now, for which it may have
-// to render a file. A file that cannot be served still succeeds, because a glob skips
-// what it cannot stat. Its error waits for Open.
-func (f *FS) Stat(ctx context.Context, item *Item) (*Item, error) {
-	described := *item
-	switch node := item.node.(type) {
-	case nodes.File:
-		described.stat, described.failure = node.Stat(ctx)
-		if described.failure != nil && (ctx.Err() != nil || fault.Is(described.failure, fault.NotFound)) {
-			return nil, described.failure
-		}
-	case nodes.Changing:
-		modTime, isKnown := node.LastChange(ctx)
-		described.stat.ModTime = modTime
-		described.isUndated = !isKnown
-	}
-	return &described, nil
-}
-
 // ReadLink returns a link's target.
 func (f *FS) ReadLink(item *Item) (string, error) {
 	link, isLink := item.node.(*nodes.Link)
