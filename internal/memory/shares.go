@@ -20,6 +20,8 @@ type Shares struct {
 	// Reading is for open data files and their encoders, and Sorting for what diffs and
 	// equality deletes hold before they spill.
 	Reading, Sorting int64
+	// ReadAhead is for rendered bytes on their way to a reader.
+	ReadAhead int64
 	// Inodes is a count.
 	Inodes int
 }
@@ -29,11 +31,12 @@ func Split(total int64) Shares {
 	// A sixteenth is left for the collector's own needs.
 	heap := max(total-total/16-programBytes, total/2, minHeapBytes)
 	return Shares{
-		Heap:     heap,
-		Metadata: heap / 2,
-		Remote:   heap / 6,
-		Reading:  heap / 6,
-		Sorting:  heap / 4,
-		Inodes:   int(heap / 8 / inodeBytes),
+		Heap:      heap,
+		Metadata:  heap / 2,
+		Remote:    heap / 6,
+		Reading:   heap / 6,
+		Sorting:   heap / 4,
+		ReadAhead: heap / 8,
+		Inodes:    int(heap / 8 / inodeBytes),
 	}
 }

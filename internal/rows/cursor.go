@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"bergfs/iceberg"
@@ -111,6 +112,10 @@ func (c *cursor) decodeLocked(batch *fileBatch) (err error) {
 		if err != nil {
 			return err
 		}
+		if end := c.position + int64(batch.projected.Stored.Len); end <= c.from {
+			c.position = end
+			continue
+		}
 		batch.Position = c.position
 		batch.Number = c.batches
 		batch.filter = c.groupFilter
@@ -129,6 +134,10 @@ func (c *cursor) startGroup() (err error) {
 	group := c.nextGroup
 	rows := groups[group]
 	c.nextGroup++
+	if c.position+rows <= c.from && c.from > 0 {
+		c.position += rows
+		return nil
+	}
 	if c.countByPosition(c.position, rows) == 0 || c.filter != nil && !c.filter.MayMatch(c.file.ranges(group)) {
 		c.file.opener.engine.groupsSkipped.Add(min(rows, 1))
 		c.position += rows
@@ -159,6 +168,10 @@ func (c *cursor) choose(batch *fileBatch) (err error) {
 		c.file.warnOfColumn(contradictionWarning, name)
 	}
 	batch.Selected = c.selectByPosition(batch.Selected, batch.Position, batch.Rows.Len)
+	if c.from > batch.Position {
+		early, _ := slices.BinarySearch(batch.Selected, int32(c.from-batch.Position))
+		batch.Selected = slices.Delete(batch.Selected, 0, early)
+	}
 	if batch.filter != nil {
 		batch.Selected = match(batch.filter, batch.Rows, batch.Selected)
 	}

@@ -84,8 +84,9 @@ func (p *taskPart) Read(ctx context.Context, consumer Consumer) error {
 		return err
 	}
 	needs := consumer.Needs()
-	chosen := selector{positions: positions, only: p.only, filter: p.reader.filter, validText: true}
+	chosen := selector{positions: positions, only: p.only, filter: p.reader.filter, validText: true, from: needs.From}
 	return p.reader.files.withFile(ctx, p.task.Data, p.reader.rowType, needs.Bytes, func(file *dataFile) error {
+		file.skim(consumer, p.reader.rowType, p.reader.filter)
 		workers := 1
 		if needs.Parallel {
 			workers = file.workers()

@@ -17,6 +17,8 @@ type selector struct {
 	// validText replaces bytes that are not UTF-8, for rows that are to be shown.
 	// Filters and deletes go by the stored bytes, as the statistics do.
 	validText bool
+	// from is the position before which no row is selected.
+	from int64
 }
 
 // countByPosition returns how many of a run of rows their positions select.

@@ -114,6 +114,8 @@ type Needs struct {
 	// Bytes is the consumer's own memory. The part takes it from the reading budget
 	// together with its own, as waiting for a second share could deadlock.
 	Bytes int64
+	// From is the position before which a Positioned part selects no row.
+	From int64
 }
 
 // InOrder returns a consumer that gives one visitor every batch.

@@ -46,6 +46,7 @@ func (b *Batch) apply(n *node, dst, stored *column.Vector) error {
 	dst.Len, dst.Nulls, dst.Offsets = stored.Len, stored.Nulls, stored.Offsets
 	for i, child := range n.children {
 		switch {
+		case child.omitted:
 		case child.filler == nil:
 			if err := b.apply(child, dst.Children[i], stored.Children[child.slot]); err != nil {
 				return err

@@ -51,6 +51,8 @@ type node struct {
 	children []*node
 	// compared marks a partition value whose stored column is picked as well.
 	compared bool
+	// omitted marks a column that is not read at all.
+	omitted bool
 }
 
 // place is where a field is, in both schemas.
