@@ -110,6 +110,32 @@ func TestAnotherCallersListingIsLeftAlone(t *testing.T) {
 	assert.Len(t, tree.FilesUnder("current/data"), 5, "a new walk gets none")
 }
 
+func TestComparingTwoSnapshotsSideBySideRaisesNoAlarm(t *testing.T) {
+	for _, sides := range [][2]string{{"old", "new"}, {"new", "old"}, {"old", "current"}, {"current", "old"}} {
+		table, tree := partitioned(t)
+		roots := map[string]string{"current": "current", "old": "snapshots/" + table.Current().Name()}
+		tree.List("current")
+		roots["new"] = "snapshots/" + table.Append(row(4, "b"), row(5, "d")).Name()
+		tree.List("current")
+
+		for _, dir := range []string{"data", "data/name=a", "data/name=b", "data/name=c"} {
+			for _, side := range sides {
+				assert.NotContains(t, tree.List(roots[side], dir), "version-changed-while-listing.parquet", "%v in %s", sides, dir)
+			}
+		}
+	}
+}
+
+func TestAWalkIsFollowedWhileOthersUseAnotherLink(t *testing.T) {
+	table, tree := partitioned(t)
+	tree.List("current/data")
+	second := table.Append(row(4, "b"), row(5, "d")).Name()
+	// Somebody follows refs/main just after the walker has followed current.
+	tree.List("current")
+	tree.List("refs/main")
+	assert.Contains(t, tree.List("snapshots", second, "data/name=b"), "version-changed-while-listing.parquet")
+}
+
 func baseNames(files []*testtable.File) []string {
 	var names []string
 	for _, file := range files {

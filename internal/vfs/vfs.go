@@ -112,7 +112,7 @@ func (f *FS) List(ctx context.Context, dir *Item) (listing nodes.Listing, isStab
 	}
 	routes := f.links.routesTo(place.version.Path(), began)
 	f.links.listed(routes, place.path, node, listing)
-	if len(routes) > 0 && f.mixesVersions(ctx, routes[0], place, listing) {
+	if f.mixesVersions(ctx, routes, place, listing) {
 		return withTripwire(listing), false, nil
 	}
 	return listing, true, nil

@@ -22,8 +22,8 @@ import (
 const (
 	// walkAge is the longest pause between two listings of one walk.
 	walkAge = time.Minute
-	// followedWalks is how many callers can walk at once.
-	followedWalks = 64
+	// followedWalks lets 64 callers walk at once.
+	followedWalks = 64 * routesPerVersion
 	tripwireStem  = "version-changed-while-listing"
 )
 
@@ -54,43 +54,61 @@ type walk struct {
 	isMixed bool
 	// digests identify the listings, by their paths in the version.
 	digests map[string]uint64
+	began   time.Time
 	touched time.Time
 }
 
 // mixesVersions notes a listing, and reports whether the caller's walk now fits no
-// version.
-func (f *FS) mixesVersions(ctx context.Context, r route, place versionPlace, listing nodes.Listing) bool {
+// version. It may have come by any of the routes, so there is a walk for each.
+func (f *FS) mixesVersions(ctx context.Context, routes []route, place versionPlace, listing nodes.Listing) bool {
 	caller, hasCaller := ctx.(Caller)
-	if !hasCaller {
+	if !hasCaller || len(routes) == 0 {
 		return false
 	}
 	id, isKnown := caller.Caller()
 	if !isKnown {
 		return false
 	}
-	key := walkKey{caller: id, link: r.link.path}
-	if w, ok := f.walks.walks.Get(key); ok {
-		isNextStep, isMixed := w.step(ctx, place, listing)
-		if isNextStep {
+	isMixed := false
+	for _, r := range routes {
+		if f.walks.note(ctx, id, r, place, listing) {
+			isMixed = true
+		}
+	}
+	return isMixed
+}
+
+// note adds a listing to the caller's walk through one link, or begins a walk with it.
+func (m *walkMemory) note(ctx context.Context, caller uint64, r route, place versionPlace, listing nodes.Listing) (isMixed bool) {
+	key := walkKey{caller: caller, link: r.link.path}
+	if w, ok := m.walks.Get(key); ok {
+		goesOn, isMixed := w.step(ctx, r, place, listing)
+		if goesOn {
 			return isMixed
 		}
-		f.walks.walks.Remove(key)
+		m.walks.Remove(key)
 	}
 	// Subdirectories are listed first, and a walk needs some.
 	if listing.Len > 0 && listing.At(0).Type == nodes.TypeDir {
 		digests := map[string]uint64{place.path: digestOf(listing)}
-		f.walks.walks.Add(key, &walk{version: place.version, digests: digests, touched: time.Now()})
+		now := time.Now()
+		m.walks.Add(key, &walk{version: place.version, digests: digests, began: now, touched: now})
 	}
 	return false
 }
 
-// step adds a listing to the walk, if it goes on from there.
-func (w *walk) step(ctx context.Context, place versionPlace, listing nodes.Listing) (isNextStep, isMixed bool) {
+// step adds a listing to the walk, unless that ends it.
+func (w *walk) step(ctx context.Context, r route, place versionPlace, listing nodes.Listing) (goesOn, isMixed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	isSameVersion := w.version.node.Info().ID == place.version.node.Info().ID
+	if !isSameVersion && r.followed.Before(w.began) {
+		// The link has not led there during this walk. So the caller has named that
+		// version itself, as diff -r of two snapshots does.
+		return true, false
+	}
 	_, hasParent := w.digests[path.Dir(place.path)]
 	_, isRepeat := w.digests[place.path]
-	isSameVersion := w.version.node.Info().ID == place.version.node.Info().ID
 	if !hasParent || isRepeat && !isSameVersion || time.Since(w.touched) > walkAge {
 		return false, false
 	}
