@@ -43,7 +43,6 @@ type inodeKey struct{ id, identity uint64 }
 
 func (in *inode) item() *vfs.Item { return in.latest.Load() }
 
-// inodeTable holds the inodes that the kernel has looked up and not yet forgotten.
 // settle gives the inode its size, unless another request was quicker.
 func (in *inode) settle(sized *vfs.Item) *vfs.Item {
 	current := in.item()
@@ -53,6 +52,7 @@ func (in *inode) settle(sized *vfs.Item) *vfs.Item {
 	return in.item()
 }
 
+// inodeTable holds the inodes that the kernel has looked up and not yet forgotten.
 type inodeTable struct {
 	seed  maphash.Seed
 	limit int

@@ -18,9 +18,10 @@ import (
 
 var (
 	// fileName matches a name with an extension, such as desktop.ini.
-	fileName = regexp.MustCompile(`[^.]\.[A-Za-z][A-Za-z0-9]*$`)
-	// markerName matches names such as _SUCCESS, $RECYCLE.BIN, HEAD and Makefile.
-	markerName = regexp.MustCompile(`^[._$~#A-Z]`)
+	fileName = regexp.MustCompile(`[^.]\.(?:7z|[A-Za-z][A-Za-z0-9]*)$`)
+	// markerName matches names such as _SUCCESS, $RECYCLE.BIN, HEAD and Makefile, and a
+	// pattern that a shell has passed on because nothing matched it.
+	markerName = regexp.MustCompile(`^[._$~#{A-Z]|\*`)
 
 	timeStart  = regexp.MustCompile(`^\s*(?:@|[-+~]?\d)`)
 	word       = regexp.MustCompile(`[\pL_][\pL\pN_.]*`)
@@ -75,7 +76,7 @@ func attemptsTime(_ *resolver.Table, name string) bool {
 
 // attemptsRevision takes most names for attempts, because a ref can have any name.
 func attemptsRevision(table *resolver.Table, name string) bool {
-	if !isProbe(name) || strings.Contains(name, pairSeparator) || isNear(name, resolver.Current) {
+	if !isProbe(name) || strings.Contains(name, pairSeparator) || isNear(name, resolver.Current) || attemptsTime(table, name) {
 		return true
 	}
 	base, _, _ := strings.Cut(name, "~")
@@ -88,7 +89,9 @@ func attemptsRevision(table *resolver.Table, name string) bool {
 }
 
 func attemptsFilter(text string, schema *iceberg.Schema) bool {
-	return filterSyntax.MatchString(text) || isNearColumn(word.FindString(text), schema)
+	// A file's name can have brackets, quotes and small words too: "Tom's copy (2).txt".
+	isFile := fileName.MatchString(text) && !strings.ContainsAny(text, "=<>")
+	return filterSyntax.MatchString(text) && !isFile || isNearColumn(word.FindString(text), schema)
 }
 
 func attemptsKey(name string, schema *iceberg.Schema) bool {

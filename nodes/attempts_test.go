@@ -16,6 +16,7 @@ func TestOnlyAnAttemptExplainsItself(t *testing.T) {
 	probes := []string{
 		"source.json", "v1.metadata.json", "00000-0-a4c9.parquet", "desktop.ini", "Thumbs.db", "autorun.inf", ".hidden", "BDMV", "HEAD",
 		"_SUCCESS", "_delta_log", "__init__.py", "$RECYCLE.BIN", "Makefile", "data", "metadata", "node_modules",
+		"backup.7z", "*", "part-*", "{arch}", "Tom's copy (2).txt", "terms and conditions.pdf",
 	}
 	for _, dir := range []string{"at", "rows", "diff", "snapshots", "refs", "rows/main/where", "diff/main/where", "diff/main/by"} {
 		for _, name := range probes {
@@ -35,7 +36,7 @@ func TestOnlyAnAttemptExplainsItself(t *testing.T) {
 	for _, name := range []string{"nme", "Nme", "customer", "id,Other"} {
 		tree.Fails("diff/main/by/"+name, fault.Invalid, "unknown column")
 	}
-	for _, path := range []string{"rows/master", "rows/Main", "rows/Current", "rows/2026-03-05", "diff/main..HEAD"} {
+	for _, path := range []string{"rows/master", "rows/Main", "rows/Current", "rows/2026-03-05", "rows/Yesterday", "diff/main..HEAD"} {
 		tree.Fails(path, fault.NotFound, "unknown revision")
 	}
 }
