@@ -128,15 +128,16 @@ func (t *Table) metadataLocations(ctx context.Context) ([]string, error) {
 	if fault.Is(err, fault.Unavailable) || ctx.Err() != nil {
 		return nil, cmp.Or(err, ctx.Err())
 	}
-	if err != nil {
+	if err != nil || len(forgotten) == 0 {
 		return t.followMetadataLogs(ctx, logged)
 	}
 	slices.Reverse(forgotten)
 	return append(forgotten, logged...), nil
 }
 
-// followMetadataLogs finds earlier files in a store that refuses to list them. The oldest
-// file that is known has a metadata log of its own, which names still older ones.
+// followMetadataLogs finds earlier files that a listing cannot: the store may refuse one,
+// the names may give no order, or the files may be in another directory. The oldest file
+// that is known has a metadata log of its own, which names still older ones.
 func (t *Table) followMetadataLogs(ctx context.Context, locations []string) ([]string, error) {
 	for locations[0] != t.Location {
 		recorded, err := t.metadataLogOf(ctx, locations[0])
