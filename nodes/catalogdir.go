@@ -54,5 +54,5 @@ func (d *catalogDir) LastChange(ctx context.Context) (time.Time, bool) {
 		return d.ModTime, true
 	}
 	table := &tableDir{Place: d.Place, tree: d.tree, name: d.name}
-	return table.lastCommit(ctx)
+	return table.LastChange(ctx)
 }

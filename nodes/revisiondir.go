@@ -68,5 +68,5 @@ func (d *revisionDir) Lookup(ctx context.Context, name string) (Node, error) {
 
 // LastChange implements Changing.
 func (d *revisionDir) LastChange(ctx context.Context) (time.Time, bool) {
-	return d.table.lastCommit(ctx)
+	return d.table.LastChange(ctx)
 }

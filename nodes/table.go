@@ -48,18 +48,9 @@ func (d *tableDir) List(ctx context.Context) (Listing, error) {
 	return listMembers(ctx, members)
 }
 
-// LastChange implements Changing. It reads no table for the first time, since the
-// kernel asks about the top of the mount whatever is looked up in it.
+// LastChange implements Changing with the time of the table's last commit. It never
+// fails, because the path to a cached snapshot must stay usable during an outage.
 func (d *tableDir) LastChange(ctx context.Context) (time.Time, bool) {
-	if !d.tree.Resolver.HasRead(d.name) {
-		return time.Time{}, false
-	}
-	return d.lastCommit(ctx)
-}
-
-// lastCommit returns the time of the table's last commit. It never fails, because the
-// path to a cached snapshot must stay usable during an outage.
-func (d *tableDir) lastCommit(ctx context.Context) (time.Time, bool) {
 	ctx, cancel := context.WithTimeout(ctx, timePatience)
 	defer cancel()
 	table, err := d.tree.Resolver.LastReadable(ctx, d.name)

@@ -2,6 +2,8 @@ package nodes_test
 
 import (
 	"database/sql"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +28,9 @@ func TestATablesDirectoriesHaveTheTimeOfItsLastCommit(t *testing.T) {
 			assert.Equal(t, commit.Time, tree.Stat("db/t", dir).ModTime.UTC(), dir)
 		}
 	}
+
+	alone := testtree.Open(t, table.Dir)
+	assert.Equal(t, table.Current().Time, alone.Stat(".").ModTime.UTC(), "a poller may look at nothing but the top of the mount")
 
 	cold := testtree.Open(t, warehouse)
 	cold.List("db")
@@ -52,6 +57,27 @@ func TestVersionsBehindACatalogGoPastTheMetadataLog(t *testing.T) {
 	require.NoError(t, database.Close())
 
 	assert.Len(t, testtree.Open(t, "sqlite:///"+path).List("db/t/versions/raw"), 5)
+}
+
+func TestVersionsFollowTheMetadataLogsWhereNumbersGiveNoOrder(t *testing.T) {
+	for _, pattern := range []string{"00000-%d.metadata.json", "commit-%d.metadata.json"} {
+		table := testtable.New(t, t.TempDir(), testtable.Options{})
+		text, err := os.ReadFile(table.MetadataPath)
+		require.NoError(t, err)
+		var metadata map[string]any
+		require.NoError(t, json.Unmarshal(text, &metadata))
+		require.NoError(t, os.Remove(table.MetadataPath))
+
+		var path string
+		for i := range 5 {
+			path = filepath.Join(table.Dir, "metadata", fmt.Sprintf(pattern, i))
+			text, err = json.Marshal(metadata)
+			require.NoError(t, err)
+			require.NoError(t, os.WriteFile(path, text, 0o644))
+			metadata["metadata-log"] = []map[string]any{{"metadata-file": path, "timestamp-ms": i}}
+		}
+		assert.Len(t, testtree.Open(t, path).List("versions/raw"), 5, pattern)
+	}
 }
 
 func TestFilesImportedFromBesideATableAreFoundInACopiedWarehouse(t *testing.T) {

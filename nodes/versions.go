@@ -33,7 +33,7 @@ func (d *metadataFilesDir) index(ctx context.Context) (map[string]resolver.Metad
 
 // LastChange implements Changing.
 func (d *metadataFilesDir) LastChange(ctx context.Context) (time.Time, bool) {
-	return d.table.lastCommit(ctx)
+	return d.table.LastChange(ctx)
 }
 
 func (d *metadataFilesDir) List(ctx context.Context) (Listing, error) {
