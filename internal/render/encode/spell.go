@@ -106,7 +106,8 @@ func (s *speller) collection(dst []byte, v *column.Vector, row int) []byte {
 // key spells a map's key as a JSON string of its text.
 func (s *speller) key(dst []byte, keys *column.Vector, item int) []byte {
 	start := len(dst)
-	if dst = s.json(dst, keys, item); len(dst) == start || dst[start] == '"' {
+	dst = s.json(dst, keys, item)
+	if len(dst) == start || dst[start] == '"' {
 		return dst
 	}
 	return iceberg.AppendJSONString(dst[:start], string(dst[start:]))

@@ -50,7 +50,8 @@ func NewWorkbook(fields []iceberg.Field) (*Workbook, error) {
 }
 
 func (w *Workbook) start() (err error) {
-	if w.stream, err = w.file.NewStreamWriter(sheet); err != nil {
+	w.stream, err = w.file.NewStreamWriter(sheet)
+	if err != nil {
 		return err
 	}
 	bold, err := w.file.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})

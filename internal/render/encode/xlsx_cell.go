@@ -103,7 +103,8 @@ func (w *Workbook) cellText(i int, text []byte) string {
 	const controlPictures = 0x2400
 	units := 0
 	shown := strings.Map(func(c rune) rune {
-		if units += utf16.RuneLen(c); c < ' ' && c != '\t' && c != '\n' && c != '\r' {
+		units += utf16.RuneLen(c)
+		if c < ' ' && c != '\t' && c != '\n' && c != '\r' {
 			return controlPictures + c
 		}
 		return c

@@ -44,7 +44,8 @@ func (s *Sorter) NewBuffer(limit int) *Buffer {
 
 // Add adds count, which may be negative, to a key's total.
 func (b *Buffer) Add(ctx context.Context, key []byte, count int32) error {
-	if b.used += len(key) + itemBytes; b.used > b.limit && len(b.items) > 0 {
+	b.used += len(key) + itemBytes
+	if b.used > b.limit && len(b.items) > 0 {
 		if err := b.spill(ctx); err != nil {
 			return err
 		}

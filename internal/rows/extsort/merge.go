@@ -37,7 +37,8 @@ func (c *cursors) Pop() any {
 // advance moves one cursor on, and drops it at its end.
 func (c *cursors) advance(i int) (err error) {
 	at := (*c)[i]
-	if at.key, at.count, err = at.next(); err == nil {
+	at.key, at.count, err = at.next()
+	if err == nil {
 		heap.Fix(c, i)
 	} else if errors.Is(err, io.EOF) {
 		heap.Remove(c, i)

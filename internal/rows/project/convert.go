@@ -135,7 +135,8 @@ func convertAll[T any](dst, values []T, stored *column.Vector, convert func(T) (
 	dst = slices.Grow(dst[:0], len(values))[:len(values)]
 	for row, value := range values {
 		var ok bool
-		if dst[row], ok = convert(value); !ok && !stored.IsNull(row) {
+		dst[row], ok = convert(value)
+		if !ok && !stored.IsNull(row) {
 			return dst, row
 		}
 	}

@@ -96,7 +96,8 @@ func New(stored []iceberg.Field, want *iceberg.Type, origin Origin) (*Projection
 		p.misplaced = misplaced(stored, origin.Schemas)
 	}
 	p.noteStored(labelled)
-	if p.picks, err = p.planStruct(p.root, labelled, place{}); err != nil {
+	p.picks, err = p.planStruct(p.root, labelled, place{})
+	if err != nil {
 		return nil, err
 	}
 	p.picked = iceberg.Type{Kind: iceberg.Struct, Fields: pickedFields(labelled, p.picks)}
@@ -205,7 +206,8 @@ func (p *Projection) planMembers(parent *node, stored []iceberg.Field, at place)
 		parent.children = append(parent.children, child)
 		p.stored[want.ID] = true
 		var err error
-		if picks[i], err = p.planStored(child, want.ID, &stored[i].Type, at); err != nil {
+		picks[i], err = p.planStored(child, want.ID, &stored[i].Type, at)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -53,7 +53,8 @@ func (e *Encoder) Append(dst []byte, v *column.Vector, row int) []byte {
 		data := v.Bytes(row)
 		if kind == iceberg.Variant { // it has many encodings of one value
 			var err error
-			if e.scratch, err = variant.AppendRow(e.scratch[:0], v, row); err != nil {
+			e.scratch, err = variant.AppendRow(e.scratch[:0], v, row)
+			if err != nil {
 				e.Err = cmp.Or(e.Err, err)
 			}
 			data = e.scratch
