@@ -35,6 +35,8 @@ type Memory struct {
 	// recalls has every large value that is alive, evicted or not.
 	recalls map[any]*recall
 	used    int64
+	// ceded is the part of limit that is in other use for now.
+	ceded int64
 }
 
 type item struct {
@@ -60,6 +62,15 @@ func (m *Memory) Used() int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.used
+}
+
+// Cede holds so many bytes less than the limit, until the next call. The cache keeps an
+// eighth of its limit in any case.
+func (m *Memory) Cede(bytes int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ceded = min(max(bytes, 0), m.limit-m.limit/8)
+	m.evict()
 }
 
 // Get returns the value under a key, or nil.
@@ -127,7 +138,11 @@ func Load[T any](ctx context.Context, m *Memory, key any, load func(context.Cont
 func (m *Memory) add(key any, added item) {
 	m.items.Add(key, added)
 	m.used += added.size
-	for m.used > m.limit && m.items.Len() > 1 {
+	m.evict()
+}
+
+func (m *Memory) evict() {
+	for m.used > m.limit-m.ceded && m.items.Len() > 1 {
 		m.items.RemoveOldest()
 	}
 }

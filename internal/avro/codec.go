@@ -72,6 +72,15 @@ func unzstd(stored []byte, b *Buffers) ([]byte, error) {
 // maxXZDictionary is what the highest level, 9, uses.
 const maxXZDictionary = 64 << 20
 
+// CodecBytes returns what the codec allocates for itself, if that is much whatever the
+// size of a block.
+func (c *Container) CodecBytes() int64 {
+	if c.Metadata["avro.codec"] == "xz" {
+		return maxXZDictionary
+	}
+	return 0
+}
+
 func unxz(stored []byte, b *Buffers) ([]byte, error) {
 	return b.fill(func() (io.Reader, error) {
 		return xz.ReaderConfig{DictCap: maxXZDictionary}.NewReader(bytes.NewReader(stored))
@@ -96,6 +105,9 @@ func (b *Buffers) fill(start func() (io.Reader, error)) ([]byte, error) {
 	} else if size+rest > maxBlockBytes {
 		return nil, errBlockTooLarge
 	}
+	if err := b.reserve(size + rest); err != nil {
+		return nil, err
+	}
 	if reader, err = start(); err != nil {
 		return nil, err
 	}
@@ -115,6 +127,9 @@ func unsnappy(stored []byte, buffers *Buffers) ([]byte, error) {
 	size, err := snappy.DecodedLen(stored[:end])
 	if err != nil || size > min(maxBlockBytes, end*maxSnappyRatio) {
 		return nil, snappy.ErrCorrupt
+	}
+	if err := buffers.reserve(int64(size)); err != nil {
+		return nil, err
 	}
 	if buffers.plain, err = snappy.Decode(buffers.plain[:cap(buffers.plain)], stored[:end]); err != nil {
 		return nil, err

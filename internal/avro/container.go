@@ -132,13 +132,30 @@ func (c *Container) BlockAt(offset int64) (Block, error) {
 
 // Buffers hold one block at a time. The zero value is ready for use.
 type Buffers struct {
+	// Reserve, if it is set, is told what the buffers take for a block, before any large
+	// allocation. Its error ends the read.
+	Reserve func(block Block, bytes int64) error
+
+	block         Block
 	stored, plain []byte
 	decompressors
+}
+
+// reserve asks for room for the stored block, and for so many bytes that it inflates to.
+func (b *Buffers) reserve(plainBytes int64) error {
+	if b.Reserve == nil {
+		return nil
+	}
+	return b.Reserve(b.block, b.block.Next-b.block.start+plainBytes)
 }
 
 // Read returns a block's records, valid until the buffers are used again.
 func (c *Container) Read(block Block, buffers *Buffers) ([]byte, error) {
 	length := int(block.Next - block.start)
+	buffers.block = block
+	if err := buffers.reserve(0); err != nil {
+		return nil, err
+	}
 	buffers.stored = slices.Grow(buffers.stored[:0], length)[:length]
 	if err := c.readAt(buffers.stored, block.start); err != nil {
 		return nil, err
@@ -150,6 +167,9 @@ func (c *Container) Read(block Block, buffers *Buffers) ([]byte, error) {
 	plain, err := c.decompress(stored, buffers)
 	if err != nil {
 		return nil, fmt.Errorf("the Avro block at byte %d does not decompress: %w", block.start, err)
+	}
+	if err := buffers.reserve(int64(cap(buffers.plain))); err != nil {
+		return nil, err
 	}
 	if block.Records > int64(len(plain))+maxEmptyItems {
 		return nil, fmt.Errorf("the Avro block at byte %d claims %d records in %d bytes", block.start, block.Records, len(plain))

@@ -65,7 +65,7 @@ func TestAFailedLoadIsChargedToNobody(t *testing.T) {
 
 func TestWorkThatNeedsMoreThanABudgetRunsAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		budget := NewBudgets(Split(1 << 30)).Reading
+		budget := NewBudget(1 << 30)
 		release, err := budget.Take(t.Context(), 2*budget.Total())
 		require.NoError(t, err)
 

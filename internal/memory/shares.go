@@ -6,6 +6,8 @@ const (
 	programBytes = 40 << 20
 	// minHeapBytes lets the smallest limit still read a table.
 	minHeapBytes = 24 << 20
+	// minOneFileBytes lets it hold a page of each column of an ordinary file.
+	minOneFileBytes = 48 << 20
 	// inodeBytes is about what an inode and its node take.
 	inodeBytes = 800
 )
@@ -20,6 +22,8 @@ type Shares struct {
 	// Reading is for open data files and their encoders, and Sorting for what diffs and
 	// equality deletes hold before they spill.
 	Reading, Sorting int64
+	// OneFile is the most that one open data file may hold. One at a time may go past Reading.
+	OneFile int64
 	// ReadAhead is for rendered bytes on their way to a reader.
 	ReadAhead int64
 	// Inodes is a count.
@@ -30,11 +34,14 @@ type Shares struct {
 func Split(total int64) Shares {
 	// A sixteenth is left for the collector's own needs.
 	heap := max(total-total/16-programBytes, total/2, minHeapBytes)
+	// One file leaves an eighth for other work. Under a small total it leaves more, so
+	// that the program and the batches still fit in a fifth over the total.
 	return Shares{
 		Heap:      heap,
 		Metadata:  heap / 2,
 		Remote:    heap / 6,
-		Reading:   heap / 6,
+		Reading:   heap / 5,
+		OneFile:   min(total-total/8, total+total/5-2*programBytes),
 		Sorting:   heap / 4,
 		ReadAhead: heap / 8,
 		Inodes:    int(heap / 8 / inodeBytes),

@@ -3,9 +3,10 @@ package render
 import (
 	"context"
 	"io"
-	"sync"
 
 	"bergfs/iceberg"
+	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 	"bergfs/internal/parallel"
 	"bergfs/internal/render/encode"
 	"bergfs/internal/rows"
@@ -61,7 +62,14 @@ func writeLines(ctx context.Context, w io.Writer, source rows.Source, newLines f
 	return nil
 }
 
-var spareText = sync.Pool{New: func() any { return new([]byte) }}
+var spareText memory.Spares[[]byte]
+
+// recycleText keeps a buffer for the next batch, unless most of it was of no use.
+func recycleText(text *[]byte) {
+	if cap(*text) <= 4*len(*text)+column.BatchBytes {
+		spareText.Put(text)
+	}
+}
 
 // lineWriter encodes the batches of one part side by side, and writes them in order.
 type lineWriter struct {
@@ -77,11 +85,14 @@ func (w *lineWriter) Finish() error { return nil }
 func (w *lineWriter) NewVisitor() rows.Visitor {
 	lines := w.newLines()
 	return func(ctx context.Context, batch *rows.Batch) (err error) {
-		text := spareText.Get().(*[]byte)
-		defer spareText.Put(text)
+		text := spareText.Get()
+		defer recycleText(text)
 		*text, err = lines.Append((*text)[:0], batch.Rows, batch.Selected)
 		if err != nil {
 			return batch.Blame(err)
+		}
+		if err := batch.Hold(len(*text)); err != nil {
+			return err
 		}
 		return w.turns.Take(ctx, batch.Number, func() error {
 			_, err := w.output.Write(*text)

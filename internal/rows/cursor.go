@@ -11,16 +11,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
 	"bergfs/internal/parallel"
-	"bergfs/internal/rows/project"
 )
-
-// fileBatch is one worker's Batch of a file, with what is needed to fill it.
-type fileBatch struct {
-	Batch
-	projected *project.Batch
-	// filter is nil where statistics show that every row matches.
-	filter *iceberg.Filter
-}
 
 type fileVisitor func(ctx context.Context, batch *fileBatch) error
 
@@ -36,25 +27,44 @@ func (f *dataFile) eachInParallel(ctx context.Context, chosen selector, workers 
 	c := &cursor{file: f, selector: chosen}
 	defer c.closeGroup()
 	return parallel.Each(ctx, workers, workers, func(ctx context.Context, _ int) error {
-		batch := &fileBatch{Batch: Batch{file: f}, projected: f.NewBatch()}
+		batch := newFileBatch(f)
+		defer batch.memory.release()
 		visit := newVisitor()
 		for ctx.Err() == nil {
-			err := c.decode(batch)
-			if isEnd(err) {
-				return nil
-			}
-			if err == nil {
-				err = c.choose(batch)
-			}
-			if err != nil {
-				return f.blame(err)
-			}
-			if err := visit(ctx, batch); err != nil {
+			more, err := c.visitNext(ctx, batch, visit)
+			if !more || err != nil {
 				return err
 			}
 		}
 		return ctx.Err()
 	})
+}
+
+// visitNext decodes one batch and visits it, and reports whether there was one.
+func (c *cursor) visitNext(ctx context.Context, batch *fileBatch, visit fileVisitor) (found bool, err error) {
+	c.mu.Lock()
+	if c.err == nil {
+		c.err = c.decode(batch)
+	}
+	err = c.err
+	if batch.memory.isHuge() {
+		// No other batch is decoded until this one is gone, so that one huge row at a
+		// time is in memory.
+		defer c.mu.Unlock()
+		defer batch.renew()
+	} else {
+		c.mu.Unlock()
+	}
+	if isEnd(err) {
+		return false, nil
+	}
+	if err == nil {
+		err = c.choose(batch)
+	}
+	if err != nil {
+		return false, c.file.blame(err)
+	}
+	return true, visit(ctx, batch)
 }
 
 // isEnd tells the end of the rows from a failure, which may wrap io.EOF.
@@ -68,7 +78,10 @@ const maxFileWorkers = 4
 // workers returns how many can usefully share the file.
 func (f *dataFile) workers() int {
 	const batchesPerWorker = 8
-	return int(min(1+f.rows/(batchesPerWorker*column.BatchRows), maxFileWorkers, int64(runtime.GOMAXPROCS(0))))
+	// A full batch of numbers and its text take about a quarter of this.
+	const limitPerWorker = 64 << 20
+	affordable := 1 + f.lease.Limit()/limitPerWorker
+	return int(min(1+f.rows/(batchesPerWorker*column.BatchRows), affordable, maxFileWorkers, int64(runtime.GOMAXPROCS(0))))
 }
 
 // cursor hands out a file's batches in order. Only decoding is done under its lock.
@@ -87,16 +100,7 @@ type cursor struct {
 }
 
 // decode fills a batch with the next stored rows. It returns io.EOF after the last.
-func (c *cursor) decode(batch *fileBatch) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err == nil {
-		c.err = c.decodeLocked(batch)
-	}
-	return c.err
-}
-
-func (c *cursor) decodeLocked(batch *fileBatch) (err error) {
+func (c *cursor) decode(batch *fileBatch) (err error) {
 	defer fault.Recover(&err)
 	for {
 		for c.reader == nil {
@@ -178,5 +182,5 @@ func (c *cursor) choose(batch *fileBatch) (err error) {
 	if c.validText {
 		batch.Rows = c.file.validText(batch.Rows)
 	}
-	return nil
+	return batch.measure()
 }

@@ -7,6 +7,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 	"bergfs/internal/rows/project"
 	"bergfs/internal/storage"
 )
@@ -19,12 +20,13 @@ type dataFile struct {
 	stored storage.File
 	rows   int64
 	opener *fileOpener
+	lease  *memory.Lease
 }
 
 func (f *dataFile) readFooter(ctx context.Context, want *iceberg.Type) (err error) {
 	defer fault.Recover(&err)
 	entry := f.entry
-	f.File, err = openFormat(ctx, entry, f.stored)
+	f.File, err = openFormat(ctx, entry, f.stored, f.lease)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ func (e *Engine) Decode(ctx context.Context, dataset Dataset, entry *iceberg.Ent
 		}
 		return int64(positions.GetCardinality()), nil
 	}
-	err = files.withFile(ctx, entry, &iceberg.Type{Kind: iceberg.Struct}, readCost(entry, dataset.RowType()), func(f *dataFile) error {
-		records, err = decodeStored(ctx, f.File)
+	err = files.withFile(ctx, entry, &iceberg.Type{Kind: iceberg.Struct}, 0, func(f *dataFile) error {
+		records, err = decodeStored(ctx, f)
 		if err != nil {
 			return f.blame(err)
 		}
@@ -33,10 +33,11 @@ func (e *Engine) Decode(ctx context.Context, dataset Dataset, entry *iceberg.Ent
 }
 
 // decodeStored reads every column as it is stored, whatever the table's schema.
-func decodeStored(ctx context.Context, file column.File) (records int64, err error) {
+func decodeStored(ctx context.Context, file *dataFile) (records int64, err error) {
 	defer fault.Recover(&err)
 	fields := file.Fields()
 	batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: fields})
+	batch.Room = newBatchMemory(file.lease)
 	for group := range file.Groups() {
 		reader, err := file.Read(group, column.PickAll(fields))
 		if err != nil {

@@ -40,7 +40,7 @@ func (e *Engine) Inspect(ctx context.Context, dataset Dataset, entry *iceberg.En
 			return err
 		}
 		// The columns that the schema lacks must decode too.
-		if _, err := decodeStored(ctx, f.File); err != nil {
+		if _, err := decodeStored(ctx, f); err != nil {
 			return f.blame(err)
 		}
 		return nil

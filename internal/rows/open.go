@@ -12,18 +12,21 @@ import (
 	"bergfs/internal/format/column"
 	"bergfs/internal/format/orc"
 	"bergfs/internal/format/parquet"
+	"bergfs/internal/memory"
 	"bergfs/internal/parallel"
+	"bergfs/internal/progress"
 	"bergfs/internal/storage"
 )
 
 const (
-	// A reader holds a page of each column, stored and decompressed.
-	bytesPerColumn = 2 << 20
-	// baseReadBytes covers a small file's batches and their text.
-	baseReadBytes = 512 << 10
+	// openFileBytes is for what an open file takes unmetered: its schema, its projection,
+	// and the state of its decoders.
+	openFileBytes = 128 << 10
+	// smallFileBytes are read in a moment, unless they inflate beyond the ordinary.
+	smallFileBytes = 256 << 10
 )
 
-var openers = map[iceberg.Format]func(io.ReaderAt, int64) (column.File, error){
+var openers = map[iceberg.Format]func(io.ReaderAt, int64, *memory.Lease) (column.File, error){
 	iceberg.Parquet: parquet.Open,
 	iceberg.ORC:     orc.Open,
 	iceberg.Avro:    avro.Open,
@@ -47,21 +50,36 @@ func (e *Engine) newFileOpener(dataset Dataset) (*fileOpener, error) {
 // withFile opens a file to be read as want, within the reading budget. ExtraBytes is the
 // memory that use takes.
 func (o *fileOpener) withFile(ctx context.Context, entry *iceberg.Entry, want *iceberg.Type, extraBytes int64, use func(*dataFile) error) error {
-	release, err := o.engine.options.Budgets.Reading.Take(ctx, readCost(entry, want)+extraBytes)
-	if err != nil {
+	lease := o.openLease(ctx, entry)
+	defer lease.Close()
+	if err := lease.WaitingMeter().Grow(openFileBytes + extraBytes); err != nil {
 		return err
 	}
-	defer release()
 	stored, err := o.openStored(ctx, entry)
 	if err != nil {
 		return err
 	}
-	file := &dataFile{entry: entry, stored: stored, opener: o}
+	file := &dataFile{entry: entry, stored: stored, opener: o, lease: lease}
 	if err := file.readFooter(ctx, want); err != nil {
 		return errors.Join(file.blame(err), stored.Close())
 	}
 	defer stored.Close()
 	return use(file)
+}
+
+// request tells apart those who are owed a fair share of memory: each render, and the
+// other work on each table.
+type request struct {
+	render *progress.Meter
+	table  string
+}
+
+// openLease starts the account of a file's memory.
+func (o *fileOpener) openLease(ctx context.Context, entry *iceberg.Entry) *memory.Lease {
+	return o.engine.options.Budgets.Reading.Open(ctx, memory.Work{
+		Request: request{render: progress.From(ctx), table: o.dataset.Identity},
+		Small:   entry.Size <= smallFileBytes,
+	})
 }
 
 // openStored opens a file that is about to be decoded.
@@ -96,12 +114,12 @@ func (o *fileOpener) blame(entry *iceberg.Entry, err error) error {
 	return o.dataset.Store.Blame(entry, err)
 }
 
-func openFormat(ctx context.Context, entry *iceberg.Entry, stored storage.File) (column.File, error) {
+func openFormat(ctx context.Context, entry *iceberg.Entry, stored storage.File, lease *memory.Lease) (column.File, error) {
 	open := openers[entry.Format]
 	if open == nil {
 		return nil, fault.Unsupported.Errorf("its format is not Parquet, ORC or Avro")
 	}
-	file, err := open(storage.ReaderAt(ctx, stored), stored.Size())
+	file, err := open(storage.ReaderAt(ctx, stored), stored.Size(), lease)
 	return file, explainEncrypted(ctx, entry, err)
 }
 
@@ -113,17 +131,4 @@ func explainEncrypted(ctx context.Context, entry *iceberg.Entry, err error) erro
 			WithRemedy("read the table with an engine that holds its keys")
 	}
 	return err
-}
-
-// readCost guesses the memory that reading a file takes.
-func readCost(entry *iceberg.Entry, want *iceberg.Type) int64 {
-	decoded := Estimate{Bytes: max(entry.Size, 0)}.DecodedBytes()
-	return baseReadBytes + min(decoded, bytesPerColumn*countLeaves(want))
-}
-
-func countLeaves(t *iceberg.Type) (leaves int64) {
-	for i := range t.Fields {
-		leaves += countLeaves(&t.Fields[i].Type)
-	}
-	return max(leaves, 1)
 }

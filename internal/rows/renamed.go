@@ -24,7 +24,7 @@ func (e *Engine) RenamedColumns(ctx context.Context, dataset Dataset, entry *ice
 		return nil, err
 	}
 	defer stored.Close()
-	fields, err := storedFields(ctx, entry, stored)
+	fields, err := files.readFields(ctx, entry, stored)
 	if err != nil {
 		return nil, files.blame(entry, err)
 	}
@@ -35,13 +35,15 @@ func (e *Engine) RenamedColumns(ctx context.Context, dataset Dataset, entry *ice
 	return phrases, nil
 }
 
-func storedFields(ctx context.Context, entry *iceberg.Entry, stored storage.File) (_ []iceberg.Field, err error) {
+func (o *fileOpener) readFields(ctx context.Context, entry *iceberg.Entry, stored storage.File) (_ []iceberg.Field, err error) {
 	defer fault.Recover(&err)
 	if entry.Format == iceberg.Avro {
 		fields, err := avro.ReadFields(storage.ReaderAt(ctx, stored), stored.Size())
 		return fields, explainEncrypted(ctx, entry, err)
 	}
-	file, err := openFormat(ctx, entry, stored)
+	lease := o.openLease(ctx, entry)
+	defer lease.Close()
+	file, err := openFormat(ctx, entry, stored, lease)
 	if err != nil {
 		return nil, err
 	}

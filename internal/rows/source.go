@@ -84,7 +84,17 @@ type Batch struct {
 	// Position is that of the first of Rows in its data file, if it comes from one.
 	Position int64
 
-	file *dataFile
+	file   *dataFile
+	memory *batchMemory
+}
+
+// Hold charges for the bytes that a visitor has made of the batch, such as its text, and
+// keeps until it returns. It may wait.
+func (b *Batch) Hold(bytes int) error {
+	if b.memory == nil {
+		return nil
+	}
+	return b.memory.hold(bytes)
 }
 
 // Blame returns an error about the batch's values that names their file, if they have one.

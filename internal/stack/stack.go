@@ -115,7 +115,10 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 		Timeout: config.Timeout,
 		Zone:    config.Zone,
 	})
-	addRowPath(tree, memory.NewBudgets(shares))
+	budgets := memory.NewBudgets(shares)
+	// Metadata makes room for a file that needs more than all of the share for reading.
+	budgets.Reading.OnOverdraft(func(bytes int64) { tree.Memory.Cede(bytes - shares.Reading) })
+	addRowPath(tree, budgets)
 	return s, nil
 }
 

@@ -12,6 +12,8 @@ const (
 	maxHeldBytes = 1 << 30
 	// slotBytes is about what a value costs apart from its text.
 	slotBytes = 8
+	// reserveStepBytes spares a batch from asking for room with every value.
+	reserveStepBytes = 32 << 10
 
 	rewriteRemedy = "rewrite the file with an engine"
 )
@@ -97,8 +99,19 @@ func (r *reader) items(members []decodeFunc, itemBytes int) decodeFunc {
 // hold counts bytes that the batch is about to take, and reports whether it may.
 func (r *reader) hold(bytes int) bool {
 	r.held += bytes
-	if r.held > r.heldLimit && r.Err() == nil {
-		r.Fail(fault.TooLarge.Errorf("a row takes over %d MiB", r.heldLimit>>20).WithRemedy(rewriteRemedy))
+	if r.held > r.reserved && r.Err() == nil {
+		r.reserve()
 	}
 	return r.Err() == nil
+}
+
+func (r *reader) reserve() {
+	if r.held > r.heldLimit {
+		r.Fail(fault.TooLarge.Errorf("a row takes over %d MiB", r.heldLimit>>20).WithRemedy(rewriteRemedy))
+		return
+	}
+	r.reserved = min(r.held+reserveStepBytes, r.heldLimit)
+	if err := r.batch.Reserve(r.reserved); err != nil {
+		r.Fail(err)
+	}
 }

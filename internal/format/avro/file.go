@@ -10,6 +10,7 @@ import (
 	"bergfs/internal/avro"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 const (
@@ -27,13 +28,21 @@ type file struct {
 	rows   []int64
 	// heldLimit is a field so that a test need not hold a gigabyte to reach it.
 	heldLimit int
+	lease     *memory.Lease
 }
 
 // Open reads a file's header. Avro has no index, so it also passes over the
-// whole file to count the rows, but decompresses nothing.
-func Open(r io.ReaderAt, size int64) (column.File, error) {
+// whole file to count the rows, but decompresses nothing. The file and its readers
+// charge the lease.
+func Open(r io.ReaderAt, size int64, lease *memory.Lease) (column.File, error) {
 	f, err := readHeader(r, size)
 	if err != nil {
+		return nil, err
+	}
+	f.lease = lease
+	window := lease.WaitingMeter()
+	defer window.Release()
+	if err := window.Grow(min(groupBytes, size)); err != nil {
 		return nil, err
 	}
 	container := f.container

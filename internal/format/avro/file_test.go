@@ -96,7 +96,7 @@ func TestGroupsAreRunsOfBlocks(t *testing.T) {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			data := numbered(t, c.rows, c.blockRows, c.textLength)
 			source := &countingReader{ReaderAt: bytes.NewReader(data)}
-			f, err := Open(source, int64(len(data)))
+			f, err := Open(source, int64(len(data)), nil)
 			require.NoError(t, err)
 			assert.Len(t, f.Groups(), c.groups)
 			batch, next := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: f.Fields()}), int64(0)

@@ -53,6 +53,9 @@ func (r *reader) primitive(n *node, nanos bool, path string) decodeFunc {
 	}
 	return func(v *column.Vector) {
 		data := read()
+		if len(data) > column.BatchBytes {
+			r.lease.AllowValue(int64(len(data)))
+		}
 		if r.hold(len(data)) {
 			v.Data = append(v.Data, data...)
 		}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 
+	"bergfs/iceberg"
 	"bergfs/internal/avro"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
@@ -20,7 +22,29 @@ func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.lease = f.lease
+	r.hasOneText = hasOneText(f.Fields())
+	r.blockMemory = f.lease.Meter("an Avro block")
+	r.buffers.Reserve = r.reserveBlock
+	r.fixedMemory = f.lease.WaitingMeter()
+	if err := r.fixedMemory.Grow(min(groupBytes, end-r.next) + f.container.CodecBytes()); err != nil {
+		return nil, err
+	}
 	return r, nil
+}
+
+// hasOneText reports whether a huge record must be so because of one value.
+func hasOneText(fields []iceberg.Field) bool {
+	texts := 0
+	for _, field := range fields {
+		if field.Type.Kind.IsNested() {
+			return false
+		}
+		if field.Type.Kind.Layout() == iceberg.BytesLayout {
+			texts++
+		}
+	}
+	return texts == 1
 }
 
 // reader reads one group, a record at a time.
@@ -40,18 +64,35 @@ type reader struct {
 	// scratch has the last value that was not read in place.
 	scratch []byte
 	err     error
+
+	lease *memory.Lease
+	// fixedMemory is for reading ahead and for the codec.
+	blockMemory, fixedMemory *memory.Meter
+	hasOneText               bool
+	// batch is the vector that is being filled, and has room for reserved bytes.
+	batch    *column.Vector
+	reserved int
+}
+
+func (r *reader) reserveBlock(block avro.Block, bytes int64) error {
+	if block.Records == 1 && r.hasOneText {
+		r.lease.AllowValue(bytes)
+	}
+	return r.blockMemory.Reach(bytes)
 }
 
 func (r *reader) Next(batch *column.Vector) error {
 	batch.Reset()
+	r.batch = batch
 	r.held = 0
+	r.reserved = 0
 	for r.err == nil && batch.Len < column.BatchRows && r.held < column.BatchBytes {
 		if r.blockRows == 0 {
 			r.err = r.nextBlock()
 			continue
 		}
 		r.row(batch)
-		r.held += r.rowBytes
+		r.hold(r.rowBytes)
 		r.blockRows--
 		if err := r.Err(); err != nil {
 			r.err = fmt.Errorf("the Avro block at byte %d: %w", r.at, err)
@@ -88,4 +129,7 @@ func (r *reader) nextBlock() error {
 	return nil
 }
 
-func (r *reader) Close() {}
+func (r *reader) Close() {
+	r.blockMemory.Release()
+	r.fixedMemory.Release()
+}

@@ -27,6 +27,9 @@ type Vector struct {
 	Offsets  []int
 	Data     []byte
 	Children []*Vector
+
+	// Room may be set on a batch that a Reader fills.
+	Room Room
 }
 
 // New returns an empty vector, with empty children.

@@ -15,6 +15,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/inflate"
+	"bergfs/internal/memory"
 )
 
 const (
@@ -59,10 +60,10 @@ type inflater struct {
 	deflate inflate.Decoder
 }
 
-var spareInflaters = sync.Pool{New: func() any { return new(inflater) }}
+var spareInflaters memory.Spares[inflater]
 
 func newInflater(c compression) *inflater {
-	in := spareInflaters.Get().(*inflater)
+	in := spareInflaters.Get()
 	in.compression = c
 	return in
 }

@@ -14,6 +14,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 const (
@@ -38,6 +39,9 @@ type file struct {
 	size   int64
 	tail   []byte
 	limits limits
+	lease  *memory.Lease
+	// footers is charged for the file's own messages, which it keeps.
+	footers *memory.Meter
 
 	compression           compression
 	writer, writerVersion uint64
@@ -61,9 +65,11 @@ type span struct{ offset, length int64 }
 
 func (s span) end() int64 { return s.offset + s.length }
 
-// Open reads a file's footer.
-func Open(r io.ReaderAt, size int64) (column.File, error) {
+// Open reads a file's footer. The file and its readers charge the lease.
+func Open(r io.ReaderAt, size int64, lease *memory.Lease) (column.File, error) {
 	f := &file{source: r, size: size, limits: limits{footer: maxFooterBytes, held: maxHeldBytes, chunks: maxOpenChunkBytes}}
+	f.lease = lease
+	f.footers = lease.Meter("the ORC footer")
 	postscript, end, err := f.readPostscript()
 	if err != nil {
 		return nil, err
@@ -82,7 +88,7 @@ func Open(r io.ReaderAt, size int64) (column.File, error) {
 	}
 	footerAt := span{offset: end - int64(footerLength), length: int64(footerLength)}
 	metadataAt := span{offset: footerAt.offset - int64(metadataLength), length: int64(metadataLength)}
-	footer, err := f.readMessage(footerAt)
+	footer, err := f.readMessage(footerAt, f.footers)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +191,7 @@ func (f *file) readAt(p []byte, offset int64) error {
 	return err
 }
 
-func (f *file) readMessage(at span) (message, error) {
+func (f *file) readMessage(at span, meter *memory.Meter) (message, error) {
 	tooLarge := func() error {
 		return fault.TooLarge.Errorf("the ORC footer at byte %d is over %d MiB", at.offset, f.limits.footer>>20).WithRemedy(rewriteRemedy)
 	}
@@ -194,7 +200,8 @@ func (f *file) readMessage(at span) (message, error) {
 	}
 	inflater := newInflater(f.compression)
 	defer inflater.release()
-	s := stream{file: f, inflater: inflater, unread: at, window: maxWindowBytes}
+	held := &budget{limit: math.MaxInt64, used: meter.Held(), charge: meter.Reach}
+	s := stream{file: f, inflater: inflater, unread: at, window: maxWindowBytes, memory: held}
 	if err := s.fill(int(f.limits.footer) + 1); err != nil {
 		return nil, fmt.Errorf("the ORC footer at byte %d: %w", at.offset, err)
 	}

@@ -152,7 +152,7 @@ func (c *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 func TestReadsAreFew(t *testing.T) {
 	data := projecttest.ReadFile(t, "testdata/arrow_v2.orc")
 	source := &countingReader{ReaderAt: bytes.NewReader(data)}
-	f, err := Open(source, int64(len(data)))
+	f, err := Open(source, int64(len(data)), nil)
 	require.NoError(t, err)
 	_, err = projecttest.Stored(f)
 	require.NoError(t, err)

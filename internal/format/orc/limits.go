@@ -37,6 +37,8 @@ func checkEntries(counts ...int) error {
 type budget struct {
 	what        string
 	limit, used int64
+	// charge is told each new total, and may wait for the memory, or refuse it.
+	charge func(total int64) error
 }
 
 func (b *budget) allows(bytes int64) bool { return bytes >= 0 && bytes <= b.limit-b.used }
@@ -46,7 +48,7 @@ func (b *budget) spend(bytes int64) error {
 		return b.exceeded()
 	}
 	b.used += bytes
-	return nil
+	return b.charge(b.used)
 }
 
 func (b *budget) exceeded() error {

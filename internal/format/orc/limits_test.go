@@ -115,7 +115,7 @@ func tooMany(tag protowire.Number) []byte { return slices.Repeat(bytesField(tag)
 func readCost(source testalloc.SparseFile, lowered bool) (cost int, err error) {
 	cost = testalloc.Bytes(func() {
 		var f column.File
-		if f, err = Open(source, source.Size()); err != nil {
+		if f, err = Open(source, source.Size(), nil); err != nil {
 			return
 		}
 		if lowered {

@@ -43,7 +43,11 @@ func (f *file) readWhole(whole []*stream, spare int64) error {
 			spare -= gap
 		}
 		start := whole[0].unread.offset
-		data := make([]byte, whole[count-1].unread.end()-start)
+		length := whole[count-1].unread.end() - start
+		if err := whole[0].memory.spend(length); err != nil {
+			return err
+		}
+		data := make([]byte, length)
 		if err := f.readAt(data, start); err != nil {
 			return err
 		}

@@ -5,12 +5,13 @@ import (
 	"io"
 
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 const (
 	// A row's size is known only once it is read, so a batch is read in steps. They
 	// start short, and stay short enough that wide rows overshoot it by little.
-	firstStepRows, maxStepRows = 8, 256
+	firstStepRows, maxStepRows = 1, 256
 )
 
 type streamKind uint64
@@ -41,6 +42,10 @@ type reader struct {
 	root      *columnReader
 
 	batchMemory, dictionaryMemory, chunkMemory budget
+	// meters are given back when the reader is closed.
+	meters []*memory.Meter
+	// batch is the vector that is being filled.
+	batch *column.Vector
 
 	rowsLeft int64
 	step     int
@@ -49,15 +54,27 @@ type reader struct {
 
 func (f *file) Read(group int, picks []column.Pick) (column.Reader, error) {
 	r := &reader{file: f, group: group, inflater: newInflater(f.compression), rowsLeft: f.rows[group], step: firstStepRows}
-	r.batchMemory = budget{what: "a few rows", limit: f.limits.held}
-	r.dictionaryMemory = budget{what: "the stripe's dictionaries", limit: f.limits.held}
-	r.chunkMemory = budget{what: "the open chunks of all columns", limit: f.limits.chunks}
+	r.batchMemory = budget{what: "a few rows", limit: f.limits.held, charge: r.reserveBatch}
+	r.dictionaryMemory = r.newBudget("the stripe's dictionaries", f.limits.held)
+	r.chunkMemory = r.newBudget("the open chunks of all columns", f.limits.chunks)
 	if err := r.start(picks); err != nil {
 		r.Close()
 		return nil, fmt.Errorf("ORC stripe %d: %w", group, err)
 	}
 	return r, nil
 }
+
+func (r *reader) newMeter(what string) *memory.Meter {
+	meter := r.file.lease.Meter(what)
+	r.meters = append(r.meters, meter)
+	return meter
+}
+
+func (r *reader) newBudget(what string, limit int64) budget {
+	return budget{what: what, limit: limit, charge: r.newMeter(what).Reach}
+}
+
+func (r *reader) reserveBatch(bytes int64) error { return r.batch.Reserve(int(bytes)) }
 
 func (r *reader) start(picks []column.Pick) (err error) {
 	if r.rowsLeft == 0 {
@@ -74,7 +91,7 @@ func (r *reader) start(picks []column.Pick) (err error) {
 }
 
 func (r *reader) readFooter(s stripe) error {
-	footer, err := r.file.readMessage(s.footer)
+	footer, err := r.file.readMessage(s.footer, r.newMeter("the stripe's footer"))
 	if err != nil {
 		return err
 	}
@@ -113,6 +130,7 @@ func (r *reader) Next(batch *column.Vector) error {
 	if r.rowsLeft == 0 {
 		return io.EOF
 	}
+	r.batch = batch
 	r.batchMemory.used = 0
 	for r.err == nil && r.rowsLeft > 0 && batch.Len < column.BatchRows && r.batchMemory.used < column.BatchBytes {
 		rows := int(min(int64(min(r.step, column.BatchRows-batch.Len)), r.rowsLeft))
@@ -132,5 +150,8 @@ func (r *reader) Close() {
 	if r.inflater != nil {
 		r.inflater.release()
 		r.inflater = nil
+	}
+	for _, meter := range r.meters {
+		meter.Release()
 	}
 }

@@ -20,7 +20,7 @@ const (
 // readStatistics returns them by stripe and column, or nothing: rows can be read
 // without them.
 func (f *file) readStatistics(at span) [][]message {
-	metadata, err := f.readMessage(at)
+	metadata, err := f.readMessage(at, f.footers)
 	if err != nil || metadata.check(metadataStripes, stripeColumnStats) != nil {
 		return nil
 	}

@@ -28,7 +28,7 @@ type stream struct {
 	// stored and plain are the parts of their buffers that are still to be used.
 	stored, storedBuffer []byte
 	plain, plainBuffer   []byte
-	// memory has been charged for the most that plain has held. A footer has none.
+	// memory has been charged for the most that plain has held.
 	memory  *budget
 	charged int
 }
@@ -80,7 +80,7 @@ func (s *stream) fill(n int) error {
 		if err != nil {
 			return err
 		}
-		if size := len(s.plain) + len(chunk); size > s.charged && s.memory != nil {
+		if size := len(s.plain) + len(chunk); size > s.charged {
 			if err := s.memory.spend(int64(size - s.charged)); err != nil {
 				return err
 			}
@@ -121,6 +121,11 @@ func (s *stream) takeStored(n int) ([]byte, error) {
 		more := int(min(int64(max(n-held, s.window)), s.unread.length))
 		if held+more < n {
 			return nil, errShort
+		}
+		if growth := held + more - cap(s.storedBuffer); growth > 0 {
+			if err := s.memory.spend(int64(growth)); err != nil {
+				return nil, err
+			}
 		}
 		s.storedBuffer = slices.Grow(append(s.storedBuffer[:0], s.stored...), more)[:held+more]
 		if err := s.file.readAt(s.storedBuffer[held:], s.unread.offset); err != nil {

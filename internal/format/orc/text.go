@@ -3,6 +3,7 @@ package orc
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"bergfs/internal/format/column"
 )
@@ -14,13 +15,13 @@ func (r *reader) newText(n *node) valueReader {
 	if encoding := r.encodings[n.index]; encoding.number(encodingKind)&dictionaryEncoded != 0 {
 		d := &dictionary{
 			size:    int(uint32(encoding.number(encodingDictionarySize))),
-			load:    directText(lengths, r.open(n, dictionaryStream), &r.dictionaryMemory),
+			load:    r.directText(lengths, r.open(n, dictionaryStream), &r.dictionaryMemory),
 			indexes: r.integers(n, dataStream, false),
 			reader:  r,
 		}
 		values = d.values
 	} else {
-		values = directText(lengths, r.open(n, dataStream), &r.batchMemory)
+		values = r.directText(lengths, r.open(n, dataStream), &r.batchMemory)
 	}
 	if n.kind == kindChar {
 		return unpadded(values)
@@ -28,12 +29,15 @@ func (r *reader) newText(n *node) valueReader {
 	return values
 }
 
-func directText(lengths *runs[int64], data *stream, b *budget) valueReader {
+func (r *reader) directText(lengths *runs[int64], data *stream, b *budget) valueReader {
 	offsets := offsetReader{lengths: lengths, budget: b}
 	return func(v *column.Vector, s slots) error {
 		total, err := offsets.read(v, s)
 		if err != nil {
 			return err
+		}
+		if total > column.BatchBytes {
+			r.file.lease.AllowValue(slices.Max(offsets.buffer))
 		}
 		if err := b.spend(int64(total)); err != nil {
 			return err

@@ -3,7 +3,8 @@ package parquet
 import (
 	"math/bits"
 	"slices"
-	"sync"
+
+	"bergfs/internal/memory"
 )
 
 // padding is spare capacity after every buffer of page bytes, so that decoders can
@@ -12,13 +13,15 @@ const padding = 64
 
 func padded(size int) []byte { return make([]byte, size, size+padding) }
 
-// buffers are pooled in four sizes to each doubling, which wastes a fifth at most.
-var buffers [64 * 4]sync.Pool
+// Buffers are pooled in sixteen sizes to each doubling, which wastes a sixteenth at most.
+const classBits = 4
+
+var buffers [64 << classBits]memory.Spares[[]byte]
 
 func sizeClass(size int) (class, capacity int) {
-	shift := bits.Len(uint(size)) - 3
-	quarters := size >> shift
-	return shift*4 + quarters&3, (quarters + 1) << shift
+	shift := bits.Len(uint(size)) - classBits - 1
+	steps := size >> shift
+	return shift<<classBits + steps&(1<<classBits-1), (steps + 1) << shift
 }
 
 // buffer is pooled memory that is used for one page after another.
@@ -29,9 +32,9 @@ func (b *buffer) sized(size int) []byte {
 	if b.capacity() < size+padding {
 		b.release()
 		class, capacity := sizeClass(size + padding)
-		b.memory, _ = buffers[class].Get().(*[]byte)
-		if b.memory == nil {
-			b.memory = new(make([]byte, capacity))
+		b.memory = buffers[class].Get()
+		if *b.memory == nil {
+			*b.memory = make([]byte, capacity)
 		}
 	}
 	return (*b.memory)[:size]
@@ -76,19 +79,4 @@ func fill[T any](s []T, value T) {
 	for done := short; done < len(s); done *= 2 {
 		copy(s[done:], s[:done])
 	}
-}
-
-// maxReaderMemory bounds the pages and dictionaries of all of a reader's columns.
-// It is far above what real files need: it stops one whose every column is a bomb.
-const maxReaderMemory = 2 << 30
-
-// budget counts the memory that a reader's pages and dictionaries take.
-type budget struct{ limit, spent int64 }
-
-func (b *budget) spend(size int) error {
-	b.spent += int64(size)
-	if b.spent > b.limit {
-		return tooLarge("a page of every column", b.limit)
-	}
-	return nil
 }

@@ -37,7 +37,7 @@ func edited(t *testing.T, data []byte, edit func(*format.FileMetaData)) []byte {
 }
 
 func readError(data []byte) error {
-	f, err := Open(bytes.NewReader(data), int64(len(data)))
+	f, err := Open(bytes.NewReader(data), int64(len(data)), nil)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func TestFailedReadIsNotTheEnd(t *testing.T) {
 	data := write(t, schema, randomRows(schema, 1, 400_000))
 	for _, cause := range []error{io.EOF, fault.Unavailable.Errorf("connection lost: %w", io.EOF), fault.Denied.Errorf("refused")} {
 		source := &failingReader{ReaderAt: bytes.NewReader(data)}
-		f, err := Open(source, int64(len(data)))
+		f, err := Open(source, int64(len(data)), nil)
 		require.NoError(t, err)
 		source.err = cause
 		_, err = readRows(f, column.PickAll(f.Fields()))
@@ -149,7 +149,7 @@ func checkShape(v *column.Vector) error {
 
 // survive reads anything, and demands well-formed batches or an orderly error.
 func survive(t *testing.T, data []byte) {
-	f, err := Open(bytes.NewReader(data), int64(len(data)))
+	f, err := Open(bytes.NewReader(data), int64(len(data)), nil)
 	if err == nil {
 		lowerLimits(f, 2*column.BatchBytes)
 		Portable(f)
@@ -215,7 +215,7 @@ func decodeSome(t *testing.T, encoding, kind uint8, page []byte) {
 	d, v := values{converter: newConverter(p, false)}, column.New(&typ)
 	defer d.close()
 	page = append(padded(len(page))[:0], page...)
-	_ = d.loadDictionary(&pageHeader{count: 2}, page, &budget{limit: maxReaderMemory})
+	_ = d.loadDictionary(&pageHeader{count: 2}, page, &pages{memory: new(newBudget(nil)), readSize: minReadSize})
 	err := d.reset(format.Encoding(encoding), page, 1000)
 	for n := 1; n < 500 && err == nil; n *= 3 {
 		if err = d.append(v, n); err == nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -20,10 +19,9 @@ const maxIndexWidth = 32
 
 var errIndex = errors.New("a page refers to a value that its dictionary does not have")
 
-var dictionaries = sync.Pool{New: func() any { return new(column.Vector) }}
-
-// loadDictionary converts each entry once, so that a row costs only a copy.
-func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) error {
+// loadDictionary converts each entry once, so that a row costs only a copy. The page is
+// the one that from has just read.
+func (d *values) loadDictionary(h *pageHeader, page []byte, from *pages) error {
 	switch {
 	case d.dictionary != nil:
 		return errors.New("a column chunk has two dictionaries")
@@ -32,33 +30,87 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, memory *budget) erro
 	case h.count > len(page)*8: // Even a boolean takes a bit.
 		return errPageShort
 	}
-	if err := memory.spend(h.count*slotSize + len(page)); err != nil {
+	v, err := newDictionary(d.kind.Layout(), h.count, from.memory)
+	if err != nil {
 		return err
 	}
-	if err := d.reset(format.Plain, page, h.count); err != nil {
-		return err
+	if d.kind.Layout() == iceberg.BytesLayout && d.width == 0 {
+		err = d.packEntries(v, h.count, page, from)
+	} else {
+		err = d.convertEntries(v, h.count, page, from.memory)
 	}
-	v := dictionaries.Get().(*column.Vector)
-	v.Reset()
-	d.dictionary = v
-	if d.kind.Layout() == iceberg.BytesLayout {
-		v.Data = slices.Grow(v.Data, len(page)+padding)
-	}
-	if err := d.append(v, h.count); err != nil {
-		d.close() // Half a dictionary has offsets that lead nowhere.
+	if err != nil {
 		return fmt.Errorf("its dictionary: %w", err)
 	}
+	d.dictionary = v
+	d.plain = nil
 	for i := 1; i < len(v.Offsets); i++ {
 		d.longestEntry = max(d.longestEntry, v.Offsets[i]-v.Offsets[i-1])
+	}
+	from.trim()
+	return nil
+}
+
+// newDictionary returns a vector with room for just count slots.
+func newDictionary(layout iceberg.Layout, count int, memory *budget) (*column.Vector, error) {
+	width := slotSize / 2
+	if layout == iceberg.DecimalLayout {
+		width = slotSize
+	}
+	if err := memory.spend(count * width); err != nil {
+		return nil, err
+	}
+	v := new(column.Vector)
+	switch layout {
+	case iceberg.IntLayout:
+		v.Ints = make([]int64, 0, count)
+	case iceberg.FloatLayout:
+		v.Floats = make([]float64, 0, count)
+	case iceberg.DecimalLayout:
+		v.Decimals = make([]iceberg.Int128, 0, count)
+	default:
+		v.Offsets = make([]int, 1, count+1)
+	}
+	return v, nil
+}
+
+func (d *values) convertEntries(v *column.Vector, count int, page []byte, memory *budget) error {
+	if d.kind.Layout() == iceberg.BytesLayout {
+		if err := memory.spend(len(page)); err != nil {
+			return err
+		}
+		v.Data = padded(len(page))[:0]
+	}
+	if err := d.reset(format.Plain, page, count); err != nil {
+		return err
+	}
+	return d.append(v, count)
+}
+
+// packEntries moves byte arrays together within their page, over their lengths. A writer
+// checks a dictionary's size only every thousand values, so one of documents is too large to copy.
+func (d *values) packEntries(v *column.Vector, count int, page []byte, from *pages) (err error) {
+	d.entries, err = from.detach(page)
+	if err != nil {
+		return err
+	}
+	rest := d.entries.sized(len(page))
+	v.Data = rest[:0]
+	for range count {
+		var entry []byte
+		entry, rest, err = cutSized(rest)
+		if err != nil {
+			return err
+		}
+		v.Data = append(v.Data, entry...)
+		v.Offsets = append(v.Offsets, len(v.Data))
 	}
 	return nil
 }
 
 func (d *values) close() {
-	if d.dictionary != nil {
-		dictionaries.Put(d.dictionary)
-		d.dictionary = nil
-	}
+	d.dictionary = nil
+	d.entries.release()
 }
 
 func (d *values) appendIndexed(v *column.Vector, n int) error {

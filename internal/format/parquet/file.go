@@ -12,10 +12,12 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"unsafe"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 const (
@@ -42,15 +44,17 @@ type file struct {
 	footer
 	root    *node
 	columns []leafColumn
-	// These are fields so that a test need not hold gigabytes to reach them.
-	rowLimit, memoryLimit int64
+	lease   *memory.Lease
+	// rowLimit is a field so that a test need not hold so much to reach it.
+	rowLimit int64
 }
 
-// Open reads a Parquet file's footer.
-func Open(r io.ReaderAt, size int64) (_ column.File, err error) {
+// Open reads a Parquet file's footer. The file and its readers charge the lease.
+func Open(r io.ReaderAt, size int64, lease *memory.Lease) (_ column.File, err error) {
 	defer fault.Recover(&err)
-	f := &file{source: r, rowLimit: maxRowSize, memoryLimit: maxReaderMemory}
-	encoded, err := f.readFooter(size)
+	f := &file{source: r, rowLimit: maxRowSize, lease: lease}
+	meter := lease.Meter("the Parquet footer")
+	encoded, err := f.readFooter(size, meter)
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +71,21 @@ func Open(r io.ReaderAt, size int64) (_ column.File, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Parquet footer is damaged: %w", err)
 	}
+	if err := meter.Grow(int64(len(f.groups)) * int64(len(f.columns)) * int64(unsafe.Sizeof(chunk{}))); err != nil {
+		return nil, err
+	}
 	return f, nil
 }
 
-func (f *file) readFooter(size int64) ([]byte, error) {
+func (f *file) readFooter(size int64, meter *memory.Meter) ([]byte, error) {
 	if size < int64(len(magic)+trailerSize) {
 		return nil, fmt.Errorf("%d bytes are too few for a Parquet file", size)
 	}
 	if size > maxReadSize { // A smaller file is read whole.
 		f.tailStart = size - tailSize
+	}
+	if err := meter.Grow(size - f.tailStart); err != nil {
+		return nil, err
 	}
 	f.tail = padded(int(size - f.tailStart))
 	if err := readFull(f.source, f.tail, f.tailStart); err != nil {
@@ -96,6 +106,9 @@ func (f *file) readFooter(size int64) ([]byte, error) {
 		return nil, tooLarge("the Parquet footer", maxFooterSize)
 	case f.pagesEnd >= f.tailStart:
 		return before[f.pagesEnd-f.tailStart:], nil
+	}
+	if err := meter.Grow(length); err != nil {
+		return nil, err
 	}
 	encoded := make([]byte, length)
 	missing := f.tailStart - f.pagesEnd

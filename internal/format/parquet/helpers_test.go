@@ -27,7 +27,7 @@ func fixture(t testing.TB, name string) []byte {
 }
 
 func open(t testing.TB, data []byte) *file {
-	opened, err := Open(bytes.NewReader(data), int64(len(data)))
+	opened, err := Open(bytes.NewReader(data), int64(len(data)), nil)
 	require.NoError(t, err)
 	return opened.(*file)
 }

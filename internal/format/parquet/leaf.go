@@ -26,6 +26,8 @@ type leafReader struct {
 	*leafColumn
 	pages    pages
 	rowLimit int64
+	// batch is the vector that is being filled, of which target is a part.
+	batch *column.Vector
 	// target receives the values. It is nil when only the levels are wanted.
 	target *picked
 	shapes []*picked
@@ -98,6 +100,9 @@ func (l *leafReader) readRepeated(rows int, size *int) error {
 func (l *leafReader) consume(n int, reps []uint8, size *int) error {
 	l.left -= n
 	*size += n * slotSize * max(1, len(l.shapes))
+	if err := l.batch.Reserve(*size); err != nil {
+		return err
+	}
 	defs, err := l.defs.take(n)
 	if err != nil {
 		return err
@@ -115,10 +120,17 @@ func (l *leafReader) consume(n int, reps []uint8, size *int) error {
 	rows := v.Len
 	dataSize := len(v.Data)
 	present := bytes.Count(defs, []byte{l.maxDef})
+	if err := l.batch.Reserve(*size + present*l.values.valueSize); err != nil {
+		return err
+	}
 	if err := l.values.append(v, present); err != nil {
 		return err
 	}
 	*size += len(v.Data) - dataSize
+	// A few values of a page may be far longer than its average.
+	if err := l.batch.Reserve(*size); err != nil {
+		return err
+	}
 	if present == n {
 		appendNonNulls(v, n)
 		return nil
@@ -181,7 +193,7 @@ func (l *leafReader) startPage(h *pageHeader) error {
 		if l.target == nil {
 			return nil
 		}
-		return l.values.loadDictionary(h, body, l.pages.memory)
+		return l.values.loadDictionary(h, body, &l.pages)
 	case format.IndexPage:
 		return nil
 	default:

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"hash/crc32"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 	"bergfs/internal/testing/testalloc"
 )
 
@@ -26,7 +28,8 @@ const (
 )
 
 func lowerLimits(f column.File, limit int64) {
-	f.(*file).rowLimit, f.(*file).memoryLimit = limit, limit
+	f.(*file).rowLimit = limit
+	f.(*file).lease = memory.NewPool(limit, limit).Open(context.Background(), memory.Work{})
 }
 
 func marshal(t *testing.T, value any) []byte {
@@ -86,24 +89,24 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 	manyFields := testalloc.SparseFile{Head: binary.AppendUvarint([]byte(magic+"\x29\xfc"), maxElements+1), Gap: maxElements + 2}
 	manyFields.Tail = append(binary.LittleEndian.AppendUint32(nil, uint32(manyFields.Size())-uint32(len(magic))), magic...)
 
+	const pagesTooLarge = "and 1 MiB is the most that --memory allows"
 	const items = 4 << 20
 	levels := slices.Concat(sizedLevels(levelRun(1, 0), levelRun(items-1, 1)), sizedLevels(levelRun(items, 1)))
 	longList := dataPage(t, items, len(levels), levels)
 
-	const dictionarySize = maxReaderMemory / slotSize / 8
+	const dictionarySize = loweredLimit / 16
 	dictionary := marshal(t, &format.PageHeader{
 		Type: format.DictionaryPage, CompressedPageSize: dictionarySize, UncompressedPageSize: dictionarySize,
 		DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: 8 * dictionarySize}),
 	})
 
 	storedPage := marshal(t, &format.PageHeader{CompressedPageSize: smallCost, DataPageHeader: thrift.New(format.DataPageHeader{})})
-	inflatingPage := nullsPage(t, 1, loweredLimit/2)
+	inflatingPage := nullsPage(t, 2, loweredLimit/2)
 	var growingPages []byte // each is as long as the buffer that the last one left
 	for size := 1000; size < 2*loweredLimit; _, size = sizeClass(size + padding) {
 		growingPages = append(growingPages, nullsPage(t, 0, size)...)
 	}
 
-	const pagesTooLarge = "a page of every column needs more than 1 MiB"
 	for name, test := range map[string]struct {
 		source  testalloc.SparseFile
 		lowered bool
@@ -119,7 +122,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 		},
 		"dictionary": {
 			oneRow(t, flat(1), format.Uncompressed, len(dictionary)+dictionarySize, dictionary),
-			false, fault.TooLarge, "a page of every column needs more than 2048 MiB",
+			true, fault.TooLarge, pagesTooLarge,
 		},
 		"stored page":    {oneRow(t, flat(1), format.Uncompressed, 2*smallCost, storedPage), true, fault.TooLarge, pagesTooLarge},
 		"inflated pages": {oneRow(t, flat(20), format.Snappy, len(inflatingPage), bytes.Repeat(inflatingPage, 20)), true, fault.TooLarge, pagesTooLarge},
@@ -130,7 +133,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 			var err error
 			assert.Less(t, testalloc.Bytes(func() {
 				var f column.File
-				if f, err = Open(test.source, test.source.Size()); err != nil {
+				if f, err = Open(test.source, test.source.Size(), nil); err != nil {
 					return
 				}
 				if test.lowered {

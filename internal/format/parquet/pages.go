@@ -75,30 +75,50 @@ func (p *pages) need(size int) error {
 }
 
 func (p *pages) readHeader() (pageHeader, error) {
+	h, rest, err := p.peekHeader()
+	if err == nil {
+		p.pending = rest
+	}
+	return h, err
+}
+
+// peekHeader returns the next header, and what is pending after it.
+func (p *pages) peekHeader() (h pageHeader, rest []byte, err error) {
 	for {
 		c := newCompact(p.pending)
-		h := parsePageHeader(c)
+		h = parsePageHeader(c)
 		switch {
 		case c.err == nil:
-			p.pending = c.data
-			return h, nil
+			return h, c.data, nil
 		case !errors.Is(c.err, errThriftShort) || p.next == p.end || len(p.pending) >= maxHeaderSize:
-			return h, fmt.Errorf("%w: %w", errPageHeader, c.err)
+			return h, nil, fmt.Errorf("%w: %w", errPageHeader, c.err)
 		}
 		if err := p.need(len(p.pending) + 1); err != nil {
-			return h, err
+			return h, nil, err
 		}
 	}
+}
+
+// admit checks the sizes that a header claims. A page of one value may pass the limit
+// on memory, as nothing smaller could be read.
+func (p *pages) admit(h *pageHeader) error {
+	size := max(h.size, h.inflatedSize)
+	switch {
+	case size > plausiblePageSize && int64(size) > max(p.size, p.inflatedSize):
+		return fmt.Errorf("a page claims %d bytes, which is more than its column chunk has", size)
+	case size > maxPageSize:
+		return tooLarge("a page", maxPageSize)
+	case h.count == 1:
+		p.memory.lease.AllowValue(int64(size))
+	}
+	return nil
 }
 
 // readBody returns a page's uncompressed levels, if it is of version 2, and the
 // rest of it, inflated. Both are padded, and last until the next header is read.
 func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
-	switch size := max(h.size, h.inflatedSize); {
-	case size > plausiblePageSize && int64(size) > max(p.size, p.inflatedSize):
-		return nil, nil, fmt.Errorf("a page claims %d bytes, which is more than its column chunk has", size)
-	case size > maxPageSize:
-		return nil, nil, tooLarge("a page", maxPageSize)
+	if err := p.admit(h); err != nil {
+		return nil, nil, err
 	}
 	if err := p.need(h.size); err != nil {
 		return nil, nil, err
@@ -126,6 +146,31 @@ func (p *pages) readBody(h *pageHeader) (levels, body []byte, err error) {
 		return nil, nil, fmt.Errorf("a %s page is damaged: %s", p.codec, err.Error())
 	}
 	return levels, inflated, nil
+}
+
+// detach returns a buffer that holds the body just read, and outlasts the next page.
+func (p *pages) detach(body []byte) (kept buffer, err error) {
+	if p.inflated.capacity() > 0 && len(body) > 0 && &(*p.inflated.memory)[0] == &body[0] {
+		kept = p.inflated
+		p.inflated = buffer{}
+		return kept, nil
+	}
+	if err := p.memory.spend(kept.growth(len(body))); err != nil {
+		return kept, err
+	}
+	copy(kept.sized(len(body)), body)
+	return kept, nil
+}
+
+// trim gives up the buffers that a dictionary has grown, as the pages that refer to it
+// are much smaller.
+func (p *pages) trim() {
+	p.memory.release(&p.inflated)
+	if p.input.capacity() > 2*p.readSize {
+		p.next -= int64(len(p.pending))
+		p.pending = nil
+		p.memory.release(&p.input)
+	}
 }
 
 func (p *pages) close() {

@@ -33,12 +33,14 @@ type reader struct {
 	memory   budget
 	// shared each hold several small chunks.
 	shared []buffer
-	err    error
+	// started is set once the first pages have been reserved.
+	started bool
+	err     error
 }
 
 func (f *file) Read(group int, picks []column.Pick) (_ column.Reader, err error) {
 	defer fault.Recover(&err)
-	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows, memory: budget{limit: f.memoryLimit}}
+	r := &reader{file: f, group: &f.groups[group], rowsLeft: f.groups[group].rows, memory: newBudget(f.lease)}
 	r.root, err = r.pick(f.root, column.Pick{Children: picks})
 	if err == nil {
 		err = r.locateChunks()
@@ -177,7 +179,16 @@ func (r *reader) fill(batch *column.Vector) (err error) {
 	if r.rowsLeft == 0 {
 		return io.EOF
 	}
+	if !r.started {
+		r.started = true
+		if err := r.reserveFirstPages(batch); err != nil {
+			return err
+		}
+	}
 	r.root.bind(batch)
+	for _, leaf := range r.leaves {
+		leaf.batch = batch
+	}
 	for size := 0; r.rowsLeft > 0 && batch.Len < column.BatchRows && size < column.BatchBytes; {
 		rows := int(min(r.rowsLeft, int64(column.BatchRows-batch.Len)))
 		for _, leaf := range r.leaves {
@@ -209,6 +220,7 @@ func (r *reader) Close() {
 	for i := range r.shared {
 		r.shared[i].release()
 	}
+	r.memory.meter.Release()
 	r.leaves = nil
 	r.shared = nil
 	r.err = errClosed

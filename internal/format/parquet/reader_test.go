@@ -235,7 +235,7 @@ func (c *countingReader) ReadAt(data []byte, offset int64) (int, error) {
 func TestReadsAreFewAndBounded(t *testing.T) {
 	count := func(data []byte) *countingReader {
 		source := &countingReader{ReaderAt: bytes.NewReader(data)}
-		f, err := Open(source, int64(len(data)))
+		f, err := Open(source, int64(len(data)), nil)
 		require.NoError(t, err)
 		require.NoError(t, scan(f, column.PickAll(f.Fields()), func(*column.Vector) error { return nil }))
 		return source

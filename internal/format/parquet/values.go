@@ -25,6 +25,8 @@ type values struct {
 
 	dictionary   *column.Vector
 	longestEntry int
+	// entries is the memory of a dictionary of byte arrays.
+	entries buffer
 	// valueSize is about the most bytes that a value of this page adds to a batch,
 	// beyond what the page itself takes.
 	valueSize int

@@ -17,16 +17,17 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 	"bergfs/internal/rows/project"
 	"bergfs/internal/testing/testalloc"
 )
 
 // Opener is a format's Open function.
-type Opener func(r io.ReaderAt, size int64) (column.File, error)
+type Opener func(r io.ReaderAt, size int64, lease *memory.Lease) (column.File, error)
 
 // OpenBytes opens a file that is held in memory.
 func (open Opener) OpenBytes(data []byte) (column.File, error) {
-	return open(bytes.NewReader(data), int64(len(data)))
+	return open(bytes.NewReader(data), int64(len(data)), nil)
 }
 
 // Scan calls visit for each batch of a file's picked fields.
