@@ -14,6 +14,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 	"bergfs/internal/testing/projecttest"
 	"bergfs/internal/testing/testalloc"
 )
@@ -184,7 +185,7 @@ func TestFilesPastALimitAreRefusedCheaply(t *testing.T) {
 func TestTooManyStatisticsAreIgnored(t *testing.T) {
 	for count, stripes := range map[int]int{1: 1, maxStatistics + 1: 0} {
 		data := compressed(bytesField(metadataStripes, slices.Repeat(bytesField(stripeColumnStats), count)))
-		f := &file{size: int64(len(data)), tail: data, stripes: make([]stripe, 1), limits: limits{footer: maxFooterBytes}}
+		f := &file{footers: new(memory.Meter), size: int64(len(data)), tail: data, stripes: make([]stripe, 1), limits: limits{footer: maxFooterBytes}}
 		f.compression = compression{codecZstd, loweredLimit}
 		assert.Equal(t, stripes, len(f.readStatistics(span{0, f.size})))
 	}
