@@ -78,8 +78,7 @@ func (p *part) Read(ctx context.Context, consumer rows.Consumer) error {
 
 	options := p.source.options
 	sortBytes := 2 * max(estimate.DecodedBytes(), estimate.Rows*sortedRowBytes)
-	sortBytes = min(sortBytes, options.Budgets.Sorting.Total())
-	release, err := options.Budgets.Sorting.Take(ctx, sortBytes)
+	sortBytes, release, err := options.Budgets.Sorting.TakeUpTo(ctx, sortBytes)
 	if err != nil {
 		return err
 	}
