@@ -28,7 +28,7 @@ type stream struct {
 	// stored and plain are the parts of their buffers that are still to be used.
 	stored, storedBuffer []byte
 	plain, plainBuffer   []byte
-	// memory has been charged for the most that plain has held.
+	// memory, if it is set, has been charged for the most that the buffers have held.
 	memory  *budget
 	charged int
 }
@@ -80,7 +80,7 @@ func (s *stream) fill(n int) error {
 		if err != nil {
 			return err
 		}
-		if size := len(s.plain) + len(chunk); size > s.charged {
+		if size := len(s.plain) + len(chunk); size > s.charged && s.memory != nil {
 			if err := s.memory.spend(int64(size - s.charged)); err != nil {
 				return err
 			}
@@ -122,7 +122,7 @@ func (s *stream) takeStored(n int) ([]byte, error) {
 		if held+more < n {
 			return nil, errShort
 		}
-		if growth := held + more - cap(s.storedBuffer); growth > 0 {
+		if growth := held + more - cap(s.storedBuffer); growth > 0 && s.memory != nil {
 			if err := s.memory.spend(int64(growth)); err != nil {
 				return nil, err
 			}
