@@ -121,14 +121,15 @@ func newPartialPartition(spec *Spec, types []Type, values []Value, unknown []boo
 	key := binary.AppendVarint(nil, int64(spec.ID))
 	for i, v := range values {
 		if unknown != nil && unknown[i] {
-			key = append(key, 2)
+			key = append(key, keyOfUnknown)
 			continue
 		}
 		if !v.Valid {
-			key = append(key, 0)
+			key = append(key, keyOfNull)
 			continue
 		}
-		switch key = append(key, 1); types[i].Kind.Layout() {
+		key = append(key, keyOfValue)
+		switch types[i].Kind.Layout() {
 		case IntLayout:
 			key = binary.AppendVarint(key, v.Int)
 		case FloatLayout:
