@@ -38,6 +38,9 @@ func (fs *filesystem) ReadDir(cancel <-chan struct{}, input *fuse.ReadIn, out *f
 			} else {
 				entry = listing.At(int(i) - len(dots))
 			}
+			if entry.Err != nil {
+				return entry.Err
+			}
 			if fs.options.SmallInodes {
 				entry.ID = smallInode(entry.ID)
 			}

@@ -42,7 +42,9 @@ type costlyFile struct {
 
 func (costlyFile) Outline() nodes.Stat { return nodes.Stat{} }
 
-func (f costlyFile) Stat(ctx context.Context) (nodes.Stat, error) { return f.measure(ctx, &f.root.stats) }
+func (f costlyFile) Stat(ctx context.Context) (nodes.Stat, error) {
+	return f.measure(ctx, &f.root.stats)
+}
 
 func (f costlyFile) StatForReading(ctx context.Context) (nodes.Stat, error) {
 	return f.measure(ctx, &f.root.statsForReading)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"bergfs/iceberg"
+	"bergfs/internal/inventory"
 	"bergfs/internal/query"
 	"bergfs/internal/report"
 	"bergfs/resolver"
@@ -149,7 +150,7 @@ func (s *diffSide) members() []member {
 func (s *diffSide) member(name string, deletes bool) member {
 	tree := s.comparison.tree
 	group := query.FileGroup{Added: s.isAdded, Deletes: deletes}
-	folder := func(ctx context.Context) (*resolver.Folder, error) {
+	folder := func(ctx context.Context) (*inventory.Tree, error) {
 		return tree.Planner.DiffFolder(ctx, s.comparison.Diff, group)
 	}
 	return tree.partitionMember(s.place, name, s.version, chosenFiles(folder))

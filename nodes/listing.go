@@ -30,6 +30,8 @@ type Entry struct {
 	Name string
 	Type Type
 	ID   uint64
+	// Err is set, and nothing else, if the entry is kept on disk and could not be read back.
+	Err error
 }
 
 // Listing makes its entries on demand, as there can be millions.

@@ -1,21 +1,21 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/inventory"
 	"bergfs/resolver"
 )
 
 // fileSet is some of a snapshot's files, laid out by partition.
 type fileSet interface {
-	// folder returns nil if there is no such directory.
-	folder(ctx context.Context, dirs []string) (*resolver.Folder, error)
-	// file returns nil if there is no such file.
-	file(ctx context.Context, dirs []string, name string) (*iceberg.Entry, error)
+	// treeWith returns a tree that has a directory if the set does. If onlyFiles is set, it
+	// need not have the subdirectories.
+	treeWith(ctx context.Context, dirs []string, onlyFiles bool) (*inventory.Tree, error)
 }
 
 // liveFiles is all of a snapshot's data files, or all of its delete files.
@@ -24,32 +24,15 @@ type liveFiles struct {
 	deletes bool
 }
 
-func (s liveFiles) folder(ctx context.Context, dirs []string) (*resolver.Folder, error) {
-	return s.version.Folder(ctx, s.deletes, dirs)
+func (s liveFiles) treeWith(ctx context.Context, dirs []string, onlyFiles bool) (*inventory.Tree, error) {
+	return s.version.Tree(ctx, resolver.TreePart{Deletes: s.deletes, Dirs: dirs, OnlyFiles: onlyFiles})
 }
 
-func (s liveFiles) file(ctx context.Context, dirs []string, name string) (*iceberg.Entry, error) {
-	return s.version.File(ctx, s.deletes, dirs, name)
-}
+// chosenFiles is a set that is computed all at once, such as the files that a filter keeps.
+type chosenFiles func(ctx context.Context) (*inventory.Tree, error)
 
-// chosenFiles is a set that is computed all at once, such as the files that a filter
-// keeps. The function returns its top folder.
-type chosenFiles func(ctx context.Context) (*resolver.Folder, error)
-
-func (s chosenFiles) folder(ctx context.Context, dirs []string) (*resolver.Folder, error) {
-	root, err := s(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return root.Below(dirs), nil
-}
-
-func (s chosenFiles) file(ctx context.Context, dirs []string, name string) (*iceberg.Entry, error) {
-	folder, err := s.folder(ctx, dirs)
-	if err != nil || folder == nil {
-		return nil, err
-	}
-	return folder.File(name), nil
+func (s chosenFiles) treeWith(ctx context.Context, _ []string, _ bool) (*inventory.Tree, error) {
+	return s(ctx)
 }
 
 // partitionDir is data/ or deletes/, or a partition below one of them.
@@ -76,24 +59,29 @@ func (t *Tree) partitionMember(dir Place, name string, version *resolver.Version
 func (d *partitionDir) IsInventory() {}
 
 func (d *partitionDir) List(ctx context.Context) (Listing, error) {
-	folder, err := d.set.folder(ctx, d.dirs)
+	tree, err := d.set.treeWith(ctx, d.dirs, false)
 	if err != nil {
 		return Listing{}, err
 	}
-	if folder == nil {
+	dir, err := tree.Dir(d.dirs)
+	if err != nil {
+		return Listing{}, err
+	}
+	if dir.Len() == 0 && len(d.dirs) > 0 {
 		return Listing{}, fault.Damaged.Errorf("the manifests no longer hold this partition")
 	}
-	folders, files := folder.Contents()
-	entryAt := func(i int) Entry {
-		// While the listing holds the folder, the cache can find it, however large it is.
-		runtime.KeepAlive(folder)
-		if i < len(folders) {
-			return Entry{Name: folders[i], Type: TypeDir, ID: d.child(folders[i]).ID}
-		}
-		file := files[i-len(folders)]
-		return Entry{Name: file.Name, Type: TypeFile, ID: contentFileID(d.version.Files, file.Entry)}
+	return Listing{Len: dir.Len(), At: func(i int) Entry { return d.entryAt(dir, i) }}, nil
+}
+
+func (d *partitionDir) entryAt(dir *inventory.Dir, i int) Entry {
+	member, err := dir.At(i)
+	switch {
+	case err != nil:
+		return Entry{Err: err}
+	case member.IsDir:
+		return Entry{Name: member.Name, Type: TypeDir, ID: d.child(member.Name).ID}
 	}
-	return Listing{Len: len(folders) + len(files), At: entryAt}, nil
+	return Entry{Name: member.Name, Type: TypeFile, ID: contentFileID(d.version.Files, member.SnapshotID, member.Path)}
 }
 
 func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
@@ -105,18 +93,23 @@ func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {
 
 func (d *partitionDir) lookupPartition(ctx context.Context, name string) (Node, error) {
 	dirs := append(slices.Clip(d.dirs), name)
-	folder, err := d.set.folder(ctx, dirs)
+	tree, err := d.set.treeWith(ctx, dirs, false)
 	if err != nil {
 		return nil, err
 	}
-	if folder == nil {
-		return nil, fault.ErrNoEntry
+	exists, err := tree.HasDir(dirs)
+	if !exists {
+		return nil, cmp.Or(err, fault.ErrNoEntry)
 	}
 	return &partitionDir{Place: d.child(name), partitionRoot: d.partitionRoot, dirs: dirs}, nil
 }
 
 func (d *partitionDir) lookupFile(ctx context.Context, name string) (Node, error) {
-	entry, err := d.set.file(ctx, d.dirs, name)
+	tree, err := d.set.treeWith(ctx, d.dirs, true)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := tree.File(d.dirs, name)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -31,16 +32,19 @@ func (d *partsDir) placeOf(part string) Place {
 func (d *partsDir) IsInventory() {}
 
 func (d *partsDir) List(ctx context.Context) (Listing, error) {
-	plan, err := d.view.query.Plan(ctx)
+	parts, err := d.view.query.Parts(ctx)
 	if err != nil {
 		return Listing{}, err
 	}
-	parts := plan.Parts()
+	names := parts.Reader()
 	entryAt := func(i int) Entry {
-		name := parts[i].Name
+		name, err := names.At(i)
+		if err != nil {
+			return Entry{Err: err}
+		}
 		return Entry{Name: name + "." + d.encoder.Extension(), Type: TypeFile, ID: d.placeOf(name).ID}
 	}
-	return Listing{Len: len(parts), At: entryAt}, nil
+	return Listing{Len: parts.Len(), At: entryAt}, nil
 }
 
 func (d *partsDir) Lookup(ctx context.Context, name string) (Node, error) {
@@ -63,13 +67,17 @@ type onePart struct {
 
 func (p onePart) file(ctx context.Context) (render.File, error) {
 	view := p.dir.view
-	plan, err := view.query.Plan(ctx)
+	parts, err := view.query.Parts(ctx)
 	if err != nil {
 		return render.File{}, err
 	}
-	index, found := plan.FindPart(p.name)
+	index, found, err := parts.Find(p.name)
 	if !found {
-		return render.File{}, fault.ErrNoEntry
+		return render.File{}, cmp.Or(err, fault.ErrNoEntry)
+	}
+	plan, err := view.query.Plan(ctx)
+	if err != nil {
+		return render.File{}, err
 	}
 	return view.tree.Renderer.Part(plan.Source, index, p.dir.encoder), nil
 }

@@ -134,7 +134,16 @@ func (v *rowsView) sample(ctx context.Context) (resolver.Sample, error) {
 	if err != nil {
 		return resolver.Sample{}, err
 	}
-	return resolver.SampleOf(plan.Scan.DataFiles()), nil
+	// A sample takes only the first file of each commit.
+	var firsts []*iceberg.Entry
+	seen := map[int64]bool{}
+	err = plan.Scan.EachDataFile(func(entry *iceberg.Entry) {
+		if !seen[entry.SnapshotID] {
+			seen[entry.SnapshotID] = true
+			firsts = append(firsts, entry)
+		}
+	})
+	return resolver.SampleOf(firsts), err
 }
 
 func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {

@@ -50,13 +50,13 @@ type contentFile struct {
 	records int64
 }
 
-func contentFileID(files *resolver.Files, entry *iceberg.Entry) uint64 {
-	return hashID(uint64(entry.SnapshotID), files.Identity, entry.Path)
+func contentFileID(files *resolver.Files, addedBy int64, path string) uint64 {
+	return hashID(uint64(addedBy), files.Identity, path)
 }
 
 // newContentFile copies what it needs, so that an inode keeps no manifest in memory.
 func newContentFile(files *resolver.Files, entry *iceberg.Entry) *contentFile {
-	place := Place{ID: contentFileID(files, entry), ModTime: unknownTime, Life: Forever}
+	place := Place{ID: contentFileID(files, entry.SnapshotID, entry.Path), ModTime: unknownTime, Life: Forever}
 	addedAt, isKnown := files.CommitTime(entry.SnapshotID)
 	if isKnown {
 		place.ModTime = addedAt

@@ -61,11 +61,15 @@ func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*icebe
 			return nil, 0, err
 		}
 		if slices.ContainsFunc(manifest.Entries, func(e iceberg.Entry) bool { return !e.Partition.IsComplete() }) {
-			r.options.Monitor.Notice("a manifest leaves out partition values; its files are taken to be in any partition",
-				"file", v.Files.Locate(m.Path))
+			v.logUnknownPartitions(m)
 		}
 		return manifest, manifest.Footprint, nil
 	})
+}
+
+func (v *Version) logUnknownPartitions(m *iceberg.ManifestFile) {
+	v.Files.resolver.options.Monitor.Notice("a manifest leaves out partition values; its files are taken to be in any partition",
+		"file", v.Files.Locate(m.Path))
 }
 
 // Scan visits all of a manifest's entries, with the statistics of some columns.
@@ -117,7 +121,7 @@ func eachManifest[T any](ctx context.Context, v *Version, files []*iceberg.Manif
 	workers := runtime.GOMAXPROCS(0) + 1
 	if len(files) > 0 && !storage.Parse(v.Files.Locate(files[0].Path)).IsLocal() {
 		largest := slices.MaxFunc(files, func(a, b *iceberg.ManifestFile) int { return int(a.Length - b.Length) })
-		fitInMemory := int(maxFetchedBytes / max(largest.Length, 1))
+		fitInMemory := int(min(maxFetchedBytes, v.Files.resolver.options.Lists.Allowance()) / max(largest.Length, 1))
 		workers = max(workers, min(2*parallel.Requests, fitInMemory))
 	}
 	results := make([]T, len(files))

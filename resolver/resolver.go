@@ -11,7 +11,9 @@ import (
 	"bergfs/cache"
 	"bergfs/internal/catalog"
 	"bergfs/internal/fresh"
+	"bergfs/internal/inventory"
 	"bergfs/internal/monitor"
+	"bergfs/internal/sorted"
 	"bergfs/internal/storage"
 )
 
@@ -30,6 +32,8 @@ type Options struct {
 	Timeout time.Duration
 	// Zone is that of times written without one.
 	Zone *time.Location
+	// Lists keeps the lists of files. If it is nil, all of them stay in memory.
+	Lists *sorted.Store
 }
 
 // Resolver is safe for concurrent use.
@@ -37,6 +41,7 @@ type Resolver struct {
 	options Options
 	answers *fresh.Keeper
 	loads   cache.Flights[loadKey, *Table]
+	packer  *inventory.Packer
 
 	metadataReads, listReads, manifestReads, fileOpens *monitor.Counter
 }
@@ -44,10 +49,14 @@ type Resolver struct {
 // New returns a Resolver. It reads nothing until it is asked a question.
 func New(options Options) *Resolver {
 	options.Remaps = longestFirst(options.Remaps)
+	if options.Lists == nil {
+		options.Lists = sorted.InMemory()
+	}
 	counter := options.Monitor.Counter
 	return &Resolver{
 		options:       options,
 		answers:       fresh.NewKeeper(options.Memory),
+		packer:        inventory.NewPacker(options.Lists, fileNaming{}),
 		metadataReads: counter("metadata-files-read", "Table metadata files read."),
 		listReads:     counter("manifest-lists-read", "Manifest lists read."),
 		manifestReads: counter("manifests-read", "Manifests read."),

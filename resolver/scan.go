@@ -166,6 +166,10 @@ func (v *Version) indexDeletes(ctx context.Context) (*iceberg.DeleteIndex, error
 	if err != nil {
 		return nil, err
 	}
+	return v.indexDeletesIn(ctx, manifests)
+}
+
+func (v *Version) indexDeletesIn(ctx context.Context, manifests []*iceberg.ManifestFile) (*iceberg.DeleteIndex, error) {
 	chosen, err := v.choose(ctx, nil, manifests)
 	if err != nil {
 		return nil, err

@@ -80,6 +80,10 @@ func (l *lister) list(ctx context.Context, dir *vfs.Item, target, prefix string)
 	l.check(path.Join(".", target, prefix), err)
 	for i := range listing.Len {
 		entry := listing.At(i)
+		if entry.Err != nil {
+			l.check(path.Join(".", target, prefix), entry.Err)
+			return
+		}
 		if !l.all && strings.HasPrefix(entry.Name, ".") {
 			continue
 		}

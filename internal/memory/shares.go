@@ -26,6 +26,8 @@ type Shares struct {
 	OneFile int64
 	// ReadAhead is for rendered bytes on their way to a reader.
 	ReadAhead int64
+	// Lists is how much of Metadata the lists of files may take before they spill.
+	Lists int64
 	// Inodes is a count.
 	Inodes int
 }
@@ -44,6 +46,7 @@ func Split(total int64) Shares {
 		OneFile:   min(total-total/8, total+total/5-2*programBytes),
 		Sorting:   heap / 4,
 		ReadAhead: heap / 8,
+		Lists:     heap / 4,
 		Inodes:    int(heap / 8 / inodeBytes),
 	}
 }

@@ -3,7 +3,9 @@ package query
 import (
 	"context"
 
+	"bergfs/cache"
 	"bergfs/iceberg"
+	"bergfs/internal/inventory"
 	"bergfs/internal/memory"
 	"bergfs/resolver"
 )
@@ -28,9 +30,9 @@ type fileGroupKey struct {
 }
 
 // DiffFolder returns a group of the files of a diff, laid out by partition.
-func (p *Planner) DiffFolder(ctx context.Context, diff resolver.Diff, group FileGroup) (*resolver.Folder, error) {
+func (p *Planner) DiffFolder(ctx context.Context, diff resolver.Diff, group FileGroup) (*inventory.Tree, error) {
 	key := fileGroupKey{diff: fileDiffKey{left: diff.Left.Key(), right: diff.Right.Key()}, group: group}
-	return memory.Load(ctx, p.options.Memory, key, func(ctx context.Context) (*resolver.Folder, error) {
+	return p.loadTree(ctx, key, func(ctx context.Context) (*inventory.Tree, error) {
 		files, err := p.FileDiff(ctx, diff)
 		if err != nil {
 			return nil, err
@@ -39,13 +41,25 @@ func (p *Planner) DiffFolder(ctx context.Context, diff resolver.Diff, group File
 		if group.Added {
 			side = files.Added
 		}
-		var entries []*iceberg.Entry
-		for _, entry := range side {
-			isDelete := entry.Content != iceberg.Data
-			if isDelete == group.Deletes {
-				entries = append(entries, entry)
+		return diff.Right.TreeOf(ctx, func(add func(*iceberg.Entry)) error {
+			for _, entry := range side {
+				isDelete := entry.Content != iceberg.Data
+				if isDelete == group.Deletes {
+					add(entry)
+				}
 			}
+			return nil
+		})
+	})
+}
+
+// loadTree caches a tree, which keeps nothing of what it was made from.
+func (p *Planner) loadTree(ctx context.Context, key any, load func(context.Context) (*inventory.Tree, error)) (*inventory.Tree, error) {
+	return cache.Load(ctx, p.options.Memory, key, func(ctx context.Context) (*inventory.Tree, int64, error) {
+		tree, err := load(memory.Untracked(ctx))
+		if err != nil {
+			return nil, 0, err
 		}
-		return resolver.Arrange(entries), nil
+		return tree, tree.Weight(), nil
 	})
 }

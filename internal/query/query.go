@@ -7,6 +7,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/rowdiff"
 	"bergfs/internal/rows"
+	"bergfs/internal/sorted"
 	"bergfs/resolver"
 )
 
@@ -34,6 +35,7 @@ type Scope uint64
 // Options configure a Planner.
 type Options struct {
 	Memory *cache.Memory
+	Lists  *sorted.Store
 	Rows   *rows.Engine
 	Differ *rowdiff.Differ
 }

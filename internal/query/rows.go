@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 
+	"bergfs/cache"
+	"bergfs/internal/inventory"
 	"bergfs/internal/memory"
 	"bergfs/internal/rows"
 	"bergfs/resolver"
@@ -23,6 +25,7 @@ func (p *Planner) Rows(scope Scope, version *resolver.Version, spec Spec) *Rows 
 
 type (
 	planKey      string
+	partsKey     string
 	dataFilesKey string
 )
 
@@ -38,11 +41,7 @@ func (q *Rows) Plan(ctx context.Context) (*Plan, error) {
 }
 
 func (q *Rows) planScan(ctx context.Context) (*rows.Scan, error) {
-	selected, err := q.version.Select(ctx, q.spec.Filter)
-	if err != nil {
-		return nil, err
-	}
-	tasks, err := q.version.Tasks(selected.Data, selected.Deletes)
+	tasks, err := q.version.TaskList(ctx, q.spec.Filter)
 	if err != nil {
 		return nil, err
 	}
@@ -50,16 +49,32 @@ func (q *Rows) planScan(ctx context.Context) (*rows.Scan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return reader.Scan(ctx, tasks), nil
+	return reader.Scan(ctx, tasks)
+}
+
+// Parts returns the names of the parts of the plan's source.
+func (q *Rows) Parts(ctx context.Context) (*Parts, error) {
+	options := q.planner.options
+	return cache.Load(ctx, options.Memory, partsKey(q.key), func(ctx context.Context) (*Parts, int64, error) {
+		plan, err := q.Plan(memory.Untracked(ctx))
+		if err != nil {
+			return nil, 0, err
+		}
+		parts, err := nameParts(ctx, options.Lists, plan.Source)
+		if err != nil {
+			return nil, 0, err
+		}
+		return parts, parts.names.Weight(), nil
+	})
 }
 
 // DataFiles returns the files that the query reads, laid out by partition.
-func (q *Rows) DataFiles(ctx context.Context) (*resolver.Folder, error) {
-	return memory.Load(ctx, q.planner.options.Memory, dataFilesKey(q.key), func(ctx context.Context) (*resolver.Folder, error) {
+func (q *Rows) DataFiles(ctx context.Context) (*inventory.Tree, error) {
+	return q.planner.loadTree(ctx, dataFilesKey(q.key), func(ctx context.Context) (*inventory.Tree, error) {
 		plan, err := q.Plan(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return resolver.Arrange(plan.Scan.DataFiles()), nil
+		return q.version.TreeOf(ctx, plan.Scan.EachDataFile)
 	})
 }

@@ -55,7 +55,7 @@ func TestEverySourceWorksWithEveryEncoder(t *testing.T) {
 		assert.Contains(t, whole(render.Preview{}), fmt.Sprintf("(%d rows)", want))
 
 		var inParts int64
-		for i := range source.PartNames() {
+		for i := range source.Len() {
 			part := contentsOf(t, tree.Renderer.Part(source, i, render.Parquet{}))
 			inParts += rowstest.OpenParquet(t, part).NumRows()
 		}

@@ -70,11 +70,7 @@ func (s *source) Estimate() rows.Estimate  { return rows.Estimate{Accuracy: rows
 func (s *source) Workers() int             { return runtime.GOMAXPROCS(0) + 1 }
 func (s *source) Account() *memory.Account { return nil }
 
-// PartNames sort in the order of the parts.
-func (s *source) PartNames() []string {
-	names := make([]string, s.Len())
-	for i := range names {
-		names[i] = fmt.Sprintf("%09d-%s", i, s.key)
-	}
-	return names
+// PartName returns names that sort in the order of the parts.
+func (s *source) PartName(i, _ int) (string, error) {
+	return fmt.Sprintf("%09d-%s", i, s.key), nil
 }

@@ -107,7 +107,7 @@ func TestAReaderOfSomeColumnsHasKeysOfItsOwn(t *testing.T) {
 	table.Append(testtable.Row{"a": 1, "b": 2})
 	tree := testtree.Open(t, table.Dir)
 	version := rowstest.Version(t, tree, "current")
-	task := &iceberg.Task{Data: rowstest.Plan(t, tree).Scan.DataFiles()[0]}
+	task := &iceberg.Task{Data: firstDataFile(t, tree)}
 	keys := map[string]bool{}
 	for i, field := range version.Schema.Fields {
 		rowType := &iceberg.Type{Kind: iceberg.Struct, Fields: []iceberg.Field{field}}
@@ -139,7 +139,7 @@ func TestInspectionSeesDeletedRowsAndOldNames(t *testing.T) {
 	tree := testtree.Open(t, table.Dir)
 	version := rowstest.Version(t, tree, "current")
 	dataset := query.DatasetOf(version)
-	task, err := version.Task(t.Context(), rowstest.Plan(t, tree).Scan.DataFiles()[0])
+	task, err := version.Task(t.Context(), firstDataFile(t, tree))
 	require.NoError(t, err)
 
 	var counter rowCounter
@@ -158,4 +158,10 @@ func TestInspectionSeesDeletedRowsAndOldNames(t *testing.T) {
 	renames, err := tree.Rows.RenamedColumns(t.Context(), dataset, task.Data)
 	require.NoError(t, err)
 	assert.Equal(t, []string{`"id" is now "key"`}, renames)
+}
+
+func firstDataFile(t *testing.T, tree *testtree.Tree) *iceberg.Entry {
+	selected, err := rowstest.Version(t, tree, "current").Select(t.Context(), nil)
+	require.NoError(t, err)
+	return selected.Data[0]
 }

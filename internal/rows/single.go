@@ -30,11 +30,11 @@ type single struct {
 	part   Part
 }
 
-func (s *single) Schema() *iceberg.Type    { return s.schema }
-func (s *single) Key() string              { return s.key }
-func (s *single) Len() int                 { return 1 }
-func (s *single) Part(int) Part            { return s.part }
-func (s *single) PartNames() []string      { return []string{s.key} }
-func (s *single) Estimate() Estimate       { return s.part.Estimate() }
-func (s *single) Workers() int             { return 1 }
-func (s *single) Account() *memory.Account { return nil }
+func (s *single) Schema() *iceberg.Type             { return s.schema }
+func (s *single) Key() string                       { return s.key }
+func (s *single) Len() int                          { return 1 }
+func (s *single) Part(int) Part                     { return s.part }
+func (s *single) PartName(_, _ int) (string, error) { return s.key, nil }
+func (s *single) Estimate() Estimate                { return s.part.Estimate() }
+func (s *single) Workers() int                      { return 1 }
+func (s *single) Account() *memory.Account          { return nil }

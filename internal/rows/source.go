@@ -19,9 +19,10 @@ type Source interface {
 	// Len is the number of parts, which is at least 1.
 	Len() int
 	Part(i int) Part
-	// PartNames returns a distinct file name, without an extension, for each part. A
-	// name changes when the part's rows may have. The caller owns the result.
-	PartNames() []string
+	// PartName returns a file name for a part, without an extension. It changes when the
+	// part's rows may have. If several parts have one name at repeat 0, the second is asked
+	// again at 1, and so on, and must then have a name of its own.
+	PartName(i, repeat int) (string, error)
 	// Estimate adds up the parts' estimates.
 	Estimate() Estimate
 	// Workers is how many parts are worth working on at once.

@@ -94,7 +94,6 @@ func (s *Store) Held() int64 { return s.held.Load() }
 // Spilled returns the bytes that have ever been written to scratch files.
 func (s *Store) Spilled() int64 { return s.spilled.Load() }
 
-
 // diskRatio is how many bytes on disk weigh as much as one in memory.
 func (s *Store) diskRatio() int64 {
 	return max(s.options.Disk/max(s.options.Memory, 1), minDiskRatio)

@@ -20,6 +20,7 @@ import (
 	"bergfs/internal/render"
 	"bergfs/internal/rowdiff"
 	"bergfs/internal/rows"
+	"bergfs/internal/sorted"
 	"bergfs/internal/spool"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/local"
@@ -57,6 +58,8 @@ type Config struct {
 type Stack struct {
 	*nodes.Tree
 	Shares memory.Shares
+	// Lists keeps the lists of files and names, which can outgrow memory.
+	Lists *sorted.Store
 	// LocalDirs are the directories that the user has opened up for reading.
 	LocalDirs []string
 	// ClientMaxAge is the half of Config.Refresh for which a client may keep a name.
@@ -90,6 +93,7 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 	s := &Stack{
 		Tree:         tree,
 		Shares:       shares,
+		Lists:        newListStore(tree, shares.Lists, config.CacheSize),
 		LocalDirs:    places.roots,
 		ClientMaxAge: config.Refresh / 2,
 		closers:      []io.Closer{tree.Disk, fetches},
@@ -114,19 +118,20 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 		MaxAge:  config.Refresh - s.ClientMaxAge,
 		Timeout: config.Timeout,
 		Zone:    config.Zone,
+		Lists:   s.Lists,
 	})
 	budgets := memory.NewBudgets(shares)
 	// Metadata makes room for a file that needs more than all of the share for reading.
 	budgets.Reading.OnOverdraft(func(bytes int64) { tree.Memory.Cede(bytes - shares.Reading) })
-	addRowPath(tree, budgets)
+	addRowPath(tree, s.Lists, budgets)
 	return s, nil
 }
 
 // addRowPath gives a tree what plans, reads and renders its rows.
-func addRowPath(tree *nodes.Tree, budgets memory.Budgets) {
+func addRowPath(tree *nodes.Tree, lists *sorted.Store, budgets memory.Budgets) {
 	tree.Rows = rows.NewEngine(rows.Options{Memory: tree.Memory, Monitor: tree.Monitor, Budgets: budgets})
 	differ := rowdiff.New(rowdiff.Options{Disk: tree.Disk, Budgets: budgets})
-	tree.Planner = query.NewPlanner(query.Options{Memory: tree.Memory, Rows: tree.Rows, Differ: differ})
+	tree.Planner = query.NewPlanner(query.Options{Memory: tree.Memory, Lists: lists, Rows: tree.Rows, Differ: differ})
 	rendered := spool.New(spool.Options{Memory: tree.Memory, Disk: tree.Disk, Monitor: tree.Monitor})
 	tree.Renderer = render.New(tree.Memory, rendered)
 }
