@@ -28,6 +28,8 @@ type DeleteGroup struct {
 	Files []*Entry
 	// digests[i] identifies Files[i:].
 	digests []Digest
+	// narrowed, unless it is zero, identifies the files that matter to one data file.
+	narrowed Digest
 }
 
 // DeleteRun is the files of a group that are new enough to apply to a data file.
@@ -45,7 +47,18 @@ func (r DeleteRun) Digest() Digest {
 	if r.Group == nil {
 		return Digest{}
 	}
+	if r.Group.narrowed != (Digest{}) {
+		return r.Group.narrowed
+	}
 	return r.Group.digests[r.From]
+}
+
+// Narrowed returns the run for a data file that only some of its files can touch. From is
+// the first of those, and digest identifies them. Applying the others does no harm.
+func (r DeleteRun) Narrowed(from int, digest Digest) DeleteRun {
+	group := *r.Group
+	group.narrowed = digest
+	return DeleteRun{Group: &group, From: from}
 }
 
 // Digest identifies all of the group's files.

@@ -7,6 +7,7 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/inventory"
 	"bergfs/internal/memory"
+	"bergfs/internal/sorted"
 	"bergfs/internal/storage"
 )
 
@@ -20,8 +21,8 @@ type TaskList interface {
 }
 
 // TaskList is Select and then Tasks, but stays within the memory limit however many data
-// files there are. It charges the context's account.
-func (v *Version) TaskList(ctx context.Context, filter *iceberg.Filter) (TaskList, error) {
+// files there are. It charges the context's account. The narrower may be nil.
+func (v *Version) TaskList(ctx context.Context, filter *iceberg.Filter, narrower Narrower) (TaskList, error) {
 	manifests, err := v.pick(ctx, func(m *iceberg.ManifestFile) bool {
 		return filter == nil || filter.MayMatchManifest(m, v.Definitions)
 	})
@@ -30,7 +31,7 @@ func (v *Version) TaskList(ctx context.Context, filter *iceberg.Filter) (TaskLis
 	}
 	data := slices.DeleteFunc(slices.Clone(manifests), func(m *iceberg.ManifestFile) bool { return m.HoldsDeletes })
 	if v.hasFewFiles(data) {
-		return v.holdTasks(ctx, filter)
+		return v.holdTasks(ctx, filter, narrower)
 	}
 	entries, err := v.orderEntries(ctx, filter, data)
 	if err != nil {
@@ -42,18 +43,25 @@ func (v *Version) TaskList(ctx context.Context, filter *iceberg.Filter) (TaskLis
 	if err != nil {
 		return nil, err
 	}
-	return &packedTasks{version: v, entries: entries, deletes: index}, nil
+	tasks := &packedTasks{version: v, entries: entries, deletes: index}
+	if narrower != nil && len(deletes) > 0 {
+		err = tasks.narrow(ctx, narrower)
+	}
+	return tasks, err
 }
 
 // heldTasks are all in memory.
 type heldTasks []*iceberg.Task
 
-func (v *Version) holdTasks(ctx context.Context, filter *iceberg.Filter) (TaskList, error) {
+func (v *Version) holdTasks(ctx context.Context, filter *iceberg.Filter, narrower Narrower) (TaskList, error) {
 	selected, err := v.Select(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
 	tasks, err := v.Tasks(selected.Data, selected.Deletes)
+	if err == nil && narrower != nil {
+		err = narrower(ctx, tasks)
+	}
 	memory.Charge(ctx, int64(taskBytes*len(tasks)))
 	return heldTasks(tasks), err
 }
@@ -66,6 +74,8 @@ type packedTasks struct {
 	version *Version
 	entries *inventory.Sequence
 	deletes *iceberg.DeleteIndex
+	// narrowed has the runs of equality deletes, by the tasks' indexes. It may be nil.
+	narrowed *sorted.List
 }
 
 func (t *packedTasks) Len() int { return t.entries.Len() }
@@ -79,7 +89,10 @@ func (t *packedTasks) At(i int) (*iceberg.Task, error) {
 	if err != nil {
 		return nil, t.version.inconsistent(err)
 	}
-	return task, nil
+	if t.narrowed != nil && hasEqualityDeletes(task) {
+		err = applyNarrowing(t.narrowed, i, task)
+	}
+	return task, err
 }
 
 // orderEntries returns the entries of some data manifests that can match a filter.

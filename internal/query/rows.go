@@ -41,7 +41,7 @@ func (q *Rows) Plan(ctx context.Context) (*Plan, error) {
 }
 
 func (q *Rows) planScan(ctx context.Context) (*rows.Scan, error) {
-	tasks, err := q.version.TaskList(ctx, q.spec.Filter)
+	tasks, err := q.version.TaskList(ctx, q.spec.Filter, nil)
 	if err != nil {
 		return nil, err
 	}
