@@ -41,6 +41,8 @@ type Disk struct {
 	limit int64
 
 	hits, misses, evictions atomic.Int64
+	// directWrites counts those that are under way.
+	directWrites atomic.Int32
 
 	mu         sync.Mutex // taken before the ledger's flock
 	ledgerFile ledgerFile

@@ -58,6 +58,12 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if w.err != nil {
 		return 0, w.err
 	}
+	w.addToSums(p)
+	return len(p), nil
+}
+
+// addToSums accounts for bytes that have been written.
+func (w *Writer) addToSums(p []byte) {
 	for rest := p; len(rest) > 0; {
 		n := min(len(rest), chunkSize-int(w.size%chunkSize))
 		w.sum = crc32.Update(w.sum, castagnoli, rest[:n])
@@ -67,7 +73,6 @@ func (w *Writer) Write(p []byte) (int, error) {
 			w.endChunk()
 		}
 	}
-	return len(p), nil
 }
 
 func (w *Writer) endChunk() {

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"container/list"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -44,10 +43,6 @@ func (v *version) blockID(index int64) blockID { return blockID{v.key, index} }
 func (v *version) blockLength(index int64) int { return int(min(blockSize, v.Size-index*blockSize)) }
 
 func (id blockID) offset() int64 { return id.index * blockSize }
-
-func (id blockID) diskKey() string {
-	return id.version + " " + strconv.FormatInt(id.offset(), 10) + "+" + strconv.Itoa(blockSize)
-}
 
 // block is a piece of an object in memory, perhaps still arriving. Whoever pins it
 // may read data[:filled] without the lock; its fetch writes the rest.

@@ -16,6 +16,8 @@ type fetch struct {
 	cancel context.CancelFunc
 	// since is when the reader began to wait, or the last progress.
 	since time.Time
+	// unsaved are the blocks that wait for the rest of their extent. They are guarded by pool.mu.
+	unsaved []*block
 }
 
 // startFetch takes over the pins of newly admitted blocks. The caller holds pool.mu.
@@ -42,7 +44,7 @@ func (j *fetch) run(ctx context.Context) (err error) {
 	var missing []*block
 	for _, b := range j.blocks {
 		b.data = newBuffer(b.length)
-		if j.file.readFromDisk(b.id, b.data, 0) {
+		if j.file.readFromDisk(b.data, b.id.offset()) {
 			j.arrive(b, b.length, true)
 		} else {
 			missing = append(missing, b)
@@ -95,22 +97,66 @@ func (j *fetch) arrive(b *block, filled int, fromDisk bool) {
 	// However slow the disk is, it must leave readers a block to work with.
 	if j.file.onDisk && !b.saved && pool.savingCost+b.cost() <= pool.budget-blockSize {
 		pool.savingCost += b.cost()
-		j.file.store.shared.workers.Go(func() { j.save(b) })
+		j.unsaved = append(j.unsaved, b)
+		if !j.expectsRestOfExtent() {
+			j.startSaving()
+		}
 	} else {
 		pool.unpin(b)
+		j.startSaving()
 	}
 	j.stopIfUnwanted()
 }
 
-// save runs beside the download, which must not wait for the disk.
-func (j *fetch) save(b *block) {
-	saved := j.file.store.shared.keep(b.id.diskKey(), b.data)
+// expectsRestOfExtent reports whether the unsaved blocks start an extent, of which the
+// others are still to come from this fetch. The caller holds pool.mu.
+func (j *fetch) expectsRestOfExtent() bool {
+	first := slices.Index(j.blocks, j.unsaved[0])
+	extent := j.blocks[first:min(first+extentBlocks, len(j.blocks))]
+	return isExtent(extent) && len(j.unsaved) < extentBlocks && extent[len(j.unsaved)].isArriving()
+}
+
+// isExtent reports whether blocks, given in order, are exactly those of one extent.
+func isExtent(blocks []*block) bool {
+	if len(blocks) != extentBlocks {
+		return false
+	}
+	start := blocks[0].id.offset()
+	last := blocks[extentBlocks-1]
+	return start%extentSize == 0 && last.id.offset()+int64(last.length) == start+extentSize
+}
+
+// startSaving hands the unsaved blocks to the disk cache beside the download, which
+// must not wait for the disk. The caller holds pool.mu.
+func (j *fetch) startSaving() {
+	blocks := j.unsaved
+	j.unsaved = nil
+	if len(blocks) > 0 {
+		j.file.store.shared.workers.Go(func() { j.save(blocks) })
+	}
+}
+
+func (j *fetch) save(blocks []*block) {
+	f := j.file
+	if isExtent(blocks) {
+		j.release(blocks, f.store.keepExtent(&f.version, blocks))
+		return
+	}
+	for _, b := range blocks {
+		j.release([]*block{b}, f.store.keepBlock(&f.version, b.id.index, b.data))
+	}
+}
+
+// release gives up blocks that the disk cache has taken or refused.
+func (j *fetch) release(blocks []*block, saved bool) {
 	pool := j.file.pool
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	b.saved = saved
-	pool.savingCost -= b.cost()
-	pool.unpin(b)
+	for _, b := range blocks {
+		b.saved = saved
+		pool.savingCost -= b.cost()
+		pool.unpin(b)
+	}
 }
 
 // stopIfUnwanted ends a closed file's fetch once no reader has asked for any of
@@ -132,6 +178,7 @@ func (j *fetch) stopIfUnwanted() {
 func (j *fetch) finish(err error) {
 	j.cancel()
 	delete(j.file.fetches, j)
+	j.startSaving()
 	for _, b := range j.blocks {
 		if b.isArriving() {
 			b.err, b.stuckSince = err, j.since

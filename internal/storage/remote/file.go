@@ -82,7 +82,7 @@ func (f *file) readBlock(ctx context.Context, s *stream, p []byte, offset, end i
 	f.pool.mu.Lock()
 	inMemory := f.pool.blocks[id] != nil
 	f.pool.mu.Unlock()
-	if !inMemory && f.readFromDisk(id, p, from) {
+	if !inMemory && f.readFromDisk(p, offset) {
 		return nil
 	}
 	b, err := f.await(ctx, s, id, from+len(p), end)
@@ -132,23 +132,6 @@ func (f *file) await(ctx context.Context, s *stream, id blockID, need int, end i
 			return nil, b.err
 		}
 	}
-}
-
-// readFromDisk treats a corrupt block as a missing one.
-func (f *file) readFromDisk(id blockID, p []byte, from int) bool {
-	if !f.onDisk {
-		return false
-	}
-	entry, err := f.store.shared.disk.Open(id.diskKey())
-	if err != nil {
-		return false
-	}
-	defer entry.Close()
-	if _, err := entry.ReadAt(p, int64(from)); err != nil {
-		return false
-	}
-	f.store.shared.fromCache.Add(int64(len(p)))
-	return true
 }
 
 // demand pins a block, starting a fetch if nobody has. If all memory is pinned it

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -28,8 +27,8 @@ const (
 type version struct {
 	storage.Info
 	location string
-	// key names its blocks.
-	key string
+	// key names its blocks, and recordKey what is known about the object.
+	key, recordKey string
 	// onDisk says whether they belong in the disk cache.
 	onDisk bool
 }
@@ -39,7 +38,7 @@ func (s *store) versionOf(object storage.Object, info storage.Info) version {
 	if object.MayChange() && info.Version == "" {
 		key += fmt.Sprint(rand.Uint64()) // nothing says that two opens see the same bytes
 	}
-	return version{Info: info, location: object.Location, key: key, onDisk: s.caches(object)}
+	return version{Info: info, location: object.Location, key: key, recordKey: s.key("record", object), onDisk: s.caches(object)}
 }
 
 func (s *store) Open(ctx context.Context, object storage.Object) (storage.File, error) {
@@ -72,8 +71,9 @@ func (s *store) discover(ctx context.Context, object storage.Object) (version, e
 	if err != nil {
 		return version{}, err
 	}
-	s.remember(object, info)
-	return s.versionOf(object, info), nil
+	v := s.versionOf(object, info)
+	s.remember(&v)
+	return v, nil
 }
 
 // discoverSmall fetches the blocks that the hint promises, or else the first one.
@@ -88,14 +88,15 @@ func (s *store) discoverSmall(ctx context.Context, object storage.Object) (versi
 	}
 	v := s.versionOf(object, info)
 	for index := range blocksIn(min(end, info.Size)) {
-		id := v.blockID(index)
 		data := newBuffer(v.blockLength(index))
 		if _, err := io.ReadFull(d, data); err != nil {
 			return version{}, err
 		}
-		s.shared.pool.adopt(id, data, v.onDisk && s.shared.keep(id.diskKey(), data))
+		s.shared.pool.adopt(v.blockID(index), data, s.keepBlock(&v, index, data))
 	}
-	s.remember(object, info)
+	if !v.fitsRecord() {
+		s.remember(&v)
+	}
 	return v, nil
 }
 
@@ -118,27 +119,9 @@ func (s *store) confirm(ctx context.Context, object storage.Object, known storag
 	if err != nil {
 		return version{}, err
 	}
+	v := s.versionOf(object, info)
 	if !sameVersion(known, info) {
-		s.remember(object, info)
+		s.remember(&v)
 	}
-	return s.versionOf(object, info), nil
-}
-
-// recall returns the size and version that an object had when it was last opened.
-func (s *store) recall(object storage.Object) (storage.Info, bool) {
-	if !s.caches(object) {
-		return storage.Info{}, false
-	}
-	record, _ := s.shared.disk.Get(s.key("version", object))
-	size, n := binary.Varint(record)
-	if n <= 0 {
-		return storage.Info{}, false
-	}
-	return storage.Info{Size: size, Version: string(record[n:])}, true
-}
-
-func (s *store) remember(object storage.Object, info storage.Info) {
-	if s.caches(object) {
-		s.shared.keep(s.key("version", object), append(binary.AppendVarint(nil, info.Size), info.Version...))
-	}
+	return v, nil
 }

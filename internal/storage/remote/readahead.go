@@ -22,6 +22,9 @@ const (
 	// each. A request is at least minRun blocks, so that its overhead stays small.
 	requestsPerWindow = 24
 	minRun            = 2
+	// A window of this many extents is fetched extent by extent, which still keeps
+	// enough requests under way and costs the disk cache least.
+	minExtentsPerWindow = 8
 
 	// maxStreams is enough for the columns that a Parquet reader follows at once.
 	maxStreams = 64
@@ -114,10 +117,15 @@ func (f *file) readAhead(s *stream, current, end int64) {
 	s.lastRead = now
 	span := min(wish-current-1, f.pool.share(s, now)/blockSize)
 	run := min(max(span/requestsPerWindow, minRun), span)
+	isByExtents := span >= minExtentsPerWindow*extentBlocks
 	horizon := min(current+1+span, inFile)
 	for s.next < horizon {
-		stop := min(s.next+run, horizon)
-		if stop-s.next < run && stop != inFile && stop != needed {
+		endOfRun := s.next + run
+		if isByExtents {
+			endOfRun = (s.next/extentBlocks + 1) * extentBlocks
+		}
+		stop := min(endOfRun, horizon)
+		if stop < endOfRun && stop != inFile && stop != needed {
 			return // a whole run will fit once the reader has moved on
 		}
 		if !f.fetchAhead(s, stop, now) {

@@ -109,14 +109,18 @@ func (s *Shared) enter() error {
 	return nil
 }
 
-// keep writes to the disk cache, and reports whether that worked. A failure is
-// no failure of the read.
+// keep writes a value to the disk cache, and reports whether that worked.
 func (s *Shared) keep(key string, value []byte) bool {
+	return s.tryWrite(func() error { return s.disk.Put(key, value) })
+}
+
+// tryWrite runs a write to the disk cache. A failure is no failure of the read.
+func (s *Shared) tryWrite(write func() error) bool {
 	start := time.Now()
 	if start.UnixNano() < s.diskRestsUntil.Load() {
 		return false
 	}
-	err := s.put(key, value)
+	err := recovering(write)
 	if err != nil {
 		s.diskRestsUntil.Store(time.Now().Add(diskRestFactor * time.Since(start)).UnixNano())
 		s.warnOnce.Do(func() {
@@ -126,7 +130,7 @@ func (s *Shared) keep(key string, value []byte) bool {
 	return err == nil
 }
 
-func (s *Shared) put(key string, value []byte) (err error) {
+func recovering(work func() error) (err error) {
 	defer fault.Recover(&err)
-	return s.disk.Put(key, value)
+	return work()
 }

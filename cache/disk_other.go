@@ -1,0 +1,8 @@
+//go:build !linux
+
+package cache
+
+import "os"
+
+// writePastPageCache writes nothing, which leaves the work to an ordinary write.
+func writePastPageCache(*os.File, [][]byte) int64 { return 0 }
