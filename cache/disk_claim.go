@@ -80,6 +80,10 @@ func (c *claim) grow(length int64) error {
 			// Room that is free anyway saves coming back for every write. Most of it is
 			// left for other writers.
 			spare := max(min(c.written, maxClaimStep, (target-l.used())/4), 0)
+			if c.data == nil && length > diskBlock {
+				// A value that comes whole then needs no second change of length.
+				return c.resize(l, length)
+			}
 			return c.resize(l, wholeBlocks(length)+spare-spare%diskBlock)
 		})
 	})
@@ -119,7 +123,7 @@ func createLocked(path string) (*os.File, error) {
 
 func (c *claim) resize(l *ledger, length int64) error {
 	// An empty marker already costs a block, which spares tiny entries two calls.
-	if max(length, c.claimed) > diskBlock {
+	if length != c.claimed && max(length, c.claimed) > diskBlock {
 		if err := c.marker.Truncate(length); err != nil {
 			return err
 		}

@@ -108,6 +108,8 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 	s.closers = append(s.closers, tables)
 	if dir, isDirectory := tables.(*directory.Catalog); isDirectory {
 		tree.SingleTable = dir.IsTable()
+		// A remap may lead from the file that the catalog finds to another.
+		dir.SendsMetadata = len(places.remaps) == 0
 	}
 	tree.Resolver = resolver.New(resolver.Options{
 		Catalog: tables,

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"bergfs/internal/catalog"
 	"bergfs/internal/fault"
@@ -19,11 +20,17 @@ const metadataDir = "metadata"
 // Catalog implements catalog.Catalog. If the source is one table, that is the
 // table with the empty name in the root namespace.
 type Catalog struct {
+	// SendsMetadata lets a pointer bring the metadata file's contents, where that saves a
+	// round trip. It is set before the first FindTable.
+	SendsMetadata bool
+
 	store storage.Store
 	root  string
 	// tableMetadata is set when the source is a table, and file when it is a file.
 	tableMetadata, file string
 	rivals              *rivalMemory
+	// expected is set when the source is a remote table, until that is first looked for.
+	expected atomic.Pointer[expectation]
 }
 
 // isMissingDir reads the results of a List. In an object store, a directory
@@ -89,14 +96,26 @@ func (c *Catalog) FindTable(ctx context.Context, namespace []string, name string
 			return nil, err
 		}
 	}
-	pointer, whyNot, err := c.followHint(ctx, dir)
-	if pointer == nil && err == nil {
-		pointer, err = c.chooseFromListing(ctx, dir, whyNot)
+	var pointer *catalog.Pointer
+	var err error
+	if expected := c.expected.Swap(nil); expected != nil {
+		pointer, err = c.findExpected(ctx, dir, expected)
+	} else {
+		pointer, err = c.findIn(ctx, dir)
 	}
 	if errors.Is(err, fault.ErrNoEntry) && c.IsTable() {
 		return nil, fault.Damaged.Errorf("%s no longer holds a metadata file", dir).WithRemedy("the table was dropped, moved or deleted; mount it where it is now, or unmount")
 	}
 	return pointer, err
+}
+
+// findIn chooses the current file of a metadata directory.
+func (c *Catalog) findIn(ctx context.Context, dir string) (*catalog.Pointer, error) {
+	pointer, whyNot, err := c.followHint(ctx, dir)
+	if pointer != nil || err != nil {
+		return pointer, err
+	}
+	return c.chooseFromListing(ctx, dir, whyNot)
 }
 
 func (c *Catalog) pointTo(ctx context.Context, location, reason string, warnings ...string) (*catalog.Pointer, error) {

@@ -49,7 +49,13 @@ func (c *Catalog) rootIsMetadataFile(ctx context.Context) (bool, error) {
 
 // findMetadataDir returns "" if the root is a warehouse.
 func (c *Catalog) findMetadataDir(ctx context.Context) (string, error) {
-	children, err := c.store.List(ctx, c.root)
+	dir := storage.Join(c.root, metadataDir)
+	store := newEarlyStore(ctx, c.store)
+	defer store.stop()
+	if !storage.Parse(c.root).IsLocal() {
+		store.startList(dir)
+	}
+	children, err := store.List(ctx, c.root)
 	// Unlike a prefix, a bucket can exist and be empty.
 	isEmptyBucket := err == nil && storage.Parse(c.root).Path == "" && len(children) == 0
 	switch {
@@ -59,13 +65,25 @@ func (c *Catalog) findMetadataDir(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case storage.Base(c.root) == metadataDir && len(metadataFiles(children)) > 0:
+		c.expect(children)
 		return c.root, nil
 	case !slices.Contains(children, storage.Entry{Name: metadataDir, IsDir: true}):
 		return "", nil
 	}
-	dir := storage.Join(c.root, metadataDir)
-	if files, err := c.listFiles(ctx, dir); err != nil || len(files) == 0 {
+	entries, err := store.List(ctx, dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
+	if len(metadataFiles(entries)) == 0 {
+		return "", nil
+	}
+	c.expect(entries)
 	return dir, nil
+}
+
+// expect notes what the listing of a remote table's metadata directory showed.
+func (c *Catalog) expect(entries []storage.Entry) {
+	if !storage.Parse(c.root).IsLocal() {
+		c.expected.Store(expectationFrom(entries))
+	}
 }

@@ -1,9 +1,15 @@
 package remote
 
 import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -110,9 +116,7 @@ func TestCorruptEntriesAreFetchedAgain(t *testing.T) {
 		objects := r.putEach()
 		r.readEach(objects)
 		r.remount()
-		entries, err := filepath.Glob(r.cacheDir + "/*/?/*")
-		require.NoError(t, err)
-		for _, path := range entries {
+		for _, path := range r.entries() {
 			data, err := os.ReadFile(path)
 			require.NoError(t, err)
 			data[len(data)/2]++
@@ -134,4 +138,135 @@ func TestAUselessCacheFailsNoRead(t *testing.T) {
 			assert.EqualValues(t, sizeOfEach, r.readEach(r.putEach()).sent)
 		}, withDisk, spoil)
 	}
+}
+
+func (r *rig) entries() []string {
+	r.t.Helper()
+	paths, err := filepath.Glob(r.cacheDir + "/*/?/*")
+	require.NoError(r.t, err)
+	return paths
+}
+
+func TestASmallObjectCostsOneRequestAndOneEntry(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		var objects []storage.Object
+		for _, size := range []int64{0, 1, 40_000, blockSize} {
+			objects = append(objects, r.put(fmt.Sprint(size), size))
+		}
+		readAll := func() traffic {
+			for _, object := range objects {
+				r.scan(r.mustOpen(object), 0, object.Size)
+			}
+			return r.take()
+		}
+		assert.Equal(t, traffic{gets: 4, sent: 1 + 40_000 + blockSize}, readAll())
+		assert.Len(t, r.entries(), 4)
+		r.remount()
+		assert.Equal(t, traffic{stats: 4}, readAll())
+	}, withDisk)
+}
+
+func TestARecordServesOnlyItsOwnVersion(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		object := r.put("a", 1000)
+		r.read(r.mustOpen(object), 0, 1000)
+		r.remount()
+		earlier := r.mustOpen(object)
+		r.put("a", 1000)
+		for _, wantSent := range []int64{1000, 0} {
+			p := make([]byte, 1000)
+			_, err := r.mustOpen(object).ReadAt(t.Context(), p, 0)
+			require.NoError(t, err)
+			assert.Equal(t, contents(0, 1000, 2), p)
+			settle()
+			assert.Equal(t, wantSent, r.take().sent)
+		}
+		assert.ErrorIs(t, r.tryRead(earlier, 0), storage.ErrChanged)
+	}, withDisk)
+}
+
+func TestEntriesOfTheFirstReleaseAreStillRead(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		r.always(mishap{err: errRefused})
+		for _, size := range []int64{1000, extentSize + 1} {
+			object := r.put(fmt.Sprint(size), size)
+			name := fmt.Sprintf(`"endpoint" "table" "s3://lake/%d"`, size)
+			require.NoError(t, r.disk.Put("remote version "+name, append(binary.AppendVarint(nil, size), '1')))
+			for offset := int64(0); offset < size; offset += 524288 {
+				key := fmt.Sprintf(`remote block %s %d "1" %d+524288`, name, size, offset)
+				require.NoError(t, r.disk.Put(key, contents(offset, min(524288, size-offset), 1)))
+			}
+			r.scan(r.mustOpen(object), 0, size)
+		}
+	}, withDisk)
+}
+
+func TestALongReadIsFetchedAndKeptInExtents(t *testing.T) {
+	const size = 40*extentSize - 1
+	simulate(t, func(t *testing.T, r *rig) {
+		object := r.put("a", size)
+		readAll := func() traffic {
+			r.scan(r.mustOpen(object), 0, size)
+			settle()
+			return r.take()
+		}
+		cold := readAll()
+		assert.EqualValues(t, size, cold.sent)
+		assert.Less(t, cold.gets, 70)
+		assert.Less(t, len(r.entries()), int(blocksIn(size))*2/5)
+
+		isExtentFile := func(path string) bool {
+			info, err := os.Stat(path)
+			return err == nil && info.Size() > extentSize
+		}
+		paths := r.entries()
+		extent, err := os.OpenFile(paths[slices.IndexFunc(paths, isExtentFile)], os.O_WRONLY, 0)
+		require.NoError(t, err)
+		_, err = extent.WriteAt([]byte("damage"), 0)
+		require.NoError(t, errors.Join(err, extent.Close()))
+		r.remount()
+		assert.EqualValues(t, extentSize, readAll().sent, "only the damaged extent is fetched again")
+	}, withDisk)
+}
+
+func TestTheBlocksOfAnUnfinishedExtentAreKept(t *testing.T) {
+	const size = 10 * extentSize
+	simulate(t, func(t *testing.T, r *rig) {
+		object := r.put("a", size)
+		f := r.mustOpen(object)
+		r.always(mishap{cut: errDenied, cutAfter: 3 * blockSize})
+		ctx, cancel := context.WithTimeout(t.Context(), latency/2)
+		defer cancel()
+		_, err := f.ReadAt(ctx, make([]byte, size), 0)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		settle()
+		sent := r.take().sent
+		require.Less(t, sent, int64(size/2))
+		r.first()
+		r.remount()
+		r.scan(r.mustOpen(object), 0, size)
+		assert.Equal(t, size-sent, r.take().sent)
+	}, withDisk)
+}
+
+func TestTwelveReadersShareTheMemoryAndCacheEverything(t *testing.T) {
+	const size = 12 * mebibyte
+	simulate(t, func(t *testing.T, r *rig) {
+		var objects []storage.Object
+		for i := range 12 {
+			objects = append(objects, r.put(fmt.Sprint(i), size))
+		}
+		readAll := func() int64 {
+			var readers sync.WaitGroup
+			for _, object := range objects {
+				f := r.mustOpen(object)
+				readers.Go(func() { r.scan(f, 0, size) }) // which checks the memory after each read
+			}
+			readers.Wait()
+			return r.take().sent
+		}
+		assert.EqualValues(t, 12*size, readAll())
+		r.remount()
+		assert.Zero(t, readAll())
+	}, withDisk, withMemory(48*mebibyte))
 }

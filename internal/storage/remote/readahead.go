@@ -15,6 +15,9 @@ const (
 	// windowGrowth is how fast a window grows while its reader waits. It also caps
 	// the window, as a multiple of what has been read, and with that the waste.
 	windowGrowth = 4
+	// wholeFileGrowth replaces it for a stream from a file's first byte, which most often
+	// goes on to the last.
+	wholeFileGrowth = 12
 	// maxWindow covers a gigabyte a second, at the 100 ms that a long response takes.
 	maxWindow = 96 << 20
 
@@ -79,9 +82,14 @@ func (s *stream) note(offset, end int64) {
 
 // widen answers a reader that has to wait.
 func (s *stream) widen() {
-	if s.proven >= sequentialAfter {
-		s.window = min(windowGrowth*max(s.window, sequentialAfter), windowGrowth*s.proven, maxWindow)
+	if s.proven < sequentialAfter {
+		return
 	}
+	growth := int64(windowGrowth)
+	if s.start == 0 {
+		growth = wholeFileGrowth
+	}
+	s.window = min(growth*max(s.window, sequentialAfter), growth*s.proven, maxWindow)
 }
 
 func (s *stream) isIdle(now time.Time) bool {
@@ -128,7 +136,9 @@ func (f *file) readAhead(s *stream, current, end int64) {
 		if stop < endOfRun && stop != inFile && stop != needed {
 			return // a whole run will fit once the reader has moved on
 		}
-		if !f.fetchAhead(s, stop, now) {
+		// Memory comes free block by block, and a reader with enough before it can wait for more.
+		isWholeOrNothing := isByExtents && s.next-current > 2*extentBlocks
+		if !f.fetchAhead(s, stop, isWholeOrNothing, now) {
 			return
 		}
 	}
@@ -136,7 +146,8 @@ func (f *file) readAhead(s *stream, current, end int64) {
 
 // fetchAhead moves a stream's next block up to stop, fetching those that are not
 // in memory. It reports whether there was room for them all.
-func (f *file) fetchAhead(s *stream, stop int64, now time.Time) bool {
+func (f *file) fetchAhead(s *stream, stop int64, isWholeOrNothing bool, now time.Time) bool {
+	start := s.next
 	var blocks []*block
 	for ; s.next < stop; s.next++ {
 		id := f.blockID(s.next)
@@ -148,6 +159,13 @@ func (f *file) fetchAhead(s *stream, stop int64, now time.Time) bool {
 			break
 		}
 		blocks = append(blocks, b)
+	}
+	if isWholeOrNothing && s.next < stop {
+		for _, b := range blocks {
+			f.pool.drop(b)
+		}
+		s.next = start
+		return false
 	}
 	if len(blocks) > 0 {
 		f.startFetch(blocks, now)

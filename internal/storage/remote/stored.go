@@ -115,7 +115,7 @@ func (f *file) readFromDisk(p []byte, offset int64) bool {
 	if !f.onDisk {
 		return false
 	}
-	found := f.readFromRecord(p, offset) || f.readFromExtent(p, offset) || f.readFromRange(p, offset, blockSize)
+	found := f.readFromRecord(p, offset) || f.readFromExtent(p, offset) || f.readFromBlock(p, offset)
 	if found {
 		f.store.shared.fromCache.Add(int64(len(p)))
 	}
@@ -142,13 +142,16 @@ func (f *file) readFromRecord(p []byte, offset int64) bool {
 
 func (f *file) readFromExtent(p []byte, offset int64) bool {
 	isInWholeExtent := offset/extentSize < f.Size()/extentSize
-	return isInWholeExtent && f.readFromRange(p, offset, extentSize)
+	if !isInWholeExtent {
+		return false
+	}
+	from := offset % extentSize
+	return f.store.shared.disk.ReadBulk(f.rangeKey(offset-from, extentSize), p, from) == nil
 }
 
-// readFromRange reads from the entry of some length that would hold an offset.
-func (f *file) readFromRange(p []byte, offset, length int64) bool {
-	from := offset % length
-	entry, err := f.store.shared.disk.Open(f.rangeKey(offset-from, length))
+func (f *file) readFromBlock(p []byte, offset int64) bool {
+	from := offset % blockSize
+	entry, err := f.store.shared.disk.Open(f.rangeKey(offset-from, blockSize))
 	if err != nil {
 		return false
 	}
