@@ -92,7 +92,8 @@ def _s3fs(store: Store, table: Path) -> Daemon:
 def remote(space: Workspace) -> list[Row]:
     """`dd bs=1M` of 512 MiB in MinIO, behind a proxy that adds 30 ms to each request and caps each response at
     80 MB/s. rclone has 16 chunk streams and direct I/O; s3fs has its defaults. The repeat is a second read in the
-    same mount, which the kernel serves from its page cache."""
+    same mount, which the kernel serves from its page cache. There is no run at ten times the size: the table and
+    MinIO's copy would take 10 GiB, and each mount's cache 5 more."""
     table = tables.one_big_file(space, REMOTE_MEBIBYTES, remote=True)
     readers = Readers(space, table)
     with distant_store(space, table) as store:
