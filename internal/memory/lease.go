@@ -72,6 +72,9 @@ func (l *Lease) Close() {
 // Limit returns the pool's limit for one lease.
 func (l *Lease) Limit() int64 { return l.pool.limit }
 
+// Err returns the error of the lease's context, for work that has no context of its own.
+func (l *Lease) Err() error { return l.ctx.Err() }
+
 // AllowValue raises the limit, if need be, so that one value of a size can be read. Only
 // the largest value counts.
 func (l *Lease) AllowValue(bytes int64) {
@@ -145,7 +148,7 @@ func (m *Meter) charge(bytes int64) error {
 	if err := pool.grant(m.lease, bytes); err != nil {
 		return err // The lease's context is done, so its limit no longer matters.
 	}
-	if pool.owesCollection(m.lease) {
+	if pool.owesCollection(m.lease, bytes) {
 		runtime.GC()
 	}
 	return nil

@@ -198,12 +198,15 @@ func (p *Pool) wake() {
 	}
 }
 
-// owesCollection reports whether an overdrawn lease should run the collector before it
-// allocates. The collector starts only after an allocation, which is too late for a huge one.
-func (p *Pool) owesCollection(lease *Lease) bool {
+// owesCollection reports whether a lease should run the collector before it allocates so
+// many bytes. The collector starts only after an allocation, which is too late for a huge one.
+func (p *Pool) owesCollection(lease *Lease, bytes int64) bool {
+	if bytes < p.limit/16 {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if lease != p.overdrawn || p.garbage == 0 || p.garbage+lease.held < p.limit/2 {
+	if lease != p.overdrawn || p.garbage < p.limit/8 || p.garbage+lease.held < p.limit/2 {
 		return false
 	}
 	p.garbage = 0

@@ -130,7 +130,7 @@ func (c *cursor) decode(batch *fileBatch) (err error) {
 }
 
 // startGroup opens the next group, or passes over it if it has nothing to give.
-func (c *cursor) startGroup() (err error) {
+func (c *cursor) startGroup() error {
 	groups := c.file.Groups()
 	if c.nextGroup == len(groups) {
 		return io.EOF
@@ -151,8 +151,8 @@ func (c *cursor) startGroup() (err error) {
 	if c.filter != nil && c.filter.MustMatch(c.file.ranges(group)) {
 		c.groupFilter = nil
 	}
-	c.reader, err = c.file.Read(group, c.file.Picks())
-	return err
+	c.reader = c.file.readGroup(group, c.file.Picks())
+	return nil
 }
 
 func (c *cursor) closeGroup() {

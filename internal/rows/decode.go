@@ -39,10 +39,7 @@ func decodeStored(ctx context.Context, file *dataFile) (records int64, err error
 	batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: fields})
 	batch.Room = newBatchMemory(file.lease)
 	for group := range file.Groups() {
-		reader, err := file.Read(group, column.PickAll(fields))
-		if err != nil {
-			return 0, err
-		}
+		reader := file.readGroup(group, column.PickAll(fields))
 		for err = reader.Next(batch); err == nil && ctx.Err() == nil; err = reader.Next(batch) {
 			records += int64(batch.Len)
 		}

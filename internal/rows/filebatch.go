@@ -50,6 +50,8 @@ type batchMemory struct {
 	usual, huge *memory.Meter
 	// vectors is their footprint when it was last measured.
 	vectors int
+	// refused is set once a batch has proved too large.
+	refused bool
 }
 
 func newBatchMemory(lease *memory.Lease) *batchMemory {
@@ -59,7 +61,9 @@ func newBatchMemory(lease *memory.Lease) *batchMemory {
 // Reserve implements column.Room.
 func (m *batchMemory) Reserve(bytes int) error {
 	if bytes > hugeBatchBytes {
-		return m.huge.Reach(hugeBatchCopies * int64(bytes))
+		err := m.huge.Reach(hugeBatchCopies * int64(bytes))
+		m.refused = err != nil
+		return err
 	}
 	// Rounding up spares the pool a request for every step of a batch.
 	const step = 64 << 10

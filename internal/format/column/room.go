@@ -15,10 +15,21 @@ func (v *Vector) Reserve(bytes int) error {
 	return v.Room.Reserve(bytes)
 }
 
-// Footprint returns the memory that the vector and its children keep alive.
+// These are the bytes of a slot.
+const wordBytes, decimalBytes = 8, 16
+
+// Size returns the memory that the values of the vector and its children take.
+func (v *Vector) Size() int {
+	bytes := len(v.Nulls) + len(v.Data) + wordBytes*(len(v.Ints)+len(v.Floats)+len(v.Offsets)) + decimalBytes*len(v.Decimals)
+	for _, child := range v.Children {
+		bytes += child.Size()
+	}
+	return bytes
+}
+
+// Footprint is Size with the spare capacity.
 func (v *Vector) Footprint() int {
-	const word, decimal = 8, 16
-	bytes := cap(v.Nulls) + cap(v.Data) + word*(cap(v.Ints)+cap(v.Floats)+cap(v.Offsets)) + decimal*cap(v.Decimals)
+	bytes := cap(v.Nulls) + cap(v.Data) + wordBytes*(cap(v.Ints)+cap(v.Floats)+cap(v.Offsets)) + decimalBytes*cap(v.Decimals)
 	for _, child := range v.Children {
 		bytes += child.Footprint()
 	}
