@@ -103,3 +103,22 @@ func TestMemoryLoadsOnceAndKeepsNoError(t *testing.T) {
 		assert.Equal(t, 2, loads)
 	})
 }
+
+func TestCededMemoryIsLeftFreeUntilItIsGivenBack(t *testing.T) {
+	const limit, size = 800_000, 10_000
+	values := NewMemory(limit)
+	fill := func() {
+		for key := range 2 * limit / size {
+			Put(values, key, new(int), size)
+		}
+	}
+	fill()
+	values.Cede(limit / 2)
+	assert.InDelta(t, limit/2, values.Used(), 2*size)
+	values.Cede(10 * limit)
+	fill()
+	assert.InDelta(t, limit/8, values.Used(), 2*size)
+	values.Cede(0)
+	fill()
+	assert.InDelta(t, limit, values.Used(), 2*size)
+}

@@ -20,7 +20,8 @@ import (
 
 type codec func(stored []byte, buffers *Buffers) ([]byte, error)
 
-var errBlockTooLarge = fmt.Errorf("it is over %d MiB", maxBlockBytes>>20)
+// ErrBlockTooLarge is wrapped by the error of a block that inflates past the limit.
+var ErrBlockTooLarge = fmt.Errorf("it is over %d MiB", maxBlockBytes>>20)
 
 func findCodec(name string) (codec, error) {
 	switch name {
@@ -103,7 +104,7 @@ func (b *Buffers) fill(start func() (io.Reader, error)) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	} else if size+rest > maxBlockBytes {
-		return nil, errBlockTooLarge
+		return nil, ErrBlockTooLarge
 	}
 	if err := b.reserve(size + rest); err != nil {
 		return nil, err

@@ -61,10 +61,14 @@ func (l *Lease) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.takeBack(l, l.held)
+	wasOldest := p.isOldest(l)
 	others := slices.DeleteFunc(p.requests[l.work.Request], func(other *Lease) bool { return other == l })
 	p.requests[l.work.Request] = others
 	if len(others) == 0 {
 		delete(p.requests, l.work.Request)
+	} else if wasOldest {
+		// The request has had its turn.
+		p.sendToBack(others[0])
 	}
 	p.wake()
 }

@@ -166,6 +166,19 @@ func (p *Pool) grant(lease *Lease, bytes int64) error {
 	return lease.ctx.Err()
 }
 
+// sendToBack puts a lease's waiters behind all others.
+func (p *Pool) sendToBack(lease *Lease) {
+	var others, own []*waiter
+	for _, w := range p.waiters {
+		if w.lease == lease {
+			own = append(own, w)
+		} else {
+			others = append(others, w)
+		}
+	}
+	p.waiters = slices.Concat(others, own)
+}
+
 // takeBack takes bytes from a lease, which gives up the overdraft if it now fits the share.
 func (p *Pool) takeBack(lease *Lease, bytes int64) {
 	lease.held -= bytes

@@ -64,7 +64,9 @@ func TestSmallWorkGoesAheadOfAFullPool(t *testing.T) {
 		pool := NewPool(testShare, testLimit)
 		full := hold(t, pool, Work{}, testShare)
 		overdrawn := hold(t, pool, Work{}, testLimit)
-		go func() { hold(t, pool, Work{}, mebibyte).Close() }()
+		var group sync.WaitGroup
+		defer group.Wait()
+		group.Go(func() { hold(t, pool, Work{}, mebibyte).Close() })
 		synctest.Wait()
 		require.True(t, pool.HasWaiters())
 
@@ -79,16 +81,18 @@ func TestOneRequestLeavesRoomForAnother(t *testing.T) {
 		pool := NewPool(testShare, testLimit)
 		overdrawn := hold(t, pool, Work{}, 2*testShare)
 		finish := make(chan struct{})
+		var group sync.WaitGroup
 		for range 50 {
-			go func() {
+			group.Go(func() {
 				defer hold(t, pool, Work{Request: "many files"}, testShare/20).Close()
 				<-finish
-			}()
+			})
 		}
 		synctest.Wait()
 		hold(t, pool, Work{}, testShare/4).Close()
 		close(finish)
 		overdrawn.Close()
+		group.Wait()
 	})
 }
 

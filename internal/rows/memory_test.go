@@ -48,11 +48,11 @@ func firstPart(t *testing.T, engine *rows.Engine, table *testtable.Table) rows.S
 
 // wideTable has a list, and columns of random text of a length, a tenth of which is null.
 func wideTable(t *testing.T, columns, count, length int) *testtable.Table {
-	names := []string{"id long", "tags list<long>"}
+	names := []string{"id long"}
 	for i := range columns {
 		names = append(names, fmt.Sprintf("c%d string", i))
 	}
-	table := rowstest.NewTable(t, names...)
+	table := testtable.New(t, t.TempDir(), testtable.Options{Columns: append(testtable.Columns(names...), testtable.List("tags", "long"))})
 	random := rand.New(rand.NewPCG(1, 2))
 	var added []testtable.Row
 	for id := range count {
@@ -70,7 +70,7 @@ func wideTable(t *testing.T, columns, count, length int) *testtable.Table {
 
 func TestColumnsThatDoNotFitTogetherAreReadOneAfterAnother(t *testing.T) {
 	t.Parallel()
-	table := wideTable(t, 12, 3000, 100)
+	table := wideTable(t, 100, 600, 100)
 	var unbounded int64
 	for _, limit := range []int64{1 << 30, 2 * mebibyte} {
 		pool := memory.NewPool(limit/4, limit)

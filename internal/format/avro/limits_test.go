@@ -1,6 +1,7 @@
 package avro
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
+	"bergfs/internal/testing/avrotest"
 	"bergfs/internal/testing/projecttest"
 	"bergfs/internal/testing/testalloc"
 )
@@ -88,4 +91,26 @@ func TestALongNameIsNotCopiedForEachMember(t *testing.T) {
 	cost, err := readCost(oneRow(t, strings.Repeat("n", 100_000), wideRecord(`"long"`, `"long"`), make([]byte, 501)))
 	require.NoError(t, err)
 	assert.Less(t, cost, smallCost)
+}
+
+func TestABlockIsChargedAndRefusedBeforeItIsHeld(t *testing.T) {
+	const valueBytes = 20 << 20
+	schema := `{"type":"record","name":"row","fields":[{"name":"a","type":"string"},{"name":"b","type":"string"}]}`
+	value := strings.Repeat("x", valueBytes)
+	for _, codec := range []string{"deflate", "snappy"} {
+		data, err := avrotest.Write([]byte(schema), nil, []avrotest.Record{{"a": value, "b": value}}, avrotest.Layout{Codec: codec})
+		require.NoError(t, err)
+		read := func(limit int64) (int64, error) {
+			return projecttest.ReadWithin(t, Open, bytes.NewReader(data), int64(len(data)), limit)
+		}
+
+		peak, err := read(1 << 30)
+		require.NoError(t, err)
+		assert.Greater(t, peak, int64(4*valueBytes), "the block and the batch each hold both values")
+
+		cost := testalloc.Bytes(func() { _, err = read(valueBytes) })
+		require.ErrorIs(t, err, memory.ErrOverLimit)
+		assert.Equal(t, fault.TooLarge, fault.KindOf(err))
+		assert.Less(t, cost, 2*valueBytes)
+	}
 }

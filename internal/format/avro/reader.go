@@ -7,6 +7,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/avro"
+	"bergfs/internal/fault"
 	"bergfs/internal/format/column"
 	"bergfs/internal/memory"
 )
@@ -118,6 +119,9 @@ func (r *reader) nextBlock() error {
 		return err
 	}
 	data, err := r.container.Read(block, &r.buffers)
+	if errors.Is(err, avro.ErrBlockTooLarge) {
+		return fault.TooLarge.Errorf("%w", err).WithRemedy(rewriteRemedy)
+	}
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (r *reader) newColumn(n *node, pick column.Pick, parent string) (c *columnR
 			return nil, err
 		}
 	}
-	c.values, err = r.newValues(n, pick.Nanos, children)
+	c.values, err = r.newValues(n, pick.Nanos, children, c.path)
 	return c, inColumn(c.path, err)
 }
 
@@ -61,12 +61,12 @@ func (r *reader) integers(n *node, kind streamKind, signed bool) *runs[int64] {
 	return newIntegers(r.open(n, kind), signed, r.encodings[n.index].number(encodingKind)&version2Encoded != 0)
 }
 
-func (r *reader) newValues(n *node, nanos bool, children []*columnReader) (valueReader, error) {
+func (r *reader) newValues(n *node, nanos bool, children []*columnReader, path string) (valueReader, error) {
 	switch t := n.field.Type; {
 	case t.Kind == iceberg.Unrecognized:
 		return nil, fault.Unsupported.Errorf("%s has no Iceberg type", t).WithRemedy(rewriteRemedy)
 	case t.Kind.Layout() == iceberg.BytesLayout:
-		return r.newText(n), nil
+		return r.newText(n, path), nil
 	case r.encodings[n.index].number(encodingKind)&dictionaryEncoded != 0:
 		return nil, fmt.Errorf("it has a dictionary, which %s cannot", t.Kind)
 	}

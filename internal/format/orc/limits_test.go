@@ -198,3 +198,20 @@ func TestALongNameIsNotCopiedForEachMember(t *testing.T) {
 	require.NoError(t, err)
 	assert.Less(t, cost, smallCost)
 }
+
+func TestTextIsChargedAndRefusedByItsLengths(t *testing.T) {
+	const columns, valueBytes = 20, 3 * loweredLimit
+	text := storedColumn{kind: kindString, streams: map[streamKind][]byte{
+		lengthStream: compressed(repeated(valueBytes)),
+		dataStream:   compressed(make([]byte, valueBytes)),
+	}}
+	source := oneRow(nil, slices.Repeat([]storedColumn{text}, columns)...)
+
+	peak, err := projecttest.ReadWithin(t, Open, source, source.Size(), 1<<30)
+	require.NoError(t, err)
+	assert.Greater(t, peak, int64(columns*valueBytes))
+
+	cost := testalloc.Bytes(func() { _, err = projecttest.ReadWithin(t, Open, source, source.Size(), (columns-1)*valueBytes) })
+	require.ErrorIs(t, err, memory.ErrOverLimit)
+	assert.Less(t, cost, valueBytes)
+}

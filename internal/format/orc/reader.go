@@ -45,7 +45,8 @@ type reader struct {
 	// meters are given back when the reader is closed.
 	meters []*memory.Meter
 	// batch is the vector that is being filled.
-	batch *column.Vector
+	batch  *column.Vector
+	unread []unreadText
 
 	rowsLeft int64
 	step     int
@@ -135,7 +136,11 @@ func (r *reader) Next(batch *column.Vector) error {
 	for r.err == nil && r.rowsLeft > 0 && batch.Len < column.BatchRows && r.batchMemory.used < column.BatchBytes {
 		rows := int(min(int64(min(r.step, column.BatchRows-batch.Len)), r.rowsLeft))
 		before := r.batchMemory.used
-		if err := r.root.read(batch, rows, nil); err != nil {
+		err := r.root.read(batch, rows, nil)
+		if err == nil {
+			err = r.readText()
+		}
+		if err != nil {
 			r.err = fmt.Errorf("ORC stripe %d: %w", r.group, err)
 			break
 		}

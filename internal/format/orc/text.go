@@ -9,19 +9,22 @@ import (
 )
 
 // newText reads strings and binaries.
-func (r *reader) newText(n *node) valueReader {
+func (r *reader) newText(n *node, path string) valueReader {
 	var values valueReader
 	lengths := r.integers(n, lengthStream, false)
-	if encoding := r.encodings[n.index]; encoding.number(encodingKind)&dictionaryEncoded != 0 {
+	switch encoding := r.encodings[n.index]; {
+	case encoding.number(encodingKind)&dictionaryEncoded != 0:
 		d := &dictionary{
 			size:    int(uint32(encoding.number(encodingDictionarySize))),
-			load:    r.directText(lengths, r.open(n, dictionaryStream), &r.dictionaryMemory),
+			load:    r.newDirectText(lengths, r.open(n, dictionaryStream), &r.dictionaryMemory, path).values,
 			indexes: r.integers(n, dataStream, false),
 			reader:  r,
 		}
 		values = d.values
-	} else {
-		values = r.directText(lengths, r.open(n, dataStream), &r.batchMemory)
+	case n.kind == kindChar:
+		values = r.newDirectText(lengths, r.open(n, dataStream), &r.batchMemory, path).values
+	default:
+		values = r.newDirectText(lengths, r.open(n, dataStream), &r.batchMemory, path).valuesLater
 	}
 	if n.kind == kindChar {
 		return unpadded(values)
@@ -29,22 +32,67 @@ func (r *reader) newText(n *node) valueReader {
 	return values
 }
 
-func (r *reader) directText(lengths *runs[int64], data *stream, b *budget) valueReader {
-	offsets := offsetReader{lengths: lengths, budget: b}
-	return func(v *column.Vector, s slots) error {
-		total, err := offsets.read(v, s)
-		if err != nil {
-			return err
-		}
-		if total > column.BatchBytes {
-			r.file.lease.AllowValue(slices.Max(offsets.buffer))
-		}
-		if err := b.spend(int64(total)); err != nil {
-			return err
-		}
-		v.Data, err = data.appendTo(v.Data, total)
+// directText reads values that are stored as their lengths, and their bytes end to end.
+type directText struct {
+	reader  *reader
+	path    string
+	offsets offsetReader
+	data    *stream
+}
+
+// unreadText is bytes that a vector has the offsets of, and is still to be given.
+type unreadText struct {
+	from  *directText
+	to    *column.Vector
+	bytes int
+}
+
+func (r *reader) newDirectText(lengths *runs[int64], data *stream, b *budget, path string) *directText {
+	return &directText{reader: r, path: path, offsets: offsetReader{lengths: lengths, budget: b}, data: data}
+}
+
+// readLengths appends the slots' offsets, and pays for the bytes that they claim.
+func (t *directText) readLengths(v *column.Vector, s slots) (bytes int, err error) {
+	bytes, err = t.offsets.read(v, s)
+	if err != nil {
+		return 0, err
+	}
+	if bytes > column.BatchBytes {
+		t.reader.file.lease.AllowValue(slices.Max(t.offsets.buffer))
+	}
+	return bytes, t.offsets.budget.spend(int64(bytes))
+}
+
+func (t *directText) values(v *column.Vector, s slots) error {
+	bytes, err := t.readLengths(v, s)
+	if err != nil {
 		return err
 	}
+	v.Data, err = t.data.appendTo(v.Data, bytes)
+	return err
+}
+
+// valuesLater leaves the bytes to readText. So rows that cannot fit are refused by the
+// lengths of all their columns, before any of their text is inflated.
+func (t *directText) valuesLater(v *column.Vector, s slots) error {
+	bytes, err := t.readLengths(v, s)
+	if err == nil {
+		t.reader.unread = append(t.reader.unread, unreadText{from: t, to: v, bytes: bytes})
+	}
+	return err
+}
+
+// readText appends the bytes that a step has left unread.
+func (r *reader) readText() (err error) {
+	for _, text := range r.unread {
+		text.to.Data, err = text.from.data.appendTo(text.to.Data, text.bytes)
+		if err != nil {
+			return inColumn(text.from.path, err)
+		}
+	}
+	clear(r.unread)
+	r.unread = r.unread[:0]
+	return nil
 }
 
 type dictionary struct {

@@ -243,3 +243,23 @@ func Benchmark(b *testing.B, file column.File) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(rows), "ns/row")
 }
+
+// ReadWithin reads all of a file, whose reader and batch may hold limit bytes. It returns
+// the most that they were charged.
+func ReadWithin(t *testing.T, open Opener, source io.ReaderAt, size, limit int64) (peak int64, err error) {
+	pool := memory.NewPool(limit, limit)
+	lease := pool.Open(t.Context(), memory.Work{})
+	defer lease.Close()
+	file, err := open(source, size, lease)
+	if err != nil {
+		return pool.Peak(), err
+	}
+	batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: file.Fields()})
+	batch.Room = meteredRoom{meter: lease.Meter("a batch")}
+	err = Scan(file, column.PickAll(file.Fields()), batch, func(int) error { return nil })
+	return pool.Peak(), err
+}
+
+type meteredRoom struct{ meter *memory.Meter }
+
+func (r meteredRoom) Reserve(bytes int) error { return r.meter.Reach(int64(bytes)) }
