@@ -2,7 +2,10 @@ package iceberg
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+
+	"bergfs/internal/digits"
 )
 
 // Spelling numbers is most of the cost of CSV, so digits are made eight at a time,
@@ -67,6 +70,30 @@ func appendShortDouble(dst []byte, f float64) ([]byte, bool) {
 	}
 	fraction := eightDigits(uint32(scaled%unit)) >> 16
 	return appendWord(append(appendUnsigned(dst, scaled/unit), '.'), fraction, (bits.Len64(fraction|1)+7)/8), true
+}
+
+// appendLongDouble spells most other doubles that need no exponent.
+func appendLongDouble(dst []byte, f float64) ([]byte, bool) {
+	size := math.Abs(f)
+	decimal, places, ok := digits.Shortest(size)
+	if !ok || places <= 0 {
+		return dst, false
+	}
+	if f < 0 {
+		dst = append(dst, '-')
+	}
+	whole := uint64(int64(size))
+	dst = append(appendUnsigned(dst, whole), '.')
+	if whole > 0 {
+		decimal -= whole * digits.PowerOfTen(places)
+	}
+	if places > 16 {
+		dst = appendPadded(dst, uint32(decimal/(eightDigitLimit*eightDigitLimit)), places-16)
+	}
+	if places > 8 {
+		dst = appendPadded(dst, uint32(decimal/eightDigitLimit%eightDigitLimit), min(places-8, 8))
+	}
+	return appendPadded(dst, uint32(decimal%eightDigitLimit), min(places, 8)), true
 }
 
 var powersOfTen = [...]uint64{1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, eightDigitLimit}

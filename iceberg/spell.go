@@ -58,6 +58,9 @@ func AppendFloat(dst []byte, kind Kind, f float64) []byte {
 		if spelled, ok := appendShortDouble(dst, f); ok {
 			return spelled
 		}
+		if spelled, ok := appendLongDouble(dst, f); ok {
+			return spelled
+		}
 	}
 	bits := floatWidth(kind)
 	switch size := math.Abs(f); {

@@ -19,7 +19,7 @@ func (c *controlContents) members() []member {
 	tree := c.tree
 	return []member{
 		c.file("errors.log", tree.Monitor.RecentErrors()),
-		c.file("status.json", report.Status(tree.Release, tree.Source, tree.Started, tree.Monitor.Metrics())),
+		c.file("status.json", report.Status(tree.Release, tree.Source, tree.Started, tree.Monitor.Metrics(), tree.Monitor.InProgress())),
 	}
 }
 

@@ -4,15 +4,17 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"bergfs/cache"
+	"bergfs/internal/spool"
 	"bergfs/internal/storage"
 )
 
 const (
 	// maxKeptBytes is the largest generated file that is held in memory. A larger one
-	// is only measured, and is written again, to disk, when it is opened.
+	// is only measured, and is written again when it is opened.
 	maxKeptBytes = 16 << 20
 	// streamBufferBytes gathers short lines into few system calls.
 	streamBufferBytes = 256 << 10
@@ -88,6 +90,21 @@ func (f *generatedFile) Open(ctx context.Context, _ Stat) (storage.File, error) 
 	if result.isKept() {
 		return storage.Bytes(result.kept), nil
 	}
+	spilled, err := f.spill(ctx, result.size)
+	if err == nil {
+		return spilled, nil
+	}
+	// Without the disk, the file is written as it is read. A failure that was not the
+	// disk's shows again then.
+	record := spool.Record{Size: result.size, Key: fmt.Sprint("generated ", f.ID)}
+	return f.tree.Spool.Transient(ctx, spool.Run{Record: record, Maker: spool.WriteFunc(f.Stream)}).Open(ctx)
+}
+
+// spill writes the file to the cache's disk, where any offset is cheap to read.
+func (f *generatedFile) spill(ctx context.Context, size int64) (storage.File, error) {
+	if !f.tree.Spool.NewAllowance().Covers(size) {
+		return nil, spool.ErrNoRoom
+	}
 	scratch, err := f.tree.Disk.Scratch()
 	if err != nil {
 		return nil, err
@@ -95,7 +112,7 @@ func (f *generatedFile) Open(ctx context.Context, _ Stat) (storage.File, error) 
 	if err := f.Stream(ctx, scratch); err != nil {
 		return nil, errors.Join(err, scratch.Close())
 	}
-	return storage.FileOf(scratch, scratch, result.size), nil
+	return storage.FileOf(scratch, scratch, size), nil
 }
 
 // Stream implements Streamer.

@@ -26,7 +26,7 @@ type Dir interface {
 // File is a regular file.
 type File interface {
 	Node
-	// Stat learns the exact size, for which it may have to render the file. Beside
+	// Stat learns the exact size, for which it may have to go through all rows. Beside
 	// an error it returns what it knows, if anything.
 	Stat(ctx context.Context) (Stat, error)
 	// Open returns the contents that Stat described, or fault.Stale.

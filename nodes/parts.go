@@ -71,7 +71,8 @@ func (p onePart) file(ctx context.Context) (render.File, error) {
 	if err != nil {
 		return render.File{}, err
 	}
-	index, found, err := parts.Find(p.name)
+	names := parts.Reader()
+	place, found, err := names.Find(p.name)
 	if !found {
 		return render.File{}, cmp.Or(err, fault.ErrNoEntry)
 	}
@@ -79,7 +80,7 @@ func (p onePart) file(ctx context.Context) (render.File, error) {
 	if err != nil {
 		return render.File{}, err
 	}
-	return view.tree.Renderer.Part(plan.Source, index, p.dir.encoder), nil
+	return view.tree.Renderer.Listed(render.Listing{Source: plan.Source, IndexAt: names.IndexAt}, place, p.dir.encoder)
 }
 
 // checkLimit allows any part, since parts are the way to read what is over the limit.

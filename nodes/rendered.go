@@ -14,7 +14,7 @@ import (
 )
 
 // listedInputBytes is the most stored input for which a whole-table file is listed,
-// so that ls -l, which renders it, stays quick.
+// so that ls -l, which counts its rows, stays quick.
 const listedInputBytes = 64 << 20
 
 // listedBytes also keeps out of listings what could only fail.
@@ -43,9 +43,13 @@ func (r *renderedFile) Outline() Stat {
 }
 
 // StatForReading implements Costly.
-func (r *renderedFile) StatForReading(ctx context.Context) (Stat, error) { return r.Stat(ctx) }
+func (r *renderedFile) StatForReading(ctx context.Context) (Stat, error) {
+	return r.stat(ctx, render.ToRead)
+}
 
-func (r *renderedFile) Stat(ctx context.Context) (Stat, error) {
+func (r *renderedFile) Stat(ctx context.Context) (Stat, error) { return r.stat(ctx, render.ToShow) }
+
+func (r *renderedFile) stat(ctx context.Context, purpose render.Purpose) (Stat, error) {
 	stat := r.Outline()
 	if err := r.recipe.checkLimit(ctx); err != nil {
 		return stat, err
@@ -54,7 +58,7 @@ func (r *renderedFile) Stat(ctx context.Context) (Stat, error) {
 	if err != nil {
 		return stat, err
 	}
-	stat.Size, err = file.Size(ctx)
+	stat.Size, err = file.Size(ctx, purpose)
 	return stat, err
 }
 

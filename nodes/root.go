@@ -11,6 +11,7 @@ import (
 	"bergfs/internal/query"
 	"bergfs/internal/render"
 	"bergfs/internal/rows"
+	"bergfs/internal/spool"
 	"bergfs/resolver"
 )
 
@@ -40,6 +41,8 @@ type Tree struct {
 	// Planner leads from a version to its rows, and Renderer from those to files.
 	Planner  *query.Planner
 	Renderer *render.Renderer
+	// Spool makes bytes as they are read.
+	Spool *spool.Spool
 }
 
 // Root returns the top of the tree. It reads nothing.

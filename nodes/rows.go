@@ -23,7 +23,7 @@ csv/, jsonl/ or parquet/, narrow the rows with where/<filter>/, or run
 bergfs cat, which streams a table of any size.
 `
 
-// rowsNaming is rows/. It lists only links, so that find, du and grep -r render nothing.
+// rowsNaming is rows/. It lists only links, so that find, du and grep -r read no rows.
 type rowsNaming struct{ tree *Tree }
 
 func (rowsNaming) listed(table *resolver.Table) ([]string, Type) {

@@ -34,7 +34,7 @@ func lsCommand() *cobra.Command {
 		Args: takes("a SOURCE and at most one PATH", 1, 2),
 	}
 	l := new(lister)
-	command.Flags().BoolVarP(&l.long, "long", "l", false, "show types, sizes, times and link targets; this renders files to size them")
+	command.Flags().BoolVarP(&l.long, "long", "l", false, "show types, sizes, times and link targets; this reads rows to size their files")
 	command.Flags().BoolVarP(&l.all, "all", "a", false, "show names that start with a dot")
 	command.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list subdirectories too, as paths")
 	s := addSettings(command)

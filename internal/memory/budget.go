@@ -84,7 +84,7 @@ func (b *Budget) HasWaiters() bool { return b.waiters.Load() > 0 }
 
 // Budgets are the bytes that work on rows may hold.
 //
-// To avoid deadlock, work takes its shares in one order: a turn to write to the spool,
+// To avoid deadlock, work takes its shares in one order: a window of the spool,
 // then Sorting, then Reading. It never waits for a second share or lease of one of them.
 type Budgets struct {
 	// Sorting is for rows that are held until they spill.

@@ -1,5 +1,5 @@
 // Package monitor is what a running bergfs says about itself: its log, the recent
-// errors in .bergfs/errors.log, and the counters in .bergfs/status.json.
+// errors in .bergfs/errors.log, and the counters and work in .bergfs/status.json.
 package monitor
 
 import (
@@ -38,6 +38,7 @@ type Options struct {
 type Monitor struct {
 	*slog.Logger
 	registry
+	workList
 
 	mask     *strings.Replacer
 	recent   recentLines

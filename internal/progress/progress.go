@@ -1,4 +1,4 @@
-// Package progress shows on a terminal how far long work has come.
+// Package progress counts how far long work has come, and shows it on a terminal.
 package progress
 
 import (
@@ -46,7 +46,22 @@ func Start(ctx context.Context, terminal io.Writer, unit string) (context.Contex
 			}
 		}
 	}(time.Now())
-	return context.WithValue(ctx, meterKey{}, m), m
+	return With(ctx, m), m
+}
+
+// New returns a meter that shows nothing.
+func New(unit string) *Meter { return &Meter{unit: unit} }
+
+// With returns a context whose work is counted by a meter.
+func With(ctx context.Context, m *Meter) context.Context {
+	return context.WithValue(ctx, meterKey{}, m)
+}
+
+// Counts returns how much is done, of how much. The total is 0 while it is not known.
+func (m *Meter) Counts() (done, total int64, unit string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.done.Load(), m.total.Load(), m.unit
 }
 
 // From returns the meter of a context, or nil.

@@ -49,14 +49,24 @@ func (r *PartReader) At(i int) (string, error) {
 	return string(r.cursor.Key), err
 }
 
-// Find returns the index of the part that has a name.
-func (p *Parts) Find(name string) (index int, found bool, err error) {
-	cursor := p.names.Cursor()
-	found, err = cursor.Find(name)
-	if !found {
+// Find returns the place of a name among the names.
+func (r *PartReader) Find(name string) (place int, found bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	place, err = r.cursor.Search(name)
+	if err != nil || place == r.parts.Len() {
 		return 0, false, err
 	}
-	return partIndex(cursor.Value), true, nil
+	err = r.cursor.Read(place)
+	return place, err == nil && string(r.cursor.Key) == name, err
+}
+
+// IndexAt returns the index in the source of the part whose name is at a place.
+func (r *PartReader) IndexAt(place int) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.cursor.Read(place)
+	return partIndex(r.cursor.Value), err
 }
 
 func partIndex(value []byte) int {

@@ -14,79 +14,64 @@ import (
 // encodedPart is one part with an encoder. Its body is its bytes without the header,
 // which the file of the part and the file of the whole source share.
 type encodedPart struct {
-	spool   *spool.Spool
-	schema  *iceberg.Type
-	part    rows.Part
-	encoder Encoder
+	renderer *Renderer
+	schema   *iceberg.Type
+	part     rows.Part
+	encoder  Encoder
+	// whole is the file that the body is laid out in, unless that is the part's own.
+	whole *wholeFile
 }
 
 func (r *Renderer) encodePart(source rows.Source, i int, encoder Encoder) *encodedPart {
-	return &encodedPart{spool: r.spool, schema: source.Schema(), part: source.Part(i), encoder: encoder}
+	return &encodedPart{renderer: r, schema: source.Schema(), part: source.Part(i), encoder: encoder}
 }
 
 func (p *encodedPart) estimate() rows.Estimate { return p.part.Estimate() }
 
 func (p *encodedPart) header() ([]byte, error) { return p.encoder.Header(p.schema) }
 
-func (p *encodedPart) measure(ctx context.Context) (spool.Segment, error) {
+// isCountable reports whether the body can be sized by counting, and begun at any row.
+func (p *encodedPart) isCountable() bool {
+	_, isPositioned := p.part.(rows.Positioned)
+	return isPositioned && (p.encoder == CSV{} || p.encoder == JSONL{})
+}
+
+func (p *encodedPart) measure(ctx context.Context, job *sizing) (measured, error) {
 	header, err := p.header()
 	if err != nil {
 		return nil, err
 	}
-	body, err := p.measureBody(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// A stored file is handed out unwrapped, so that the kernel can read it by itself.
-	if _, isStored := body.(storedFile); isStored {
-		return body, nil
-	}
-	return spool.Concat(ctx, spool.Bytes(header), body), nil
-}
-
-func (p *encodedPart) measureBody(ctx context.Context) (spool.Segment, error) {
 	key, err := p.part.Key(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if key == "" {
-		var noRows bytes.Buffer
-		err := p.encode(ctx, &noRows)
-		return spool.Bytes(noRows.Bytes()), err
+		noRows := bytes.NewBuffer(header)
+		err := p.encode(ctx, noRows)
+		return p.renderer.spool.Concat(ctx, noRows.Bytes(), nil, 1), err
 	}
-	record, err := p.loadRecord(ctx, key)
+	body, err := p.measureBody(ctx, key, job)
 	if err != nil {
 		return nil, err
 	}
-	if record.Key == "" {
-		return storedFile{part: p.part.(rows.Stored), size: record.Size}, nil
+	// A stored file is handed out unwrapped, so that the kernel can read it by itself.
+	if body.Key == "" {
+		return storedFile{part: p.part.(rows.Stored), size: body.Size}, nil
 	}
-	return p.spool.Segment(record, p.writeBody), nil
+	return p.renderer.spool.Concat(ctx, header, []spool.Run{body}, 1), nil
 }
 
-// loadRecord finds out where the body is, and its size. The answer is remembered under
-// the part's own key, which spares refining it again, and under the refined key, which
-// other parts share.
-func (p *encodedPart) loadRecord(ctx context.Context, partKey string) (spool.Record, error) {
-	key := rows.Digest(rows.RendererVersion, p.encoder.Key(), partKey)
-	return p.spool.Remember(ctx, key, func(ctx context.Context) (spool.Record, error) {
-		refined, err := p.refine(ctx)
-		if err != nil {
-			return spool.Record{}, err
-		}
-		if refined != p {
-			refinedKey, err := refined.part.Key(ctx)
-			if err != nil {
-				return spool.Record{}, err
-			}
-			return refined.loadRecord(ctx, refinedKey)
-		}
-		size, isStored, err := p.isStored(ctx)
-		if isStored || err != nil {
-			return spool.Record{Size: size}, err
-		}
-		return p.spool.Store(ctx, key, p.encode)
-	})
+func (p *encodedPart) measureBody(ctx context.Context, partKey string, job *sizing) (spool.Run, error) {
+	note, err := p.loadNote(ctx, partKey, job)
+	return spool.Run{Record: note[p.encoder.Key()], Maker: p}, err
+}
+
+// WriteFrom implements spool.Maker.
+func (p *encodedPart) WriteFrom(ctx context.Context, w io.Writer, from spool.Point, later []spool.Point) error {
+	if !p.isCountable() {
+		return p.encode(ctx, w)
+	}
+	return p.part.Read(ctx, &lineWriter{output: w, encoder: p.encoder.(lineEncoder), from: from, expected: later})
 }
 
 // refine returns p itself if its part has no better key.
@@ -140,7 +125,7 @@ func (p *encodedPart) encode(ctx context.Context, w io.Writer) error {
 	return p.encoder.Encode(ctx, w, rows.Single("part", p.schema, p.part))
 }
 
-// storedFile is the segment of a part that is served as it is stored.
+// storedFile is a part that is served as it is stored.
 type storedFile struct {
 	part rows.Stored
 	size int64

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"bergfs/cache"
+	"bergfs/internal/monitor"
 	"bergfs/internal/progress"
 	"bergfs/internal/rows"
 	"bergfs/internal/spool"
@@ -15,55 +16,81 @@ import (
 
 // Renderer is safe for concurrent use.
 type Renderer struct {
-	memory *cache.Memory
-	spool  *spool.Spool
+	memory  *cache.Memory
+	spool   *spool.Spool
+	monitor *monitor.Monitor
+	// sizings are the parts whose sizes are being found, by the key of their bytes.
+	sizings    cache.Flights[string, spool.Note]
+	background *background
+	counted    *monitor.Counter
 }
 
 // New starts nothing.
-func New(memory *cache.Memory, spool *spool.Spool) *Renderer {
-	return &Renderer{memory: memory, spool: spool}
+func New(memory *cache.Memory, spool *spool.Spool, monitor *monitor.Monitor) *Renderer {
+	return &Renderer{
+		memory:     memory,
+		spool:      spool,
+		monitor:    monitor,
+		background: newBackground(),
+		counted:    monitor.Counter("parts-counted", "Parts sized by counting their rows' text."),
+	}
+}
+
+// Close ends the finding of sizes, and waits for it.
+func (r *Renderer) Close() error {
+	r.background.close()
+	return nil
 }
 
 // Whole returns all of a source's rows as one file. It reads nothing.
 func (r *Renderer) Whole(source rows.Source, encoder Encoder) File {
-	return File{contents: &wholeFile{renderer: r, source: source, encoder: encoder}}
+	return File{contents: &wholeFile{renderer: r, source: source, encoder: encoder}, renderer: r}
 }
 
 // Part returns one of a source's parts as a complete file. It reads nothing.
 func (r *Renderer) Part(source rows.Source, i int, encoder Encoder) File {
-	return File{contents: r.encodePart(source, i, encoder)}
+	return File{contents: r.encodePart(source, i, encoder), renderer: r}
 }
 
 // File is a file made of rows.
-type File struct{ contents contents }
+type File struct {
+	contents contents
+	renderer *Renderer
+}
 
 // contents is a whole source or one part, with an encoder.
 type contents interface {
 	estimate() rows.Estimate
-	// measure renders whatever has no known size yet.
-	measure(ctx context.Context) (spool.Segment, error)
+	// measure goes through the rows of whatever has no known size yet.
+	measure(ctx context.Context, job *sizing) (measured, error)
 	header() ([]byte, error)
 	// writeBody writes all that follows the header.
 	writeBody(ctx context.Context, w io.Writer) error
 }
 
+// measured is contents whose size is known.
+type measured interface {
+	Size() int64
+	Open(ctx context.Context) (storage.File, error)
+}
+
 // Size returns the exact length.
-func (f File) Size(ctx context.Context) (int64, error) {
-	segment, err := f.contents.measure(ctx)
+func (f File) Size(ctx context.Context, purpose Purpose) (int64, error) {
+	result, err := f.contents.measure(ctx, f.renderer.newSizing(ctx, purpose))
 	if err != nil {
 		return 0, err
 	}
-	return segment.Size(), nil
+	return result.Size(), nil
 }
 
-// Open returns the contents. If the encoder concatenates, reading at any offset costs at
-// most the rendering of one part.
+// Open returns the contents. Bytes that are not in the disk cache are rendered as they
+// are read, from the restart point before them.
 func (f File) Open(ctx context.Context) (storage.File, error) {
-	segment, err := f.contents.measure(ctx)
+	result, err := f.contents.measure(ctx, f.renderer.newSizing(ctx, ToRead))
 	if err != nil {
 		return nil, err
 	}
-	return segment.Open(ctx)
+	return result.Open(ctx)
 }
 
 // Stream writes the same bytes without measuring or caching them.

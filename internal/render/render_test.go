@@ -22,7 +22,7 @@ import (
 
 // contentsOf reads a file, and checks that its size and its stream agree.
 func contentsOf(t *testing.T, file render.File) string {
-	size, err := file.Size(t.Context())
+	size, err := file.Size(t.Context(), render.ToShow)
 	require.NoError(t, err)
 	opened, err := file.Open(t.Context())
 	require.NoError(t, err)

@@ -5,9 +5,6 @@ import (
 	"io"
 
 	"bergfs/iceberg"
-	"bergfs/internal/format/column"
-	"bergfs/internal/memory"
-	"bergfs/internal/parallel"
 	"bergfs/internal/render/encode"
 	"bergfs/internal/rows"
 )
@@ -29,8 +26,10 @@ func (CSV) Concatenates() bool { return true }
 
 // Encode implements Encoder.
 func (CSV) Encode(ctx context.Context, w io.Writer, source rows.Source) error {
-	return writeLines(ctx, w, source, encode.CSV)
+	return writeLines(ctx, w, source, CSV{})
 }
+
+func (CSV) newLines() encode.Lines { return encode.CSV() }
 
 // JSONL writes a JSON object for each row.
 type JSONL struct{}
@@ -49,54 +48,7 @@ func (JSONL) Concatenates() bool { return true }
 
 // Encode implements Encoder.
 func (JSONL) Encode(ctx context.Context, w io.Writer, source rows.Source) error {
-	return writeLines(ctx, w, source, encode.JSONLines)
+	return writeLines(ctx, w, source, JSONL{})
 }
 
-// writeLines is Encode for any format in which a row's text depends on that row alone.
-func writeLines(ctx context.Context, w io.Writer, source rows.Source, newLines func() encode.Lines) error {
-	for i := range source.Len() {
-		if err := source.Part(i).Read(ctx, &lineWriter{output: w, newLines: newLines}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var spareText memory.Spares[[]byte]
-
-// recycleText keeps a buffer for the next batch, unless most of it was of no use.
-func recycleText(text *[]byte) {
-	if cap(*text) <= 4*len(*text)+column.BatchBytes {
-		spareText.Put(text)
-	}
-}
-
-// lineWriter encodes the batches of one part side by side, and writes them in order.
-type lineWriter struct {
-	output   io.Writer
-	newLines func() encode.Lines
-	turns    parallel.Turns
-}
-
-func (w *lineWriter) Needs() rows.Needs { return rows.Needs{Parallel: true} }
-
-func (w *lineWriter) Finish() error { return nil }
-
-func (w *lineWriter) NewVisitor() rows.Visitor {
-	lines := w.newLines()
-	return func(ctx context.Context, batch *rows.Batch) (err error) {
-		text := spareText.Get()
-		defer recycleText(text)
-		*text, err = lines.Append((*text)[:0], batch.Rows, batch.Selected)
-		if err != nil {
-			return batch.Blame(err)
-		}
-		if err := batch.Hold(len(*text)); err != nil {
-			return err
-		}
-		return w.turns.Take(ctx, batch.Number, func() error {
-			_, err := w.output.Write(*text)
-			return err
-		})
-	}
-}
+func (JSONL) newLines() encode.Lines { return encode.JSONLines() }

@@ -7,6 +7,7 @@ import (
 
 	"bergfs/internal/memory"
 	"bergfs/internal/parallel"
+	"bergfs/internal/progress"
 	"bergfs/internal/rows"
 	"bergfs/internal/spool"
 )
@@ -30,56 +31,80 @@ func (f *wholeFile) estimate() rows.Estimate { return f.source.Estimate() }
 
 func (f *wholeFile) header() ([]byte, error) { return f.encoder.Header(f.source.Schema()) }
 
+func (f *wholeFile) key() wholeFileKey {
+	return wholeFileKey{encoder: f.encoder.Key(), source: f.source.Key()}
+}
+
+// forget makes the next measure go through the parts again.
+func (f *wholeFile) forget() { f.renderer.memory.Remove(f.key()) }
+
 // measure goes through the parts once, however often the file is looked up.
-func (f *wholeFile) measure(ctx context.Context) (spool.Segment, error) {
-	key := wholeFileKey{encoder: f.encoder.Key(), source: f.source.Key()}
-	return memory.Load(ctx, f.renderer.memory, key, func(ctx context.Context) (spool.Segment, error) {
+func (f *wholeFile) measure(ctx context.Context, job *sizing) (measured, error) {
+	return memory.Load(ctx, f.renderer.memory, f.key(), func(ctx context.Context) (measured, error) {
 		header, err := f.header()
 		if err != nil {
 			return nil, err
 		}
-		// The segments keep the source, but nothing that is loaded to measure them.
+		isCounting := f.renderer.encodePart(f.source, 0, f.encoder).isCountable() && job.counts(f.estimate())
+		if isCounting {
+			job.purpose = ToShow
+		}
+		meter, end := f.renderer.begin(job, isCounting, f.estimate())
+		defer end()
+		job.meter = meter
+
+		// The runs keep the source, but nothing that is loaded to measure them.
 		memory.Keep(ctx, f.source.Account())
-		bodies, err := f.measureBodies(memory.Untracked(ctx))
+		bodies, err := f.measureBodies(memory.Untracked(ctx), job)
 		if err != nil {
 			return nil, err
 		}
-		segments := append([]spool.Segment{spool.Bytes(header)}, bodies...)
-		return spool.Concat(ctx, segments...), nil
+		return f.renderer.spool.Concat(ctx, header, bodies, f.source.Workers()), nil
 	})
 }
 
-func (f *wholeFile) measureBodies(ctx context.Context) ([]spool.Segment, error) {
+func (f *wholeFile) measureBodies(ctx context.Context, job *sizing) ([]spool.Run, error) {
 	if !f.encoder.Concatenates() {
-		body, err := f.measureAtOnce(ctx)
-		return []spool.Segment{body}, err
+		body, err := f.measureAtOnce(ctx, job)
+		return []spool.Run{body}, err
 	}
-	bodies := make([]spool.Segment, f.source.Len())
-	err := parallel.Each(ctx, len(bodies), f.source.Workers(), func(ctx context.Context, i int) (err error) {
-		bodies[i], err = f.renderer.encodePart(f.source, i, f.encoder).measureBody(ctx)
+	bodies := make([]spool.Run, f.source.Len())
+	err := parallel.Each(ctx, len(bodies), f.source.Workers(), func(ctx context.Context, i int) error {
+		part := f.renderer.encodePart(f.source, i, f.encoder)
+		part.whole = f
+		key, err := part.part.Key(ctx)
+		if key == "" || err != nil {
+			return err
+		}
+		bodies[i], err = part.measureBody(ctx, key, job)
 		return err
 	})
 	return bodies, err
 }
 
-// measureAtOnce renders all parts as one segment.
-func (f *wholeFile) measureAtOnce(ctx context.Context) (spool.Segment, error) {
+// measureAtOnce renders all parts as one run.
+func (f *wholeFile) measureAtOnce(ctx context.Context, job *sizing) (spool.Run, error) {
 	values := []any{rows.RendererVersion, f.encoder.Key(), f.source.Key()}
 	for i := range f.source.Len() {
 		partKey, err := f.source.Part(i).Key(ctx)
 		if err != nil {
-			return nil, err
+			return spool.Run{}, err
 		}
 		values = append(values, partKey)
 	}
 	key := rows.Digest(values...)
-	record, err := f.renderer.spool.Remember(ctx, key, func(ctx context.Context) (spool.Record, error) {
-		return f.renderer.spool.Store(ctx, key, f.writeBody)
-	})
-	if err != nil {
-		return nil, err
+	spooler := f.renderer.spool
+	form := f.encoder.Key()
+	note, isKnown := spooler.Recall(key, form)
+	if !isKnown {
+		size, _, err := spooler.Measure(progress.With(ctx, job.meter), key, job.allowance, f.writeBody)
+		if err != nil {
+			return spool.Run{}, err
+		}
+		note = spool.Note{form: {Size: size, Key: key}}
+		spooler.Remember(key, note)
 	}
-	return f.renderer.spool.Segment(record, f.writeBody), nil
+	return spool.Run{Record: note[form], Maker: spool.WriteFunc(f.writeBody)}, nil
 }
 
 func (f *wholeFile) writeBody(ctx context.Context, w io.Writer) error {

@@ -1,45 +1,54 @@
-// Package spool makes runs of bytes on demand, keeps them in the disk cache, and lays
-// them end to end as files of known size. It knows nothing of what the bytes mean.
+// Package spool makes runs of bytes on demand, and lays them end to end as files of known
+// size. It keeps their sizes, and the bytes that fit, in the disk cache. A read never
+// depends on that cache. The package knows nothing of what the bytes mean.
 package spool
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"io"
+	"sort"
+	"sync"
 
 	"bergfs/cache"
-	"bergfs/internal/memory"
+	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
 )
 
+// These start the keys of the disk cache.
 const (
-	// maxWriters bounds the files that are open for writing.
-	maxWriters = 256
-	// attempts allows for an entry that is evicted or damaged between its writing and
-	// its opening, or that finds no room for a moment.
-	attempts = 3
-
-	// These start the keys of the disk cache.
-	recordPrefix = "note "
-	bytesPrefix  = "rows "
+	notePrefix  = "sizes "
+	bytesPrefix = "rows "
 )
+
+// ErrResized reports bytes that do not fit what was measured.
+var ErrResized error = fault.Damaged.Errorf("the rendered rows differ from their measured size, so a file of the table has changed or has wrong statistics").
+	WithRemedy("open the file again, which finds its corrected size")
 
 // Options configure a Spool.
 type Options struct {
 	Memory  *cache.Memory
 	Disk    *cache.Disk
 	Monitor *monitor.Monitor
+	// ReadAhead is the memory for bytes on their way to a reader.
+	ReadAhead int64
+	// IsContended reports whether other work waits for memory that a Maker may hold.
+	IsContended func() bool
 }
 
 // Spool is safe for concurrent use.
 type Spool struct {
-	memory *cache.Memory
-	disk   *cache.Disk
-	// writers counts the writes in progress, so that one can ask to be alone.
-	writers *memory.Budget
-	writes  cache.Flights[string, int64]
-	written *monitor.Counter
+	memory  *cache.Memory
+	disk    *cache.Disk
+	monitor *monitor.Monitor
+	// room is the most that one file may keep in the disk cache.
+	room    int64
+	streams *streams
+
+	// noting is held while a note is merged with the one before.
+	noting sync.Mutex
+
+	finished *monitor.Counter
+	written  *monitor.Counter
 }
 
 // New starts nothing.
@@ -47,87 +56,69 @@ func New(options Options) *Spool {
 	return &Spool{
 		memory:  options.Memory,
 		disk:    options.Disk,
-		writers: memory.NewBudget(maxWriters),
-		written: options.Monitor.Counter("parts-rendered", "Parts, workbooks and diffs rendered into the disk cache."),
+		monitor: options.Monitor,
+		// A larger file would evict its own start, and the sizes with it.
+		room:     options.Disk.Stats().Limit / 4 * 3,
+		streams:  newStreams(options.ReadAhead, options.IsContended),
+		finished: options.Monitor.Counter("parts-rendered", "Parts, workbooks and diffs rendered to their end."),
+		written:  options.Monitor.Counter("rendered-bytes", "Bytes rendered for reads and sizes, kept or not."),
 	}
+}
+
+// Close ends all reading ahead, and waits for it.
+func (s *Spool) Close() error {
+	s.streams.close()
+	return nil
+}
+
+// Record is what is known about a run of bytes. It is kept for longer than they are.
+type Record struct {
+	Size int64 `json:"size"`
+	// Key names the bytes, in the disk cache if they are there. It is empty if they are
+	// not the spool's to make.
+	Key string `json:"key"`
+	// Points are the places after its start from which the run can be written, in order.
+	Points []Point `json:"points,omitempty"`
+}
+
+// Point is a place from which a run can be written. The zero value is its start.
+type Point struct {
+	Offset int64 `json:"o"`
+	// Position means something to the run's Maker alone.
+	Position int64 `json:"p"`
+}
+
+// split returns the last point that is not after an offset, and the points that follow it.
+func (r Record) split(offset int64) (from Point, later []Point) {
+	next := sort.Search(len(r.Points), func(i int) bool { return r.Points[i].Offset > offset })
+	if next > 0 {
+		from = r.Points[next-1]
+	}
+	return from, r.Points[next:]
 }
 
 // WriteFunc writes bytes that are the same on every run.
 type WriteFunc func(ctx context.Context, w io.Writer) error
 
-// Record is what is known about a run of bytes. It is kept for longer than they are.
-type Record struct {
-	Size int64
-	// Key names the bytes in the disk cache. It is empty if they are kept elsewhere.
-	Key string
+// Maker writes the bytes of a run, which are the same each time.
+type Maker interface {
+	// WriteFrom writes from a point to the end. It returns ErrResized in place of passing
+	// one of the later points at another offset.
+	WriteFrom(ctx context.Context, w io.Writer, from Point, later []Point) error
+	// Remeasure is called when the run's record has turned out to be wrong.
+	Remeasure(ctx context.Context)
 }
 
-// On disk, a record is its size in this many bytes, and then its key.
-const sizeBytes = 8
-
-type recordKey string
-
-// Remember returns the record under a key: from memory, from disk, or else from find.
-// Several keys may lead to the same bytes.
-func (s *Spool) Remember(ctx context.Context, key string, find func(context.Context) (Record, error)) (Record, error) {
-	record, err := cache.Load(ctx, s.memory, recordKey(key), func(ctx context.Context) (*Record, int64, error) {
-		data, found := s.disk.Get(recordPrefix + key)
-		if found && len(data) >= sizeBytes {
-			record := &Record{Size: int64(binary.LittleEndian.Uint64(data)), Key: string(data[sizeBytes:])}
-			return record, int64(len(record.Key)), nil
-		}
-		record, err := find(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		data = binary.LittleEndian.AppendUint64(nil, uint64(record.Size))
-		// A record that cannot be kept only costs work later.
-		_ = s.disk.Put(recordPrefix+key, append(data, record.Key...))
-		return &record, int64(len(record.Key)), nil
-	})
-	if err != nil {
-		return Record{}, err
-	}
-	return *record, nil
+// WriteFrom implements Maker for a run that has no points.
+func (write WriteFunc) WriteFrom(ctx context.Context, w io.Writer, _ Point, _ []Point) error {
+	return write(ctx, w)
 }
 
-// Store writes bytes to the disk cache, unless they are there.
-func (s *Spool) Store(ctx context.Context, key string, write WriteFunc) (Record, error) {
-	size, err := s.writes.Do(ctx, key, func(ctx context.Context) (int64, error) {
-		size, err := s.storeWithShare(ctx, 1, key, write)
-		// Runs that do not fit together may fit one by one, once the reads in progress end.
-		for retry := 0; retry < attempts && errors.Is(err, cache.ErrCrowded); retry++ {
-			size, err = s.storeWithShare(ctx, s.writers.Total(), key, write)
-		}
-		return size, err
-	})
-	return Record{Size: size, Key: key}, err
-}
+// Remeasure implements Maker, and does nothing.
+func (WriteFunc) Remeasure(context.Context) {}
 
-func (s *Spool) storeWithShare(ctx context.Context, share int64, key string, write WriteFunc) (int64, error) {
-	existing, err := s.disk.Open(bytesPrefix + key)
-	if err == nil {
-		defer existing.Close()
-		return existing.Size(), nil
-	}
-	release, err := s.writers.Take(ctx, share)
-	if err != nil {
-		return 0, err
-	}
-	defer release()
-	writer, err := s.disk.Create(bytesPrefix + key)
-	if err != nil {
-		return 0, err
-	}
-	defer writer.Abort()
-	if err := write(ctx, writer); err != nil {
-		return 0, err
-	}
-	entry, err := writer.Commit()
-	if err != nil {
-		return 0, err
-	}
-	defer entry.Close()
-	s.written.Add(1)
-	return entry.Size(), nil
+// Run is some bytes whose size is known, and the way to make them.
+type Run struct {
+	Record
+	Maker Maker
 }

@@ -1,61 +1,23 @@
 package spool
 
 import (
-	"context"
+	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"bergfs/cache"
-	"bergfs/internal/monitor"
-	"bergfs/internal/storage"
 )
 
-// open returns a spool whose memory is new, and whose disk cache is in a directory.
-func open(t *testing.T, dir string, limit int64) *Spool {
-	disk := cache.NewDisk(dir, limit)
-	t.Cleanup(func() { assert.NoError(t, disk.Close()) })
-	return New(Options{Memory: cache.NewMemory(1 << 20), Disk: disk, Monitor: monitor.New(monitor.Options{Output: t.Output()})})
-}
-
-// countedText writes a text, and counts how often.
-type countedText struct {
-	text   string
-	writes int
-}
-
-func (c *countedText) write(_ context.Context, w io.Writer) error {
-	c.writes++
-	_, err := io.WriteString(w, c.text)
-	return err
-}
-
-func measure(t *testing.T, s *Spool, key string, write WriteFunc) (*Sequence, error) {
-	record, err := s.Remember(t.Context(), key, func(ctx context.Context) (Record, error) { return s.Store(ctx, key, write) })
-	return Concat(t.Context(), s.Segment(record, write)), err
-}
-
-func readAll(t *testing.T, segment Segment) (string, error) {
-	file, err := segment.Open(t.Context())
-	require.NoError(t, err)
-	defer file.Close()
-	data, err := io.ReadAll(storage.ReaderAt(t.Context(), file))
-	return string(data), err
-}
-
-// fileWith returns the file of the cache that starts with a text.
-func fileWith(t *testing.T, dir, text string) string {
+// fileWith returns the file of the cache that starts with some bytes.
+func fileWith(t *testing.T, dir string, start []byte) string {
 	var found string
 	require.NoError(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		data, _ := os.ReadFile(path)
-		if strings.HasPrefix(string(data), text) {
+		if bytes.HasPrefix(data, start) {
 			found = path
 		}
 		return err
@@ -64,64 +26,93 @@ func fileWith(t *testing.T, dir, text string) string {
 	return found
 }
 
-func TestBytesOutliveTheProcessAndSizesOutliveTheBytes(t *testing.T) {
+func TestBytesThatWereReadOutliveTheProcess(t *testing.T) {
 	dir := t.TempDir()
-	text := &countedText{text: "some rows"}
-	for range 2 {
-		sequence, err := measure(t, open(t, dir, 1<<20), "key", text.write)
+	maker := randomMaker(100)
+	checkRead := func(starts int) {
+		got, err := readAll(t, open(t, dir, 1<<20), maker.run(0))
 		require.NoError(t, err)
-		got, err := readAll(t, sequence)
-		require.NoError(t, err)
-		assert.Equal(t, text.text, got)
+		assert.Equal(t, maker.data, got)
+		assert.EqualValues(t, starts, maker.starts.Load())
 	}
-	assert.Equal(t, 1, text.writes)
+	checkRead(1)
+	checkRead(1)
 
-	require.NoError(t, os.Remove(fileWith(t, dir, text.text)))
-	sequence, err := measure(t, open(t, dir, 1<<20), "key", text.write)
+	require.NoError(t, os.Remove(fileWith(t, dir, maker.data)))
+	checkRead(2)
+
+	path := fileWith(t, dir, maker.data)
+	damaged, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.EqualValues(t, len(text.text), sequence.Size())
-	assert.Equal(t, 1, text.writes)
-	got, err := readAll(t, sequence)
-	require.NoError(t, err)
-	assert.Equal(t, text.text, got)
-	assert.Equal(t, 2, text.writes)
+	damaged[0] ^= 1
+	require.NoError(t, os.WriteFile(path, damaged, 0o600))
+	checkRead(3)
+	checkRead(3)
 }
 
-func TestDamagedBytesAreWrittenAgain(t *testing.T) {
+func TestNotesOutliveTheProcessAndGatherForms(t *testing.T) {
 	dir := t.TempDir()
-	text := &countedText{text: "some rows"}
-	sequence, err := measure(t, open(t, dir, 1<<20), "key", text.write)
-	require.NoError(t, err)
-	path := fileWith(t, dir, text.text)
-	data, err := os.ReadFile(path)
-	require.NoError(t, err)
-	data[0] ^= 1
-	require.NoError(t, os.WriteFile(path, data, 0o600))
+	first := Record{Size: 1 << 60, Key: "a", Points: []Point{{Offset: 5, Position: 1<<62 + 1}}}
+	second := Record{Size: 2}
+	s := open(t, dir, 1<<20)
+	s.Remember("key", Note{"first": first})
+	s.Remember("key", Note{"second": second})
+	s.RememberBriefly("key", Note{"third": second})
 
-	got, err := readAll(t, sequence)
-	require.NoError(t, err)
-	assert.Equal(t, text.text, got)
-	assert.Equal(t, 2, text.writes)
+	s = open(t, dir, 1<<20)
+	note, found := s.Recall("key", "first")
+	assert.True(t, found)
+	assert.Equal(t, Note{"first": first, "second": second}, note)
+	_, found = s.Recall("key", "third")
+	assert.False(t, found)
 }
 
-func TestBytesThatComeBackInAnotherSizeFailTheRead(t *testing.T) {
-	dir := t.TempDir()
-	text := &countedText{text: "some rows"}
-	sequence, err := measure(t, open(t, dir, 1<<20), "key", text.write)
-	require.NoError(t, err)
-	require.NoError(t, os.Remove(fileWith(t, dir, text.text)))
-	text.text = "some more rows"
-	_, err = readAll(t, sequence)
-	assert.ErrorIs(t, err, errResized)
-}
-
-func TestAFailureIsNotRemembered(t *testing.T) {
+func TestWhatDoesNotFitIsMeasuredAndNotKept(t *testing.T) {
 	s := open(t, t.TempDir(), 1<<20)
-	failure := errors.New("the store is down")
-	_, err := measure(t, s, "key", func(context.Context, io.Writer) error { return failure })
-	require.ErrorIs(t, err, failure)
-	text := &countedText{text: "rows"}
-	sequence, err := measure(t, s, "key", text.write)
+	small := randomMaker(1000)
+	large := randomMaker(2 << 20)
+
+	size, isKept, err := s.Measure(t.Context(), "small", s.NewAllowance(), small.write)
 	require.NoError(t, err)
-	assert.EqualValues(t, 4, sequence.Size())
+	assert.EqualValues(t, 1000, size)
+	assert.True(t, isKept)
+
+	size, isKept, err = s.Measure(t.Context(), "large", s.NewAllowance(), large.write)
+	require.NoError(t, err)
+	assert.EqualValues(t, 2<<20, size)
+	assert.False(t, isKept)
+
+	large.written.Store(0)
+	_, _, err = s.Keep(t.Context(), "large", s.NewAllowance(), large.write)
+	assert.ErrorIs(t, err, ErrNoRoom)
+	assert.Less(t, large.written.Load(), int64(1<<20))
+}
+
+func TestBytesOfAnotherSizeFailTheReadAndAreNotKept(t *testing.T) {
+	for _, change := range []int64{-1, +1} {
+		s := open(t, t.TempDir(), 1<<20)
+		maker := randomMaker(200_001)
+		run := maker.run(0)
+		run.Size += change
+		got, err := readAll(t, s, run)
+		assert.ErrorIs(t, err, ErrResized)
+		assert.True(t, bytes.HasPrefix(maker.data, got))
+		assert.Less(t, int64(len(got)), run.Size)
+		assert.EqualValues(t, 1, maker.remeasures.Load())
+		_, isKept := s.KeptSize(run.Key)
+		assert.False(t, isKept)
+	}
+}
+
+func TestAFailureAfterTheLastByteFailsTheReadAndIsNotRemembered(t *testing.T) {
+	s := open(t, t.TempDir(), 1<<20)
+	maker := randomMaker(100)
+	maker.failure = errors.New("the store is down")
+	_, err := readAll(t, s, maker.run(0))
+	require.ErrorIs(t, err, maker.failure)
+
+	maker.failure = nil
+	got, err := readAll(t, s, maker.run(0))
+	require.NoError(t, err)
+	assert.Equal(t, maker.data, got)
 }

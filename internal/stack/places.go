@@ -134,7 +134,7 @@ func chooseCacheDir(chosen, source, mountpoint string) (string, error) {
 			return dir, nil
 		}
 	}
-	// Nothing is writable. Only rendering needs the cache, and it will say so.
+	// Nothing is writable. Reads do without the cache, and say so.
 	return filepath.Join(os.TempDir(), own), nil
 }
 

@@ -125,17 +125,24 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 	budgets := memory.NewBudgets(shares)
 	// Metadata makes room for a file that needs more than all of the share for reading.
 	budgets.Reading.OnOverdraft(func(bytes int64) { tree.Memory.Cede(bytes - shares.Reading) })
-	addRowPath(tree, s.Lists, budgets)
+	addRowPath(tree, s.Lists, budgets, shares.ReadAhead)
+	s.closers = append(s.closers, tree.Spool, tree.Renderer)
 	return s, nil
 }
 
 // addRowPath gives a tree what plans, reads and renders its rows.
-func addRowPath(tree *nodes.Tree, lists *sorted.Store, budgets memory.Budgets) {
+func addRowPath(tree *nodes.Tree, lists *sorted.Store, budgets memory.Budgets, readAheadBytes int64) {
 	tree.Rows = rows.NewEngine(rows.Options{Memory: tree.Memory, Monitor: tree.Monitor, Budgets: budgets})
 	differ := rowdiff.New(rowdiff.Options{Disk: tree.Disk, Budgets: budgets})
 	tree.Planner = query.NewPlanner(query.Options{Memory: tree.Memory, Lists: lists, Rows: tree.Rows, Differ: differ})
-	rendered := spool.New(spool.Options{Memory: tree.Memory, Disk: tree.Disk, Monitor: tree.Monitor})
-	tree.Renderer = render.New(tree.Memory, rendered)
+	tree.Spool = spool.New(spool.Options{
+		Memory:      tree.Memory,
+		Disk:        tree.Disk,
+		Monitor:     tree.Monitor,
+		ReadAhead:   readAheadBytes,
+		IsContended: func() bool { return budgets.Reading.HasWaiters() || budgets.Sorting.HasWaiters() },
+	})
+	tree.Renderer = render.New(tree.Memory, tree.Spool, tree.Monitor)
 }
 
 // Close ends what was started, last first. It logs failures, as nothing is lost by them.

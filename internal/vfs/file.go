@@ -41,7 +41,7 @@ func (f *FS) Open(ctx context.Context, item *Item) (*File, error) {
 	if item.failure != nil {
 		return nil, item.failure
 	}
-	contents, err := node.Open(ctx, item.stat)
+	contents, err := node.Open(item.asSubject(ctx), item.stat)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/progress"
 	"bergfs/nodes"
 )
 
@@ -13,7 +14,7 @@ import (
 func (f *FS) Stat(ctx context.Context, item *Item) (*Item, error) {
 	switch node := item.node.(type) {
 	case nodes.File:
-		stat, err := node.Stat(ctx)
+		stat, err := node.Stat(item.asSubject(ctx))
 		return item.withStat(ctx, stat, err)
 	case nodes.Changing:
 		described := *item
@@ -31,7 +32,7 @@ func (f *FS) StatForReading(ctx context.Context, item *Item) (*Item, error) {
 	if !isCostly {
 		return f.Stat(ctx, item)
 	}
-	stat, err := node.StatForReading(ctx)
+	stat, err := node.StatForReading(item.asSubject(ctx))
 	return item.withStat(ctx, stat, err)
 }
 
@@ -46,6 +47,14 @@ func (f *FS) Outline(ctx context.Context, item *Item) (*Item, error) {
 	outlined.stat = node.Outline()
 	outlined.isIncomplete = true
 	return &outlined, nil
+}
+
+// asSubject names a costly file as what the work under a context is for.
+func (i *Item) asSubject(ctx context.Context) context.Context {
+	if _, isCostly := i.node.(nodes.Costly); !isCostly {
+		return ctx
+	}
+	return progress.WithSubject(ctx, i.Path())
 }
 
 func (i *Item) withStat(ctx context.Context, stat nodes.Stat, err error) (*Item, error) {

@@ -107,12 +107,18 @@ var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true}
 // endOfCopy, alone on a line, would end PostgreSQL's \copy early.
 const endOfCopy = `\.`
 
-func appendField(dst, text []byte) []byte {
-	plain := 0
-	for plain < len(text) && !needsQuotes[text[plain]] {
-		plain++
+// isPlainField reports whether text needs no quotes.
+func isPlainField(text []byte) bool {
+	for _, character := range text {
+		if needsQuotes[character] {
+			return false
+		}
 	}
-	if plain == len(text) && plain > 0 && string(text) != endOfCopy {
+	return len(text) > 0 && string(text) != endOfCopy
+}
+
+func appendField(dst, text []byte) []byte {
+	if isPlainField(text) {
 		return append(dst, text...)
 	}
 	dst = append(dst, '"')

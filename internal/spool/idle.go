@@ -1,0 +1,68 @@
+package spool
+
+import (
+	"context"
+	"time"
+)
+
+// A paused stream holds memory, and starting it again costs work. These say how long it
+// waits for its next read.
+const (
+	// longPatience holds while nothing else needs the memory.
+	longPatience = time.Minute
+	// steadyPatience holds otherwise, for a stream that has been read in order for a while.
+	steadyPatience = 500 * time.Millisecond
+	// shortPatience holds for any other.
+	shortPatience = 40 * time.Millisecond
+	// failurePatience covers the kernel's second try of a failed read, so that one outage
+	// costs one timeout.
+	failurePatience = 200 * time.Millisecond
+
+	// A stream whose reader is slow, but never idle, gives way after a turn. The turn is
+	// long beside the cost of starting again.
+	minTurn          = 5 * time.Second
+	startupsEachTurn = 20
+
+	checkInterval = 20 * time.Millisecond
+)
+
+// usage is when a stream was read.
+type usage struct {
+	started, finished, lastRead time.Time
+	// startup is how long the first read took. Starting again would take about as long.
+	startup time.Duration
+}
+
+func (u *usage) noteBytesServed() {
+	if u.startup == 0 {
+		u.startup = time.Since(u.started)
+	}
+}
+
+// pause waits for a change. It returns errStreamGone if the stream should end.
+func (s *stream) pause(ctx context.Context) error {
+	if !s.isGone && len(s.pending) == 0 && s.shouldGiveWay() {
+		s.isGone = true
+		s.signal()
+	}
+	if s.isGone {
+		return errStreamGone
+	}
+	return s.wait(ctx, time.After(checkInterval))
+}
+
+func (s *stream) shouldGiveWay() bool {
+	if s.err != nil {
+		return time.Since(s.usage.finished) > failurePatience
+	}
+	idle := time.Since(s.usage.lastRead)
+	isContended := s.budget.hasWaiters() || !s.isFinished && s.spool.streams.isContended()
+	if !isContended {
+		return idle > max(longPatience, s.usage.startup)
+	}
+	if s.served < s.windowBytes/4 {
+		return idle > max(shortPatience, s.usage.startup)
+	}
+	hasHadTurn := time.Since(s.usage.started) > max(minTurn, startupsEachTurn*s.usage.startup)
+	return hasHadTurn || idle > max(steadyPatience, s.usage.startup)
+}
