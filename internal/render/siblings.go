@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"path"
 	"sync"
 	"time"
 
@@ -19,9 +20,8 @@ const (
 	// aheadEachAsk is how many more parts are sized ahead with each part that is asked for,
 	// so that a few stats never cost the whole table.
 	aheadEachAsk = 16
-	// maxAheadBytes bounds the stored bytes of those parts, and minAhead of them are exempt.
+	// maxAheadBytes is how far the stored bytes of those parts may exceed the ones asked for.
 	maxAheadBytes = 256 << 20
-	minAhead      = 2
 
 	// An outage that took slowFailure to show is the answer for the other parts, for as long
 	// as they are asked for within outagePause of each other. So ls -l waits once.
@@ -63,8 +63,11 @@ type sweep struct {
 	// the last. Waiting counts the callers that have no answer yet.
 	asked, latest, waiting int
 	lastActive             time.Time
-	// The places from first to before end have been started.
-	first, end int
+	// So many places have been started ahead, from origin on and round the end of the
+	// listing. Running counts those that have not finished.
+	origin, started, running int
+	// spareBytes is what is left of maxAheadBytes.
+	spareBytes int64
 	ahead      context.Context
 	stopAhead  context.CancelFunc
 
@@ -100,7 +103,6 @@ func (s *sweep) ask(p *listedPart, job *sizing) error {
 	pause := time.Since(s.lastActive)
 	if s.waiting == 0 && pause > sweepPause {
 		s.asked = 0
-		s.end = s.first
 	}
 	s.waiting++
 	if pause > outagePause || time.Now().After(s.outageEnds) {
@@ -132,34 +134,43 @@ func (s *sweep) answer(place int, err error, took time.Duration) {
 	s.outagePlace = place
 	s.outageEnds = time.Now().Add(took)
 	s.asked = 0
-	s.end = s.first
 	if s.ahead != nil {
 		s.stopAhead()
 		s.ahead = nil
 	}
 }
 
-// startAhead starts on the parts that follow the one that was asked for.
+// startAhead starts on more parts, from the second that is asked for on.
 func (s *sweep) startAhead(p *listedPart, job *sizing) {
+	if s.asked < 2 {
+		return
+	}
+	if s.asked == 2 {
+		s.origin = p.place + 1
+		s.started = 0
+		s.spareBytes = maxAheadBytes
+	}
 	source := p.listing.Source
-	count := min(aheadEachAsk*(s.asked-1), 2*source.Workers())
-	next := p.place + 1
-	if next < s.first || next > s.end {
-		s.first = next
-		s.end = next
-	}
-	var bytes int64
-	for place := next; place < min(next+count, source.Len()); place++ {
+	s.spareBytes += p.estimate().Bytes
+	end := min(s.started+s.countMore(p.place, source), source.Len()-1)
+	for s.started < end && s.spareBytes > 0 && s.running < 2*source.Workers() {
+		place := (s.origin + s.started) % source.Len()
 		part := p.renderer.encodePart(source, p.listing.IndexAt(place), p.encoder)
-		bytes += part.estimate().Bytes
-		if bytes > maxAheadBytes && place-next >= minAhead {
-			return
-		}
-		if place >= s.end {
-			s.end = place + 1
-			s.sizeAhead(part, job)
-		}
+		s.started++
+		s.spareBytes -= part.estimate().Bytes
+		s.sizeAhead(part, job)
 	}
+}
+
+// countMore returns how many parts to start when one is asked for.
+func (s *sweep) countMore(place int, source rows.Source) int {
+	wasStarted := (place-s.origin+source.Len())%source.Len() < s.started
+	if s.asked > 2 && !wasStarted {
+		// The caller has an order of its own. While it waits, all workers can do a part each.
+		return source.Workers()
+	}
+	lead := s.started - s.asked
+	return min(aheadEachAsk, 2*source.Workers()-lead)
 }
 
 func (s *sweep) sizeAhead(part *encodedPart, like *sizing) {
@@ -167,8 +178,10 @@ func (s *sweep) sizeAhead(part *encodedPart, like *sizing) {
 	if s.ahead == nil {
 		s.ahead, s.stopAhead = context.WithCancel(context.Background())
 	}
-	ctx := progress.WithSubject(s.ahead, "the parts after "+like.subject)
+	s.running++
+	ctx := progress.WithSubject(s.ahead, path.Dir(like.subject))
 	renderer.background.Go(ctx, func(ctx context.Context) {
+		defer s.endOne()
 		if s.workers.Acquire(ctx, 1) != nil {
 			return
 		}
@@ -176,4 +189,10 @@ func (s *sweep) sizeAhead(part *encodedPart, like *sizing) {
 		// A failure is met again, and reported, when the part is asked for.
 		_, _ = part.measure(ctx, renderer.newSizing(ctx, like.purpose))
 	})
+}
+
+func (s *sweep) endOne() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running--
 }

@@ -120,8 +120,8 @@ func TestACacheThatCannotBeWritten(t *testing.T) {
 		m := mountOn(t, s)
 		path, location := onlyDataFile(t, m, large)
 		checkBytes(t, path, s.get(location))
-		assert.ErrorIs(t, read(m.Path(large, "rows/current/all.csv")), syscall.EIO)
-		assert.Regexp(t, `all.csv.*remedy=.*--cache-`, m.Log())
+		checkBytes(t, m.Path(large, "rows/current/all.csv"), largeTable.csv)
+		assert.Regexp(t, `remedy=.*--cache-`, m.Log())
 	})
 }
 

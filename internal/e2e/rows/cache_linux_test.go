@@ -9,7 +9,7 @@ import (
 	"bergfs/internal/e2e"
 )
 
-func TestAFullCacheDiskFailsAloud(t *testing.T) {
+func TestAFullCacheDiskFailsNoRead(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	e2e.Need(t, "the right to mount a tmpfs", syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=256k,mode=700") == nil)
