@@ -36,14 +36,18 @@ const (
 type Listing struct {
 	Source rows.Source
 	// IndexAt returns the index in the source of the part at a place in the listing.
-	IndexAt func(place int) int
+	IndexAt func(place int) (int, error)
 }
 
 // Listed is Part for a file that is listed beside the source's other parts. When their
 // sizes are asked for one after another, the next ones are found ahead, side by side.
-func (r *Renderer) Listed(listing Listing, place int, encoder Encoder) File {
-	part := r.encodePart(listing.Source, listing.IndexAt(place), encoder)
-	return File{contents: &listedPart{encodedPart: part, listing: listing, place: place}, renderer: r}
+func (r *Renderer) Listed(listing Listing, place int, encoder Encoder) (File, error) {
+	index, err := listing.IndexAt(place)
+	if err != nil {
+		return File{}, err
+	}
+	part := r.encodePart(listing.Source, index, encoder)
+	return File{contents: &listedPart{encodedPart: part, listing: listing, place: place}, renderer: r}, nil
 }
 
 type listedPart struct {
@@ -154,8 +158,11 @@ func (s *sweep) startAhead(p *listedPart, job *sizing) {
 	s.spareBytes += p.estimate().Bytes
 	end := min(s.started+s.countMore(p.place, source), source.Len()-1)
 	for s.started < end && s.spareBytes > 0 && s.running < 2*source.Workers() {
-		place := (s.origin + s.started) % source.Len()
-		part := p.renderer.encodePart(source, p.listing.IndexAt(place), p.encoder)
+		index, err := p.listing.IndexAt((s.origin + s.started) % source.Len())
+		if err != nil {
+			return // It is reported when that part is asked for.
+		}
+		part := p.renderer.encodePart(source, index, p.encoder)
 		s.started++
 		s.spareBytes -= part.estimate().Bytes
 		s.sizeAhead(part, job)

@@ -63,9 +63,11 @@ func withDistantParts(t *testing.T, test func(t *testing.T, source *distantSourc
 		watcher := monitor.New(monitor.Options{Output: t.Output()})
 		renderer := New(values, spool.New(spool.Options{Memory: values, Disk: cache.NewDisk(t.TempDir(), 0), Monitor: watcher}), watcher)
 		source := &distantSource{Source: rows.Single("source", &iceberg.Type{Kind: iceberg.Struct}, rows.EmptyPart{})}
-		listing := Listing{Source: source, IndexAt: func(place int) int { return source.Len() - 1 - place }}
+		listing := Listing{Source: source, IndexAt: func(place int) (int, error) { return source.Len() - 1 - place, nil }}
 		test(t, source, func(place int) error {
-			_, err := renderer.Listed(listing, place, CSV{}).Size(t.Context(), ToShow)
+			file, err := renderer.Listed(listing, place, CSV{})
+			require.NoError(t, err)
+			_, err = file.Size(t.Context(), ToShow)
 			return err
 		})
 		time.Sleep(10 * timeout)
