@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cases import diffs, listings, reads, rows
+from cases import budget, diffs, listings, reads, rows
 from measure import Row
 from workspace import Workspace
 
@@ -21,4 +21,8 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "csv-commit": rows.after_commit,
     "diff-commit": diffs.one_commit,
     "diff-large": diffs.large,
+    "documents": budget.documents,
+    "bombs": budget.bombs,
+    "wide": budget.wide,
+    "starve": budget.starve,
 }
