@@ -43,15 +43,17 @@ type filesystem struct {
 
 func newFilesystem(root nodes.Dir, options Options) *filesystem {
 	log := options.Monitor
-	tree := vfs.New(root, vfs.Options{Monitor: log, Code: errnoName, RememberedNames: namesPerInode * options.MaxInodes})
+	names := max(namesPerInode*options.MaxInodes, int(options.MaxInodeBytes/4/vfs.NameBytes))
+	tree := vfs.New(root, vfs.Options{Monitor: log, Code: errnoName, RememberedNames: names, Lists: options.Lists})
 	fs := &filesystem{
 		RawFileSystem:    fuse.NewDefaultRawFileSystem(),
 		options:          options,
 		tree:             tree,
-		inodes:           newInodeTable(tree.Root(), options.MaxInodes),
+		inodes:           newInodeTable(tree, options),
 		passthroughOpens: log.Counter("passthrough-opens", "Files opened for the kernel to read by itself."),
 	}
 	log.Register(monitor.Metric{Name: "inodes", Help: "Inodes that the kernel holds.", Gauge: true, Unsteady: true, Value: fs.inodes.count})
+	log.Register(monitor.Metric{Name: "inode-bytes", Help: "Memory that they keep.", Gauge: true, Unsteady: true, Value: fs.inodes.bytes})
 	log.Register(monitor.Metric{Name: "open-files", Help: "Files that are open.", Gauge: true, Unsteady: true, Value: fs.files.count})
 	return fs
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"bergfs/internal/vfs"
+	"bergfs/nodes"
 )
 
 // inode is an item that the kernel knows. Its contents never change: a file with
@@ -24,8 +26,9 @@ type inode struct {
 	name   string
 	// latest is the result of the last lookup.
 	latest atomic.Pointer[vfs.Item]
-	// lookups is guarded by the table's lock.
+	// lookups and weight are guarded by the table's lock.
 	lookups  uint64
+	weight   nodes.Weight
 	contents vfs.VersionPin
 	// lacksSize is set until the kernel is sure to know the size that the lookup left out.
 	lacksSize atomic.Bool
@@ -54,25 +57,31 @@ func (in *inode) settle(sized *vfs.Item) *vfs.Item {
 
 // inodeTable holds the inodes that the kernel has looked up and not yet forgotten.
 type inodeTable struct {
-	seed  maphash.Seed
-	limit int
-	root  *inode
+	seed     maphash.Seed
+	tree     *vfs.FS
+	maxCount int
+	maxBytes int64
+	root     *inode
 
 	mu       sync.RWMutex
 	byNumber map[uint64]*inode
 	byKey    map[inodeKey]*inode
 	last     uint64
-	// nextPrune is the inode number that must be reached before the kernel is asked
-	// again to drop some.
-	nextPrune uint64
+	held     ledger
+	// After the kernel was asked to drop some inodes, a quarter of a limit must be added
+	// before it is asked again. These have what was added.
+	addedCount int
+	addedBytes int64
 }
 
-func newInodeTable(top *vfs.Item, limit int) *inodeTable {
+func newInodeTable(tree *vfs.FS, options Options) *inodeTable {
 	root := &inode{number: fuse.FUSE_ROOT_ID}
-	root.latest.Store(top)
+	root.latest.Store(tree.Root())
 	return &inodeTable{
 		seed:     maphash.MakeSeed(),
-		limit:    limit,
+		tree:     tree,
+		maxCount: cmp.Or(options.MaxInodes, math.MaxInt),
+		maxBytes: cmp.Or(options.MaxInodeBytes, math.MaxInt64),
 		root:     root,
 		byNumber: map[uint64]*inode{root.number: root},
 		byKey:    map[inodeKey]*inode{},
@@ -86,6 +95,15 @@ func (t *inodeTable) count() int64 {
 	return int64(len(t.byNumber))
 }
 
+func (t *inodeTable) bytes() int64 {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.held.bytes
+}
+
+// room is the bytes that remembered names leave for inodes. They take at most half.
+func (t *inodeTable) room() int64 { return t.maxBytes - min(t.tree.RememberedBytes(), t.maxBytes/2) }
+
 func (t *inodeTable) get(number uint64) *inode {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
@@ -96,8 +114,10 @@ func (t *inodeTable) get(number uint64) *inode {
 // should ask the kernel to drop some inodes.
 func (t *inodeTable) add(parent *inode, item *vfs.Item) (in *inode, isCrowded bool) {
 	key := inodeKey{id: item.Attributes().ID, identity: maphash.Comparable(t.seed, item.Identity())}
+	weight := item.Weight()
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	before := t.held.bytes
 	in = t.byKey[key]
 	if in == nil {
 		t.last++
@@ -105,17 +125,43 @@ func (t *inodeTable) add(parent *inode, item *vfs.Item) (in *inode, isCrowded bo
 		in.lacksSize.Store(item.LacksSize())
 		t.byKey[key] = in
 		t.byNumber[in.number] = in
+		t.held.add(in.weight)
+		t.addedCount++
 	}
 	in.lookups++
 	// An inode keeps the size that it has learned.
 	if in.item() == nil || !item.LacksSize() {
 		in.latest.Store(item)
+		t.held.add(weight)
+		t.held.remove(in.weight)
+		in.weight = weight
 	}
-	isCrowded = t.limit > 0 && len(t.byNumber) > t.limit && t.last >= t.nextPrune
-	if isCrowded {
-		t.nextPrune = t.last + uint64(t.limit/4) + 1
+	t.addedBytes += max(t.held.bytes-before, 0)
+	room := t.room()
+	areTooMany := len(t.byNumber) > t.maxCount && t.addedCount > t.maxCount/4
+	areTooLarge := t.held.bytes > room && t.addedBytes > room/4
+	if !areTooMany && !areTooLarge {
+		return in, false
 	}
-	return in, isCrowded
+	t.addedCount = 0
+	t.addedBytes = 0
+	return in, true
+}
+
+// surplus returns the inodes that are older than those which take half of a limit.
+func (t *inodeTable) surplus() []*inode {
+	all := t.newestFirst()
+	room := t.room()
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	var kept ledger
+	for i, in := range all {
+		kept.add(in.weight)
+		if i >= t.maxCount/2 || kept.bytes > room/2 {
+			return all[i:]
+		}
+	}
+	return nil
 }
 
 func (t *inodeTable) forget(number, lookups uint64) {
@@ -128,6 +174,7 @@ func (t *inodeTable) forget(number, lookups uint64) {
 	in.lookups -= min(lookups, in.lookups)
 	if in.lookups == 0 {
 		delete(t.byNumber, number)
+		t.held.remove(in.weight)
 		t.removeKey(in)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
+	"bergfs/internal/sorted"
 	"bergfs/nodes"
 )
 
@@ -35,7 +36,12 @@ type Options struct {
 	MaxAge time.Duration
 	// MaxInodes is the count past which the kernel is asked to drop some; 0 is never.
 	MaxInodes int
-	Monitor   *monitor.Monitor
+	// MaxInodeBytes is the same for the memory that inodes keep alive, together with the
+	// names that are remembered from listings.
+	MaxInodeBytes int64
+	// Lists takes the remembered names that outgrow that. It may be nil.
+	Lists   *sorted.Store
+	Monitor *monitor.Monitor
 	// Observe, if not nil, is told how long each request took.
 	Observe func(op string, took time.Duration)
 	// LocalDirs are the directories that stored files are known to be read from.

@@ -21,9 +21,7 @@ const (
 // prune asks the kernel to drop the older inodes that nobody is using. Left alone,
 // it would keep one for each file that find ever saw, until the host ran short.
 func (fs *filesystem) prune() {
-	all := fs.inodes.newestFirst()
-	older := all[min(len(all), fs.inodes.limit/2):]
-	for batch := range slices.Chunk(older, pruneBatch) {
+	for batch := range slices.Chunk(fs.inodes.surplus(), pruneBatch) {
 		numbers := make([]uint64, len(batch))
 		for i, in := range batch {
 			numbers[i] = in.number

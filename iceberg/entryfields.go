@@ -1,5 +1,7 @@
 package iceberg
 
+import "unsafe"
+
 // The fields of a manifest entry, by the ids that the spec gives them.
 
 var sequenceField = optional(3, number(func(e *storedEntry, n int64) { e.Sequence = n }), "sequence_number", "data_sequence_number")
@@ -7,7 +9,7 @@ var sequenceField = optional(3, number(func(e *storedEntry, n int64) { e.Sequenc
 func entryRecord(partition binder[storedEntry], columns func(id int) bool) binder[storedEntry] {
 	file := []binding[storedEntry]{
 		optional(134, number(func(e *storedEntry, n int64) { e.content = n }), "content"),
-		required(100, blob(func(e *storedEntry, path []byte) { e.Path = string(path) }), "file_path"),
+		required(100, blob(borrowPath), "file_path"),
 		required(101, blob(func(e *storedEntry, name []byte) { e.Format = parseFormat(name) }), "file_format"),
 		optional(102, partition, "partition"),
 		required(103, number(func(e *storedEntry, n int64) { e.Records = n }), "record_count"),
@@ -30,6 +32,11 @@ func entryRecord(partition binder[storedEntry], columns func(id int) bool) binde
 		optional(4, number(func(e *storedEntry, n int64) { e.FileSequence = n }), "file_sequence_number"),
 		required(2, record(file...), "data_file"),
 	)
+}
+
+// borrowPath leaves the path in its block, which is overwritten after the visit.
+func borrowPath(e *storedEntry, path []byte) {
+	e.Path = unsafe.String(unsafe.SliceData(path), len(path))
 }
 
 func detailFields(columns func(id int) bool) []binding[storedEntry] {

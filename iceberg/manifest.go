@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"bergfs/internal/avro"
 	"bergfs/internal/fault"
@@ -54,6 +55,19 @@ func ReadManifest(data []byte, file *ManifestFile, table *Definitions) (*Manifes
 // ScanManifest calls visit for every entry, deleted ones too. Columns selects
 // the statistics to decode; if it is nil, no details are decoded at all.
 func ScanManifest(data []byte, file *ManifestFile, table *Definitions, columns func(id int) bool, visit func(*Entry, *Details) error) error {
+	return scanManifest(data, file, table, columns, func(entry *Entry, details *Details) error {
+		entry.Path = strings.Clone(entry.Path)
+		return visit(entry, details)
+	})
+}
+
+// SkimManifest is ScanManifest without details, for a visitor that keeps no part of an
+// entry's Path. That is valid only during the call, and so costs no allocation.
+func SkimManifest(data []byte, file *ManifestFile, table *Definitions, visit func(*Entry, *Details) error) error {
+	return scanManifest(data, file, table, nil, visit)
+}
+
+func scanManifest(data []byte, file *ManifestFile, table *Definitions, columns func(id int) bool, visit func(*Entry, *Details) error) error {
 	container, err := avro.Open(bytes.NewReader(data), int64(len(data)))
 	// Some writers record key metadata for plain files, so only a failure shows encryption.
 	if err != nil && file.Encrypted {

@@ -26,8 +26,13 @@ type ColumnStats struct {
 }
 
 func (d *Details) reset() {
-	clear(d.places)
-	*d = Details{Columns: d.Columns[:0], SplitOffsets: d.SplitOffsets[:0], SortOrderID: Absent, FirstRowID: Absent, places: d.places}
+	if len(d.places) > 0 {
+		clear(d.places)
+	}
+	d.Columns = d.Columns[:0]
+	d.SplitOffsets = d.SplitOffsets[:0]
+	d.SortOrderID = Absent
+	d.FirstRowID = Absent
 }
 
 // column returns a column's statistics, which it adds if they are new.

@@ -36,10 +36,16 @@ func partitionTuple(spec *Spec, table *Definitions) binder[storedEntry] {
 				}
 				table.partitions.add(key, e.Partition)
 			}
+			if len(seen) == maxSeenPartitions {
+				clear(seen)
+			}
 			seen[key.encoded] = e.Partition
 		}, nil
 	}
 }
+
+// maxSeenPartitions bounds what the reading of one manifest keeps beside the pool.
+const maxSeenPartitions = 4096
 
 // maxPooledPartitions keeps the pool to a few megabytes.
 const maxPooledPartitions = 20_000

@@ -74,14 +74,18 @@ func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 }
 
 func (d *partitionDir) entryAt(dir *inventory.Dir, i int) Entry {
-	member, err := dir.At(i)
+	member, err := dir.At(i, d.fileID)
 	switch {
 	case err != nil:
 		return Entry{Err: err}
 	case member.IsDir:
 		return Entry{Name: member.Name, Type: TypeDir, ID: d.child(member.Name).ID}
 	}
-	return Entry{Name: member.Name, Type: TypeFile, ID: contentFileID(d.version.Files, member.SnapshotID, member.Path)}
+	return Entry{Name: member.Name, Type: TypeFile, ID: member.ID}
+}
+
+func (r *partitionRoot) fileID(addedBy int64, path []byte) uint64 {
+	return contentFileID(r.version.Files, addedBy, path)
 }
 
 func (d *partitionDir) Lookup(ctx context.Context, name string) (Node, error) {

@@ -57,7 +57,7 @@ func (p Place) at(modTime time.Time) Place {
 	return p
 }
 
-func hashID(seed uint64, name string, more ...string) uint64 {
+func hashID[Text string | []byte](seed uint64, name string, more ...Text) uint64 {
 	// Most names fit in this buffer, so that hashing them allocates nothing.
 	var buffer [320]byte
 	data := binary.LittleEndian.AppendUint64(buffer[:0], seed)

@@ -50,7 +50,7 @@ type contentFile struct {
 	records int64
 }
 
-func contentFileID(files *resolver.Files, addedBy int64, path string) uint64 {
+func contentFileID[Text string | []byte](files *resolver.Files, addedBy int64, path Text) uint64 {
 	return hashID(uint64(addedBy), files.Identity, path)
 }
 

@@ -85,7 +85,7 @@ func (v *Version) packStored(ctx context.Context, m *iceberg.ManifestFile) (*inv
 		decoders <- struct{}{}
 		defer func() { <-decoders }()
 		writer := r.packer.NewBatchWriter()
-		err := iceberg.ScanManifest(data, m, v.Definitions, nil, func(entry *iceberg.Entry, _ *iceberg.Details) error {
+		err := iceberg.SkimManifest(data, m, v.Definitions, func(entry *iceberg.Entry, _ *iceberg.Details) error {
 			if entry.Status != iceberg.Deleted {
 				isComplete = isComplete && entry.Partition.IsComplete()
 				writer.Add(entry)

@@ -98,10 +98,19 @@ func FileName(recorded string) string {
 	return name
 }
 
+var isUnsafe = unsafeBytes()
+
+func unsafeBytes() (table [256]bool) {
+	for c := range table {
+		table[c] = c == '=' || isControl(byte(c))
+	}
+	return table
+}
+
 // hasUnsafeByte goes by bytes, not runes, as it runs for each file of a listing.
 func hasUnsafeByte(name string) bool {
 	for _, c := range []byte(name) {
-		if c == '=' || isControl(c) {
+		if isUnsafe[c] {
 			return true
 		}
 	}

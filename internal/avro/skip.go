@@ -83,28 +83,46 @@ func (d *Decoder) skipRun(t *Type, count, size int) {
 // skipNumbers counts the bytes that end a varint, eight at a time.
 func (d *Decoder) skipNumbers(count int) {
 	const endBits = 0x8080808080808080
-	for count > 8 && d.Remaining() >= 8 {
-		count -= bits.OnesCount64(^binary.LittleEndian.Uint64(d.data[d.at:]) & endBits)
-		d.at += 8
+	data := d.data
+	at := d.at
+	for count > 8 && at+8 <= len(data) {
+		count -= bits.OnesCount64(^binary.LittleEndian.Uint64(data[at:]) & endBits)
+		at += 8
 	}
-	for ; count > 0 && d.at < len(d.data); d.at++ {
-		count -= int(^d.data[d.at] >> 7)
+	for ; count > 0 && at < len(data); at++ {
+		count -= int(^data[at] >> 7)
 	}
+	d.at = at
 	if count > 0 {
 		d.Fail(errShort)
 	}
 }
 
 func (d *Decoder) skipBounds(count int) {
-	for ; count > 0 && d.err == nil; count-- {
-		// Most often the id and a length that is not negative take a byte each.
-		if rest := d.data[d.at:]; len(rest) >= 2+0x3f && rest[0] < 0x80 && rest[1]&0x81 == 0 {
-			d.at += 2 + int(rest[1]>>1)
-			continue
+	for count > 0 && d.err == nil {
+		count -= d.skipShortBounds(count)
+		if count > 0 {
+			d.Long()
+			d.Bytes()
+			count--
 		}
-		d.Long()
-		d.Bytes()
 	}
+}
+
+// skipShortBounds passes over the usual bounds, in which the id and a length that is not
+// negative take a byte each. It returns how many there were.
+func (d *Decoder) skipShortBounds(count int) (skipped int) {
+	data := d.data
+	at := d.at
+	for ; skipped < count && at+2 <= len(data); skipped++ {
+		next := at + 2 + int(data[at+1]>>1)
+		if data[at] >= 0x80 || data[at+1]&0x81 != 0 || next > len(data) {
+			break
+		}
+		at = next
+	}
+	d.at = at
+	return skipped
 }
 
 // Raw passes over a value and returns its encoding.

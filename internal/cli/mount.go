@@ -133,7 +133,8 @@ func (m *mounter) mount(tree *stack.Stack, mountpoint string, metrics *exporter)
 	options := m.kernel
 	options.Source = tree.Source
 	options.MaxAge = tree.ClientMaxAge
-	options.MaxInodes = tree.Shares.Inodes
+	options.MaxInodeBytes = tree.Shares.Inodes
+	options.Lists = tree.Lists
 	options.LocalDirs = tree.LocalDirs
 	options.Monitor = tree.Monitor
 	attrs := []any{"source", tree.Source, "mountpoint", mountpoint}

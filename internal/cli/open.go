@@ -63,5 +63,5 @@ func (s *settings) mask(text string) string {
 
 // filesOf returns the tree for a command that reports failures by itself.
 func filesOf(tree *stack.Stack) *vfs.FS {
-	return vfs.New(tree.Root(), vfs.Options{Monitor: tree.Monitor})
+	return vfs.New(tree.Root(), vfs.Options{Monitor: tree.Monitor, Lists: tree.Lists})
 }

@@ -53,6 +53,7 @@ type Dir struct {
 
 	mu                    sync.Mutex
 	dirCursor, fileCursor *sorted.Cursor
+	path                  []byte
 }
 
 // Dir returns what is in a directory.
@@ -78,13 +79,15 @@ func (d *Dir) Len() int { return d.dirs.Len() + d.files.Len() }
 type Member struct {
 	Name  string
 	IsDir bool
-	// Path and SnapshotID are those of a file's entry.
-	Path       string
-	SnapshotID int64
+	// ID is what the Identifier said of a file.
+	ID uint64
 }
 
+// Identifier numbers a file by its entry's fields. It must not keep the path.
+type Identifier func(snapshotID int64, path []byte) uint64
+
 // At returns a member by its index.
-func (d *Dir) At(i int) (Member, error) {
+func (d *Dir) At(i int, identify Identifier) (Member, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if i < d.dirs.Len() {
@@ -97,12 +100,8 @@ func (d *Dir) At(i int) (Member, error) {
 	if err := d.fileCursor.Read(d.files.Start + i - d.dirs.Len()); err != nil {
 		return Member{}, err
 	}
-	r := parseRecord(d.fileCursor.Key, d.fileCursor.Value)
-	member := Member{Path: r.path(), SnapshotID: r.snapshotID}
-	if len(r.pathEnd) > 0 {
-		member.Name = member.Path[len(r.pathStart):]
-	} else {
-		member.Name = string(d.fileCursor.Key[d.keyLength+len(fileStart):])
-	}
-	return member, nil
+	key := d.fileCursor.Key
+	r := parseRecord(key, d.fileCursor.Value)
+	d.path = append(append(d.path[:0], r.pathStart...), r.pathEnd...)
+	return Member{Name: string(key[d.keyLength+len(fileStart):]), ID: identify(r.snapshotID, d.path)}, nil
 }

@@ -131,7 +131,13 @@ func parseRecord(key, value []byte) record {
 	return r
 }
 
-func (r *record) path() string { return string(r.pathStart) + string(r.pathEnd) }
+func (r *record) path() string {
+	var path strings.Builder
+	path.Grow(len(r.pathStart) + len(r.pathEnd))
+	path.Write(r.pathStart)
+	path.Write(r.pathEnd)
+	return path.String()
+}
 
 // fields is the part of a value that has not been read.
 type fields []byte

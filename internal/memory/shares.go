@@ -8,8 +8,6 @@ const (
 	minHeapBytes = 24 << 20
 	// minOneFileBytes lets it hold a page of each column of an ordinary file.
 	minOneFileBytes = 48 << 20
-	// inodeBytes is about what an inode and its node take.
-	inodeBytes = 800
 )
 
 // Shares add up to more than the heap, since all are seldom full at once. The
@@ -28,8 +26,8 @@ type Shares struct {
 	ReadAhead int64
 	// Lists is how much of Metadata the lists of files may take before they spill.
 	Lists int64
-	// Inodes is a count.
-	Inodes int
+	// Inodes is for what inodes keep alive, and for the names remembered from listings.
+	Inodes int64
 }
 
 // Split divides a total number of bytes.
@@ -47,6 +45,6 @@ func Split(total int64) Shares {
 		Sorting:   heap / 4,
 		ReadAhead: heap / 8,
 		Lists:     heap / 4,
-		Inodes:    int(heap / 8 / inodeBytes),
+		Inodes:    heap / 8,
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 
 	"bergfs/cache"
 	"bergfs/iceberg"
@@ -72,12 +73,33 @@ func (d Dataset) RowType() *iceberg.Type {
 
 // Digest hashes values by the way that they print, to make a key of them.
 func Digest(values ...any) string {
-	var text []byte
+	text := make([]byte, 0, 256)
 	for _, value := range values {
 		start := len(text)
-		text = fmt.Append(text, value)
-		text = fmt.Appendf(text, "/%d/", len(text)-start)
+		text = appendValue(text, value)
+		length := len(text) - start
+		text = append(text, '/')
+		text = strconv.AppendInt(text, int64(length), 10)
+		text = append(text, '/')
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
+}
+
+// appendValue is fmt.Append, but quicker for what goes into the name of every part.
+func appendValue(text []byte, value any) []byte {
+	switch value := value.(type) {
+	case string:
+		return append(text, value...)
+	case int:
+		return strconv.AppendInt(text, int64(value), 10)
+	case iceberg.Digest:
+		separator := byte('[')
+		for _, b := range value {
+			text = strconv.AppendUint(append(text, separator), uint64(b), 10)
+			separator = ' '
+		}
+		return append(text, ']')
+	}
+	return fmt.Append(text, value)
 }

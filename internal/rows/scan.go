@@ -106,10 +106,25 @@ func (s *Scan) PartName(i, repeat int) (string, error) {
 	}
 	name := storage.Base(task.Data.Path)
 	stem := strings.TrimSuffix(name, path.Ext(name))
-	stem = strings.Trim(unsafeInStem.ReplaceAllString(stem, "-"), "-")
+	if !isSafeStem(stem) {
+		stem = unsafeInStem.ReplaceAllString(stem, "-")
+	}
+	stem = strings.Trim(stem, "-")
 	stem = stem[:min(len(stem), maxStemBytes)]
 	hash := Digest(s.reader.digest, task.DataDigest(), task.DeletesDigest(), repeat)[:nameHashDigits]
 	return strings.TrimPrefix(stem+"-"+hash, "-"), nil
+}
+
+// isSafeStem reports whether unsafeInStem finds nothing, without the cost of matching.
+func isSafeStem(stem string) bool {
+	for i, c := range []byte(stem) {
+		isAlphanumeric := (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z')
+		isMark := c == '_' || c == '.' || c == '-'
+		if !isAlphanumeric && (i == 0 || !isMark) {
+			return false
+		}
+	}
+	return true
 }
 
 // Estimate implements Source.

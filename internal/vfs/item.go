@@ -46,6 +46,16 @@ func (i *Item) pathOf(name string) string {
 // Type tells files, directories and links apart.
 func (i *Item) Type() nodes.Type { return nodes.TypeOf(i.node) }
 
+// itemBytes is about what an Item takes, beyond its text and its node.
+const itemBytes = 140
+
+// Weight is the memory that the item keeps alive, beyond what its parent does.
+func (i *Item) Weight() nodes.Weight {
+	weight := nodes.WeightOf(i.node)
+	weight.Bytes += int64(itemBytes + len(i.name) + len(i.stat.Version))
+	return weight
+}
+
 // Failure is why a file that exists cannot be served, or nil.
 func (i *Item) Failure() error { return i.failure }
 

@@ -2,14 +2,15 @@ package vfs
 
 import (
 	"hash/maphash"
-	"maps"
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"bergfs/internal/sorted"
 	"bergfs/nodes"
 )
 
@@ -23,6 +24,8 @@ const (
 	recentLinks = 4096
 	// minRememberedNames covers ordinary tables under any memory limit.
 	minRememberedNames = 100_000
+	// namesAtOnce is how many names of a listing are hashed before they are remembered.
+	namesAtOnce = 8192
 )
 
 // linkMemory remembers the names that were listed through each link, so that they can
@@ -30,6 +33,9 @@ const (
 type linkMemory struct {
 	seed  maphash.Seed
 	limit int
+	store *sorted.Store
+	// held counts the names that are in memory. It changes only under the lock.
+	held atomic.Int64
 
 	mu sync.Mutex
 	// unlisted and withNames hold the links by their paths. They are apart so that ls -l
@@ -37,7 +43,8 @@ type linkMemory struct {
 	unlisted, withNames *simplelru.LRU[string, *movingLink]
 	// routes has the links that led to each version's path, newest first.
 	routes *simplelru.LRU[string, []route]
-	names  int
+	// names counts all names, wherever they are.
+	names int
 }
 
 type movingLink struct {
@@ -46,8 +53,10 @@ type movingLink struct {
 	moves int
 	// oldestMove is the first whose names are still remembered.
 	oldestMove int
-	// listed has the last listing that held each name, by a hash of the name's path.
-	listed map[uint64]*pastListing
+	// listed is nil while no names are remembered.
+	listed *nameSet
+	// listings counts those that are being remembered just now.
+	listings int
 }
 
 // route is a link as it was when somebody followed it.
@@ -57,19 +66,13 @@ type route struct {
 	followed time.Time
 }
 
-type pastListing struct {
-	move int
-	// dir is kept only if it has subdirectories, which may have to be listed again.
-	dir nodes.Dir
-}
-
-func newLinkMemory(limit int) *linkMemory {
-	m := &linkMemory{seed: maphash.MakeSeed(), limit: max(limit, minRememberedNames)}
+func newLinkMemory(limit int, store *sorted.Store) *linkMemory {
+	m := &linkMemory{seed: maphash.MakeSeed(), limit: max(limit, minRememberedNames), store: store}
 	// The constructor fails only for a size below 1.
 	m.unlisted, _ = simplelru.NewLRU[string, *movingLink](recentLinks, nil)
 	m.routes, _ = simplelru.NewLRU[string, []route](recentLinks, nil)
 	m.withNames, _ = simplelru.NewLRU(math.MaxInt, func(_ string, link *movingLink) {
-		m.names -= len(link.listed) + linkWeight
+		m.count(link.listed, -1)
 		link.listed = nil
 	})
 	return m
@@ -77,6 +80,12 @@ func newLinkMemory(limit int) *linkMemory {
 
 // linkWeight is about how many names take as much memory as a link does.
 const linkWeight = 20
+
+// count adds a set to the totals, or with a sign of -1 takes it off.
+func (m *linkMemory) count(set *nameSet, sign int) {
+	m.names += sign * (set.len() + linkWeight)
+	m.held.Add(int64(sign * (set.held() + linkWeight)))
+}
 
 func (m *linkMemory) hash(dir, name string) uint64 {
 	return maphash.Comparable(m.seed, [2]string{dir, name})
@@ -117,68 +126,131 @@ func (m *linkMemory) routesTo(version string, began time.Time) []route {
 }
 
 // listed remembers a listing. The path leads from the version to the directory.
-func (m *linkMemory) listed(routes []route, path string, dir nodes.Dir, listing nodes.Listing) {
+func (m *linkMemory) listed(routes []route, path string, dir nodes.Dir, listing *digestedListing) error {
 	// The empty name stands for the listing as a whole.
 	whole := m.hash(path, "")
 	routes = slices.DeleteFunc(slices.Clone(routes), func(r route) bool {
-		past := m.lastListing(r, whole)
+		// After an error the names are remembered afresh.
+		past, _ := m.find(r, whole)
 		return past != nil && past.move >= r.move
 	})
 	if len(routes) == 0 {
-		return
+		return nil
 	}
-	hashes := append(make([]uint64, 0, listing.Len+1), whole)
-	var parent nodes.Dir
-	for i := range listing.Len {
-		entry := listing.At(i)
-		hashes = append(hashes, m.hash(path, entry.Name))
-		if entry.Type == nodes.TypeDir {
-			parent = dir
+	m.countListings(routes, 1)
+	defer m.countListings(routes, -1)
+	// Subdirectories are listed first.
+	hasSubdirectories := listing.Len > 0 && listing.At(0).Type == nodes.TypeDir
+	pasts := make([]*pastListing, len(routes))
+	for i, r := range routes {
+		pasts[i] = &pastListing{move: r.move}
+		if hasSubdirectories {
+			pasts[i].dir = dir
 		}
 	}
-	for _, r := range slices.Backward(routes) {
-		m.remember(r.link, &pastListing{move: r.move, dir: parent}, hashes)
+	hashes := make([]uint64, 0, min(listing.Len, namesAtOnce))
+	flush := func(completed ...uint64) error {
+		for i, r := range slices.Backward(routes) {
+			if err := m.remember(r.link, pasts[i], hashes, completed); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	err := listing.eachName(func(name string) error {
+		if len(hashes) == namesAtOnce {
+			if err := flush(); err != nil {
+				return err
+			}
+			hashes = make([]uint64, 0, namesAtOnce)
+		}
+		hashes = append(hashes, m.hash(path, name))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return flush(whole)
+}
+
+func (m *linkMemory) countListings(routes []route, change int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range routes {
+		r.link.listings += change
 	}
 }
 
-func (m *linkMemory) remember(link *movingLink, listing *pastListing, hashes []uint64) {
+// remember adds the hashes of some names, and those of listings that are now complete.
+func (m *linkMemory) remember(link *movingLink, listing *pastListing, hashes, completed []uint64) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if link.listed == nil {
-		link.listed = make(map[uint64]*pastListing, len(hashes))
+		link.listed = newNameSet()
 		m.unlisted.Remove(link.path)
 		m.withNames.Remove(link.path)
-		m.names += linkWeight
+	} else {
+		m.count(link.listed, -1)
 	}
 	m.withNames.Add(link.path, link)
-	before := len(link.listed)
-	for _, hash := range hashes {
-		link.listed[hash] = listing
+	link.listed.add(listing, hashes)
+	for _, hash := range completed {
+		link.listed.recent[hash] = listing
 	}
-	m.names += len(link.listed) - before
-	for m.names > m.limit && m.withNames.Len() > 1 {
+	m.count(link.listed, 1)
+	if m.names > m.limit {
+		m.index(link.listed)
+	}
+	for m.names > m.limit {
+		_, oldest, _ := m.withNames.GetOldest()
+		if oldest.listings > 0 {
+			return m.shrink(link)
+		}
 		m.withNames.RemoveOldest()
 	}
-	if m.names > m.limit {
-		m.forgetOlderHalf(link)
-	}
+	return nil
 }
 
-// forgetOlderHalf keeps the names of the link's last two targets whatever their number,
-// since a reader is most likely to be in one of those.
-func (m *linkMemory) forgetOlderHalf(link *movingLink) {
-	if link.oldestMove >= link.moves-1 {
-		return
+// shrink forgets the older half of a link's targets. It keeps the names of the last two
+// whatever their number, since a reader is most likely to be in one of those, and spills
+// them if they are too many to hold.
+func (m *linkMemory) shrink(link *movingLink) error {
+	others := m.held.Load() - int64(len(link.listed.recent))
+	m.count(link.listed, -1)
+	defer m.count(link.listed, 1)
+	if link.oldestMove < link.moves-1 {
+		link.oldestMove = (link.oldestMove + link.moves) / 2
+		link.listed.forgetBefore(link.oldestMove)
 	}
-	link.oldestMove = (link.oldestMove + link.moves) / 2
-	before := len(link.listed)
-	maps.DeleteFunc(link.listed, func(_ uint64, past *pastListing) bool { return past.move < link.oldestMove })
-	m.names -= before - len(link.listed)
+	recent := len(link.listed.recent)
+	if recent >= namesAtOnce && int(others)+recent > m.limit {
+		return link.listed.spill(m.store)
+	}
+	return nil
+}
+
+func (m *linkMemory) index(set *nameSet) {
+	m.count(set, -1)
+	set.index()
+	m.count(set, 1)
 }
 
 // lastListing returns the last listing through a route that held a name, or nil.
-func (m *linkMemory) lastListing(r route, hash uint64) *pastListing {
+func (m *linkMemory) lastListing(r route, hash uint64) (*pastListing, error) {
+	m.mu.Lock()
+	if r.link.listed != nil {
+		m.index(r.link.listed)
+	}
+	m.mu.Unlock()
+	return m.find(r, hash)
+}
+
+// find is lastListing for a hash that is not pending, such as that of a whole listing.
+func (m *linkMemory) find(r route, hash uint64) (*pastListing, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return r.link.listed[hash]
+	if r.link.listed == nil {
+		return nil, nil
+	}
+	return r.link.listed.find(hash)
 }

@@ -28,7 +28,10 @@ func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began
 		if isMiss && isTripwire(name) {
 			return newStandInFile(dir.node.Info(), name, movedError(r, "while its directories were being listed")), nil
 		}
-		past := f.links.lastListing(r, f.links.hash(place.path, name))
+		past, err := f.links.lastListing(r, f.links.hash(place.path, name))
+		if err != nil {
+			return nil, err
+		}
 		if past == nil || isMiss && past.move >= r.move {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
 	"bergfs/internal/pathwalk"
+	"bergfs/internal/sorted"
 	"bergfs/nodes"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	Code func(fault.Kind) string
 	// RememberedNames is about how many names to remember from listings through links.
 	RememberedNames int
+	// Lists takes the names that must be remembered beyond that. If it is nil, memory does.
+	Lists *sorted.Store
 }
 
 // FS serves one tree. It is safe for concurrent use.
@@ -33,8 +36,15 @@ type FS struct {
 
 // New reads nothing.
 func New(root nodes.Dir, options Options) *FS {
-	return &FS{options: options, root: newItem(nil, "", root), links: newLinkMemory(options.RememberedNames), walks: newWalkMemory()}
+	if options.Lists == nil {
+		options.Lists = sorted.InMemory()
+	}
+	links := newLinkMemory(options.RememberedNames, options.Lists)
+	return &FS{options: options, root: newItem(nil, "", root), links: links, walks: newWalkMemory()}
 }
+
+// RememberedBytes is the memory that is kept about listings through links.
+func (f *FS) RememberedBytes() int64 { return NameBytes*f.links.held.Load() + f.walks.bytes.Load() }
 
 // Root returns the top of the tree.
 func (f *FS) Root() *Item { return f.root }
@@ -111,8 +121,11 @@ func (f *FS) List(ctx context.Context, dir *Item) (listing nodes.Listing, isStab
 		return listing, node.Info().Fixed, nil
 	}
 	routes := f.links.routesTo(place.version.Path(), began)
-	f.links.listed(routes, place.path, node, listing)
-	if f.mixesVersions(ctx, routes, place, listing) {
+	digested := &digestedListing{Listing: listing}
+	if err := f.links.listed(routes, place.path, node, digested); err != nil {
+		return nodes.Listing{}, false, err
+	}
+	if f.mixesVersions(ctx, routes, place, digested) {
 		return withTripwire(listing), false, nil
 	}
 	return listing, true, nil

@@ -14,6 +14,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
+	"bergfs/internal/sorted"
 	"bergfs/internal/storage"
 	"bergfs/nodes"
 )
@@ -128,20 +129,51 @@ func TestServeLogsAllButRoutineFailures(t *testing.T) {
 
 func TestRememberedNamesAreBoundedAndTheLatestStay(t *testing.T) {
 	const names = minRememberedNames / 4
-	m := newLinkMemory(0)
+	m := newLinkMemory(0, sorted.InMemory())
 	for version := range 20 {
 		target := fmt.Sprint(version)
 		m.followed("current", target)
 		routes := m.routesTo(target, time.Now())
-		m.listed(routes, "csv", nil, nodes.Listing{Len: names, At: func(i int) nodes.Entry { return nodes.Entry{Name: fmt.Sprint(version, "-", i)} }})
+		require.NoError(t, m.listed(routes, "csv", nil, numberedNames(version, names)))
 		assert.LessOrEqual(t, m.names, 2*minRememberedNames)
-		assert.NotNil(t, m.lastListing(routes[0], m.hash("csv", fmt.Sprint(max(version-1, 0), "-0"))))
+		past, err := m.lastListing(routes[0], m.hash("csv", fmt.Sprint(max(version-1, 0), "-0")))
+		require.NoError(t, err)
+		assert.NotNil(t, past)
+	}
+}
+
+func numberedNames(version, count int) *digestedListing {
+	entryAt := func(i int) nodes.Entry { return nodes.Entry{Name: fmt.Sprint(version, "-", i)} }
+	return &digestedListing{Listing: nodes.Listing{Len: count, At: entryAt}}
+}
+
+func TestTheLastTwoTargetsAreRememberedPastTheLimit(t *testing.T) {
+	const names = 5 * minRememberedNames
+	m := newLinkMemory(0, sorted.InMemory())
+	var last route
+	for version := range 3 {
+		m.followed("current", fmt.Sprint(version))
+		routes := m.routesTo(fmt.Sprint(version), time.Now())
+		require.NoError(t, m.listed(routes, "csv", nil, numberedNames(version, names)))
+		assert.LessOrEqual(t, m.held.Load(), int64(minRememberedNames+namesAtOnce))
+		last = routes[0]
+	}
+	for i := 0; i < 2*names; i += 997 {
+		for version := range 3 {
+			past, err := m.lastListing(last, m.hash("csv", fmt.Sprint(version, "-", i)))
+			require.NoError(t, err)
+			if version == 0 || i >= names {
+				require.Nil(t, past)
+			} else {
+				require.Equal(t, &pastListing{move: version + 1}, past)
+			}
+		}
 	}
 }
 
 func TestARequestLongAfterALinkWasFollowedDidNotComeThroughIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := newLinkMemory(0)
+		m := newLinkMemory(0, sorted.InMemory())
 		m.followed("current", "1")
 		assert.Len(t, m.routesTo("1", time.Now()), 1)
 		time.Sleep(routeAge + time.Second)

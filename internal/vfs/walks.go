@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"path"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -38,16 +40,32 @@ type walkKey struct {
 	link   string
 }
 
-type walkMemory struct{ walks *lru.Cache[walkKey, *walk] }
+type walkMemory struct {
+	walks *lru.Cache[walkKey, *walk]
+	// bytes is what all of the walks take.
+	bytes atomic.Int64
+}
 
 func newWalkMemory() *walkMemory {
+	m := new(walkMemory)
 	// The constructor fails only for a size below 1.
-	walks, _ := lru.New[walkKey, *walk](followedWalks)
-	return &walkMemory{walks: walks}
+	m.walks, _ = lru.New[walkKey, *walk](followedWalks)
+	return m
+}
+
+// start returns a walk that has one listing. What it takes counts until it is collected.
+func (m *walkMemory) start(place versionPlace, digest uint64) *walk {
+	w := &walk{memory: m, bytes: new(atomic.Int64), version: place.version, digests: map[string]uint64{}, began: time.Now()}
+	runtime.AddCleanup(w, func(bytes *atomic.Int64) { m.bytes.Add(-bytes.Load()) }, w.bytes)
+	w.record(place.path, digest)
+	return w
 }
 
 // walk is the directories that one caller has listed, from the top down.
 type walk struct {
+	memory *walkMemory
+	bytes  *atomic.Int64
+
 	mu sync.Mutex
 	// version has the same listings as the caller was given, unless the walk is mixed.
 	version *Item
@@ -58,9 +76,22 @@ type walk struct {
 	touched time.Time
 }
 
+// stepBytes is about what a listing adds to a walk, beyond its path.
+const stepBytes = 50
+
+func (w *walk) record(dirPath string, digest uint64) {
+	if _, isRepeat := w.digests[dirPath]; !isRepeat {
+		bytes := int64(stepBytes + len(dirPath))
+		w.bytes.Add(bytes)
+		w.memory.bytes.Add(bytes)
+	}
+	w.digests[dirPath] = digest
+	w.touched = time.Now()
+}
+
 // mixesVersions notes a listing, and reports whether the caller's walk now fits no
 // version. It may have come by any of the routes, so there is a walk for each.
-func (f *FS) mixesVersions(ctx context.Context, routes []route, place versionPlace, listing nodes.Listing) bool {
+func (f *FS) mixesVersions(ctx context.Context, routes []route, place versionPlace, listing *digestedListing) bool {
 	caller, hasCaller := ctx.(Caller)
 	if !hasCaller || len(routes) == 0 {
 		return false
@@ -79,7 +110,7 @@ func (f *FS) mixesVersions(ctx context.Context, routes []route, place versionPla
 }
 
 // note adds a listing to the caller's walk through one link, or begins a walk with it.
-func (m *walkMemory) note(ctx context.Context, caller uint64, r route, place versionPlace, listing nodes.Listing) (isMixed bool) {
+func (m *walkMemory) note(ctx context.Context, caller uint64, r route, place versionPlace, listing *digestedListing) (isMixed bool) {
 	key := walkKey{caller: caller, link: r.link.path}
 	if w, ok := m.walks.Get(key); ok {
 		goesOn, isMixed := w.step(ctx, r, place, listing)
@@ -90,15 +121,13 @@ func (m *walkMemory) note(ctx context.Context, caller uint64, r route, place ver
 	}
 	// Subdirectories are listed first, and a walk needs some.
 	if listing.Len > 0 && listing.At(0).Type == nodes.TypeDir {
-		digests := map[string]uint64{place.path: digestOf(listing)}
-		now := time.Now()
-		m.walks.Add(key, &walk{version: place.version, digests: digests, began: now, touched: now})
+		m.walks.Add(key, m.start(place, listing.digest()))
 	}
 	return false
 }
 
 // step adds a listing to the walk, unless that ends it.
-func (w *walk) step(ctx context.Context, r route, place versionPlace, listing nodes.Listing) (goesOn, isMixed bool) {
+func (w *walk) step(ctx context.Context, r route, place versionPlace, listing *digestedListing) (goesOn, isMixed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	isSameVersion := w.version.node.Info().ID == place.version.node.Info().ID
@@ -112,7 +141,7 @@ func (w *walk) step(ctx context.Context, r route, place versionPlace, listing no
 	if !hasParent || isRepeat && !isSameVersion || time.Since(w.touched) > walkAge {
 		return false, false
 	}
-	digest := digestOf(listing)
+	digest := listing.digest()
 	switch {
 	case isSameVersion || w.isMixed:
 	case listsAs(ctx, w.version, place.path, digest):
@@ -121,8 +150,7 @@ func (w *walk) step(ctx context.Context, r route, place versionPlace, listing no
 	default:
 		w.isMixed = true
 	}
-	w.digests[place.path] = digest
-	w.touched = time.Now()
+	w.record(place.path, digest)
 	return true, w.isMixed
 }
 
@@ -143,15 +171,40 @@ func listsAs(ctx context.Context, version *Item, dirPath string, digest uint64) 
 		return false
 	}
 	listing, err := dir.List(ctx)
-	return err == nil && digestOf(listing) == digest
+	digested := digestedListing{Listing: listing}
+	return err == nil && digested.digest() == digest
 }
 
-func digestOf(listing nodes.Listing) uint64 {
-	var digest uint64
-	for i := range listing.Len {
-		digest += xxhash.Sum64String(listing.At(i).Name)
+// digestedListing learns its digest the first time that its names are gone through.
+type digestedListing struct {
+	nodes.Listing
+	sum    uint64
+	hasSum bool
+}
+
+func (l *digestedListing) eachName(visit func(name string) error) error {
+	var sum uint64
+	for i := range l.Len {
+		entry := l.At(i)
+		if entry.Err != nil {
+			return entry.Err
+		}
+		if err := visit(entry.Name); err != nil {
+			return err
+		}
+		sum += xxhash.Sum64String(entry.Name)
 	}
-	return digest
+	l.sum = sum
+	l.hasSum = true
+	return nil
+}
+
+// digest is 0 for a listing that cannot be read, which fails its caller too.
+func (l *digestedListing) digest() uint64 {
+	if !l.hasSum {
+		_ = l.eachName(func(string) error { return nil })
+	}
+	return l.sum
 }
 
 // withTripwire adds a file that patterns such as *.parquet match as they do its neighbours.

@@ -52,7 +52,7 @@ func Open(t testing.TB, source string, edits ...func(*stack.Config)) *Tree {
 	opened, err := stack.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(opened.Close)
-	files := vfs.New(opened.Root(), vfs.Options{Monitor: opened.Monitor, Code: func(kind fault.Kind) string { return fmt.Sprint(kind) }})
+	files := vfs.New(opened.Root(), vfs.Options{Monitor: opened.Monitor, Lists: opened.Lists, Code: func(kind fault.Kind) string { return fmt.Sprint(kind) }})
 	return &Tree{Stack: opened, Files: files, Context: t.Context(), t: t}
 }
 
