@@ -18,8 +18,6 @@ type encodedPart struct {
 	schema   *iceberg.Type
 	part     rows.Part
 	encoder  Encoder
-	// whole is the file that the body is laid out in, unless that is the part's own.
-	whole *wholeFile
 }
 
 func (r *Renderer) encodePart(source rows.Source, i int, encoder Encoder) *encodedPart {

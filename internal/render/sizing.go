@@ -213,7 +213,4 @@ func (p *encodedPart) Remeasure(ctx context.Context) {
 		// If this fails too, the next read finds the mistake again.
 		_, _ = p.findNote(ctx, partKey, job)
 	}
-	if p.whole != nil {
-		p.whole.forget()
-	}
 }

@@ -35,9 +35,6 @@ func (f *wholeFile) key() wholeFileKey {
 	return wholeFileKey{encoder: f.encoder.Key(), source: f.source.Key()}
 }
 
-// forget makes the next measure go through the parts again.
-func (f *wholeFile) forget() { f.renderer.memory.Remove(f.key()) }
-
 // measure goes through the parts once, however often the file is looked up.
 func (f *wholeFile) measure(ctx context.Context, job *sizing) (measured, error) {
 	return memory.Load(ctx, f.renderer.memory, f.key(), func(ctx context.Context) (measured, error) {
@@ -71,15 +68,35 @@ func (f *wholeFile) measureBodies(ctx context.Context, job *sizing) ([]spool.Run
 	bodies := make([]spool.Run, f.source.Len())
 	err := parallel.Each(ctx, len(bodies), f.source.Workers(), func(ctx context.Context, i int) error {
 		part := f.renderer.encodePart(f.source, i, f.encoder)
-		part.whole = f
 		key, err := part.part.Key(ctx)
 		if key == "" || err != nil {
 			return err
 		}
 		bodies[i], err = part.measureBody(ctx, key, job)
+		bodies[i].Maker = partOfWhole{whole: f, index: i}
 		return err
 	})
 	return bodies, err
+}
+
+// partOfWhole is the spool.Maker of one part. It finds the part anew each time, as a source
+// need not have its parts in memory.
+type partOfWhole struct {
+	whole *wholeFile
+	index int
+}
+
+func (p partOfWhole) part() *encodedPart {
+	return p.whole.renderer.encodePart(p.whole.source, p.index, p.whole.encoder)
+}
+
+func (p partOfWhole) WriteFrom(ctx context.Context, w io.Writer, from spool.Point, later []spool.Point) error {
+	return p.part().WriteFrom(ctx, w, from, later)
+}
+
+func (p partOfWhole) Remeasure(ctx context.Context) {
+	p.part().Remeasure(ctx)
+	p.whole.renderer.memory.Remove(p.whole.key())
 }
 
 // measureAtOnce renders all parts as one run.

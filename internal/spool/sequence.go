@@ -15,7 +15,7 @@ import (
 )
 
 // runBytes is about what a run and its Maker take, apart from its points.
-const runBytes = 300
+const runBytes = 160
 
 // Sequence is a header and then runs, laid end to end. Reading at an offset makes only
 // the bytes near it.
