@@ -62,15 +62,17 @@ func Shortest(size float64) (decimal uint64, places int, ok bool) {
 	// Neither end is an integer, because each is an odd number over a power of two.
 	upper := whole + (fraction+halfGap)>>shift
 	lower := whole + uint64(int64(fraction-halfGap)>>shift)
-	if tenth := upper / 10; tenth*10 > lower {
-		decimal, zeros := cutZeros(tenth)
-		return decimal, places - 1 - zeros, true
-	}
 	half := uint64(1) << ((shift - 1) & 63)
-	return whole + (fraction+half)>>shift, places, fraction != half
+	decimal = whole + (fraction+half)>>shift
+	// Either is as likely as the other, so the choice is made without a branch.
+	tenth := upper / 10
+	_, isTenth := bits.Sub64(lower, tenth*10, 0)
+	decimal ^= (decimal ^ tenth) & -isTenth
+	decimal, zeros := cutZeros(decimal)
+	return decimal, places - int(isTenth) - zeros, fraction != half
 }
 
-// cutZeros takes a number that is not 0, and has at most 16 digits.
+// cutZeros takes a number that is not 0, and ends in at most 15 zeros.
 func cutZeros(n uint64) (rest uint64, zeros int) {
 	if n%10 != 0 {
 		return n, 0

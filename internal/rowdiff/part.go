@@ -83,7 +83,7 @@ func (p *part) Read(ctx context.Context, consumer rows.Consumer) error {
 		return err
 	}
 	defer release()
-	sorter := extsort.New(func() (extsort.Spill, error) { return options.Disk.Scratch() })
+	sorter := extsort.New(extsort.OrTemporary(func() (extsort.Spill, error) { return options.Disk.Scratch() }))
 	defer sorter.Close()
 
 	if err := p.collect(ctx, comparison, sorter, sortBytes); err != nil {
