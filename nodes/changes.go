@@ -70,22 +70,41 @@ func (v *changesView) isAllListed(ctx context.Context) (bool, error) {
 }
 
 func (v *changesView) netChanges() *changeFiles {
-	changes := v.tree.Planner.Changes(query.Scope(v.ID), v.Diff, v.spec)
-	return &changeFiles{view: v, stem: "changes", query: changes}
+	return &changeFiles{view: v, stem: "changes"}
 }
 
 func (v *changesView) changelog() *changeFiles {
-	changes := v.tree.Planner.Changelog(query.Scope(v.ID), v.Diff, v.route.Steps, v.spec)
-	return &changeFiles{view: v, stem: "changelog", query: changes, followsRoute: true}
+	return &changeFiles{view: v, stem: "changelog", followsRoute: true}
 }
 
 // changeFiles are the files that show one query in several formats.
 type changeFiles struct {
-	view  *changesView
-	stem  string
-	query *query.Changes
+	view *changesView
+	stem string
 	// followsRoute is set if the files go commit by commit.
 	followsRoute bool
+}
+
+// query is made anew each time, because a changelog's holds all of its steps.
+func (f *changeFiles) query(ctx context.Context) (*query.Changes, error) {
+	view := f.view
+	planner := view.tree.Planner
+	if !f.followsRoute {
+		return planner.Changes(query.Scope(view.ID), view.Diff, view.spec), nil
+	}
+	route, err := view.route.whole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return planner.Changelog(query.Scope(view.ID), view.Diff, route.Steps, view.spec), nil
+}
+
+func (f *changeFiles) storedBytes(ctx context.Context, limit int64) (int64, error) {
+	changes, err := f.query(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return changes.StoredBytes(ctx, limit)
 }
 
 func (f *changeFiles) member(encoder render.Encoder) member {
@@ -95,11 +114,11 @@ func (f *changeFiles) member(encoder render.Encoder) member {
 }
 
 func (f *changeFiles) isSmall(ctx context.Context) (bool, error) {
-	if f.followsRoute && len(f.view.route.Steps) > listedCommits {
+	if f.followsRoute && f.view.route.steps > listedCommits {
 		return false, nil
 	}
 	limit := f.view.tree.listedBytes()
-	bytes, err := f.query.StoredBytes(ctx, limit)
+	bytes, err := f.storedBytes(ctx, limit)
 	// A damaged commit in between fails only the changelog, when it is opened.
 	if f.followsRoute && ctx.Err() == nil {
 		err = nil
@@ -110,10 +129,10 @@ func (f *changeFiles) isSmall(ctx context.Context) (bool, error) {
 // logWarnings says where the files may mislead about the table's history.
 func (f *changeFiles) logWarnings() {
 	view := f.view
-	warnings := view.route.Warnings
+	warnings := view.route.warnings
 	var message, cause string
 	switch {
-	case view.route.HidesHistory:
+	case view.route.hidesHistory:
 		message = "a diff shows a whole table as one commit's work"
 		cause = warnings[len(warnings)-1]
 	case f.followsRoute && len(warnings) > 0:
@@ -133,9 +152,13 @@ type allChanges struct {
 	encoder render.Encoder
 }
 
-func (a allChanges) file(context.Context) (render.File, error) {
+func (a allChanges) file(ctx context.Context) (render.File, error) {
 	a.files.logWarnings()
-	source, err := a.files.query.Source()
+	changes, err := a.files.query(ctx)
+	if err != nil {
+		return render.File{}, err
+	}
+	source, err := changes.Source()
 	if err != nil {
 		return render.File{}, err
 	}
@@ -144,7 +167,7 @@ func (a allChanges) file(context.Context) (render.File, error) {
 
 func (a allChanges) checkLimit(ctx context.Context) error {
 	tree := a.files.view.tree
-	bytes, err := a.files.query.StoredBytes(ctx, tree.MaxRender)
+	bytes, err := a.files.storedBytes(ctx, tree.MaxRender)
 	if err != nil {
 		return err
 	}

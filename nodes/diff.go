@@ -54,7 +54,7 @@ func (n diffNaming) find(dir Place, table *resolver.Table, name string) (Node, e
 		Place:       place.fixedAt(commitTime(right)),
 		Diff:        resolver.NewDiff(left, right),
 		tree:        n.tree,
-		route:       route,
+		route:       newKeptRoute(n.tree, table, left.Snapshot, right.Snapshot, route),
 		leftSchema:  left.Schema,
 		rightSchema: right.Schema,
 	}
@@ -94,7 +94,7 @@ type comparison struct {
 	Place
 	resolver.Diff
 	tree  *Tree
-	route resolver.Route
+	route keptRoute
 	// These are each side's own schema, while the Diff reads both sides in one.
 	leftSchema, rightSchema *iceberg.Schema
 }
@@ -108,19 +108,23 @@ func (c *comparison) members() []member {
 		member{name: "added", node: newSmallDir(added.place, added)},
 		member{name: "removed", node: newSmallDir(removed.place, removed)},
 	)
-	if len(c.route.Warnings) > 0 {
+	if len(c.route.warnings) > 0 {
 		members = append(members, c.tree.generatedMember(c.Place, warningName, c.writeWarnings))
 	}
 	return members
 }
 
 func (c *comparison) writeWarnings(_ context.Context, w io.Writer) error {
-	sentences := strings.ReplaceAll(strings.Join(c.route.Warnings, "\n"), ". ", ".\n")
+	sentences := strings.ReplaceAll(strings.Join(c.route.warnings, "\n"), ". ", ".\n")
 	_, err := fmt.Fprintf(w, "%s\nchanges.csv and changes.jsonl are exact either way.\n", sentences)
 	return err
 }
 
 func (c *comparison) writeSummary(ctx context.Context, w io.Writer) error {
+	route, err := c.route.whole(ctx)
+	if err != nil {
+		return err
+	}
 	files, err := c.tree.Planner.FileDiff(ctx, c.Diff)
 	if err != nil {
 		return err
@@ -130,7 +134,7 @@ func (c *comparison) writeSummary(ctx context.Context, w io.Writer) error {
 		Right:       c.Right,
 		LeftSchema:  c.leftSchema,
 		RightSchema: c.rightSchema,
-		Route:       c.route,
+		Route:       route,
 		Files:       files,
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/memory"
+	"bergfs/internal/spelling"
 )
 
 // Diff compares two versions of one table, by their files. It relies on neither
@@ -156,7 +157,7 @@ func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *manifestDiff
 	consider := func(entries []*iceberg.Entry, onBothSides bool) {
 		for _, entry := range entries {
 			if entry.Content == iceberg.Data && deletes.reaches(entry) {
-				delete(unseen, entry.Path)
+				delete(unseen, spelling.BarePath(entry.Path))
 				if onBothSides {
 					exposed = append(exposed, entry)
 				}
@@ -171,7 +172,15 @@ func (v *Version) exposedTo(ctx context.Context, deletes *reach, c *manifestDiff
 		if deletes.unnamed || wave > len(manifests) {
 			wave = len(manifests)
 		}
-		chosen, err := v.choose(ctx, filter, manifests[:wave:wave])
+		candidates := manifests[:wave:wave]
+		if !deletes.unnamed && filter == nil {
+			var err error
+			candidates, err = v.mayName(ctx, candidates, deletes.files)
+			if err != nil {
+				return nil, err
+			}
+		}
+		chosen, err := v.choose(ctx, filter, candidates)
 		if err != nil {
 			return nil, err
 		}

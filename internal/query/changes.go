@@ -93,6 +93,10 @@ func (q *Changes) planStep(ctx context.Context, step resolver.Step) ([]iceberg.C
 	key := stepKey{left: diff.Left.Key(), right: diff.Right.Key(), filter: q.spec.Filter.String()}
 	return memory.Load(ctx, q.planner.options.Memory, key, func(ctx context.Context) ([]iceberg.Change, error) {
 		changes, _, err := diff.Changes(ctx, q.spec.Filter)
+		if err != nil {
+			return nil, err
+		}
+		changes, err = q.planner.pruneChanges(ctx, diff, q.spec.Filter, changes)
 		memory.Charge(ctx, int64(changeBytes*len(changes)))
 		return changes, err
 	})

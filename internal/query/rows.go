@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"bergfs/cache"
+	"bergfs/iceberg"
 	"bergfs/internal/inventory"
 	"bergfs/internal/memory"
 	"bergfs/internal/rows"
@@ -41,7 +42,10 @@ func (q *Rows) Plan(ctx context.Context) (*Plan, error) {
 }
 
 func (q *Rows) planScan(ctx context.Context) (*rows.Scan, error) {
-	tasks, err := q.version.TaskList(ctx, q.spec.Filter, nil)
+	prune := func(ctx context.Context, tasks []*iceberg.Task) error {
+		return q.planner.pruneDeletes(ctx, q.version, q.spec.Filter, tasks)
+	}
+	tasks, err := q.version.TaskList(ctx, q.spec.Filter, prune)
 	if err != nil {
 		return nil, err
 	}

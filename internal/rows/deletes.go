@@ -46,3 +46,25 @@ func (e *Engine) HasDeletedRows(ctx context.Context, dataset Dataset, task *iceb
 	}
 	return !deleted.IsEmpty(), nil
 }
+
+// HasNullKey reports whether any row of an equality delete file has null in a column.
+func (e *Engine) HasNullKey(ctx context.Context, dataset Dataset, entry *iceberg.Entry, columnID int) (hasNull bool, err error) {
+	files, err := e.newFileOpener(dataset)
+	if err != nil {
+		return false, err
+	}
+	keys, err := findKeyColumns(dataset, []int{columnID})
+	if err != nil {
+		return false, err
+	}
+	err = files.withFile(ctx, entry, &keys.rowType, 0, func(file *dataFile) error {
+		return file.each(ctx, selector{}, func(batch *fileBatch) error {
+			values := batch.Rows.Descend(keys.paths[0])
+			for row := range batch.Rows.Len {
+				hasNull = hasNull || values.IsNull(row)
+			}
+			return nil
+		})
+	})
+	return hasNull, err
+}
