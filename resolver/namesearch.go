@@ -36,6 +36,7 @@ func (v *Version) mayName(ctx context.Context, manifests []*iceberg.ManifestFile
 			return m, nil
 		}
 		cache.Put(r.options.Memory, key, new(true), 0)
+		r.manifestSearches.Add(1)
 		mayHold := true
 		err := v.Files.withContents(ctx, ManifestOf(m), func(data []byte) error {
 			// Whatever may be damaged is left to the decoder, which says so.
@@ -43,7 +44,6 @@ func (v *Version) mayName(ctx context.Context, manifests []*iceberg.ManifestFile
 			return nil
 		})
 		if !mayHold {
-			r.manifestReads.Add(1)
 			return nil, nil
 		}
 		return m, err

@@ -44,6 +44,7 @@ type Resolver struct {
 	packer  *inventory.Packer
 
 	metadataReads, listReads, manifestReads, fileOpens *monitor.Counter
+	manifestSearches                                   *monitor.Counter
 }
 
 // New returns a Resolver. It reads nothing until it is asked a question.
@@ -54,13 +55,14 @@ func New(options Options) *Resolver {
 	}
 	counter := options.Monitor.Counter
 	return &Resolver{
-		options:       options,
-		answers:       fresh.NewKeeper(options.Memory),
-		packer:        inventory.NewPacker(options.Lists, fileNaming{}),
-		metadataReads: counter("metadata-files-read", "Table metadata files read."),
-		listReads:     counter("manifest-lists-read", "Manifest lists read."),
-		manifestReads: counter("manifests-read", "Manifests read."),
-		fileOpens:     counter("files-opened", "Data, delete and raw metadata files opened."),
+		options:          options,
+		answers:          fresh.NewKeeper(options.Memory),
+		packer:           inventory.NewPacker(options.Lists, fileNaming{}),
+		metadataReads:    counter("metadata-files-read", "Table metadata files read."),
+		listReads:        counter("manifest-lists-read", "Manifest lists read."),
+		manifestReads:    counter("manifests-read", "Manifests read."),
+		manifestSearches: counter("manifests-searched", "Manifests searched for a file's name, without being decoded."),
+		fileOpens:        counter("files-opened", "Data, delete and raw metadata files opened."),
 	}
 }
 

@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"bergfs/iceberg"
@@ -15,6 +17,8 @@ import (
 const (
 	// changeBytes is about what a change and its tasks take.
 	changeBytes = 256
+	// stepBytes is about what a step and its snapshot take, beyond their text.
+	stepBytes = 256
 	// stepsAtOnce is how many steps are planned side by side.
 	stepsAtOnce = 8
 )
@@ -29,6 +33,9 @@ type Changes struct {
 	steps   []resolver.Step
 	// labelled says that each step's rows name its commit.
 	labelled bool
+
+	keying sync.Once
+	digest string
 }
 
 // Changes returns the query for the net difference. It reads nothing.
@@ -57,6 +64,11 @@ func (q *Changes) Source() (rows.Source, error) {
 }
 
 func (q *Changes) key() string {
+	q.keying.Do(func() { q.digest = q.computeKey() })
+	return q.digest
+}
+
+func (q *Changes) computeKey() string {
 	values := []any{q.scope, q.diff.Left.Key(), q.diff.Right.Key(), q.spec.key(), q.labelled}
 	for _, step := range q.steps {
 		if step.To == nil {
@@ -75,7 +87,7 @@ func (q *Changes) StoredBytes(ctx context.Context, limit int64) (int64, error) {
 		if total.Load() > limit {
 			return nil
 		}
-		changes, err := q.planStep(ctx, q.steps[i])
+		changes, _, err := q.planPart(ctx, i)
 		for _, change := range changes {
 			total.Add(max(change.Data().Size, 0))
 		}
@@ -96,10 +108,34 @@ func (q *Changes) planStep(ctx context.Context, step resolver.Step) ([]iceberg.C
 		if err != nil {
 			return nil, err
 		}
-		changes, err = q.planner.pruneChanges(ctx, diff, q.spec.Filter, changes)
+		if err := q.planner.pruneChanges(ctx, diff, q.spec.Filter, changes); err != nil {
+			return nil, err
+		}
+		changes = slices.Clone(slices.DeleteFunc(changes, isUnchanged))
 		memory.Charge(ctx, int64(changeBytes*len(changes)))
-		return changes, err
+		return changes, nil
 	})
+}
+
+func isUnchanged(change iceberg.Change) bool {
+	return change.Before != nil && change.After != nil && change.Before.DeletesDigest() == change.After.DeletesDigest()
+}
+
+// planPart returns the data files that a step's part reads. The first step of a stretch
+// gives the rows of all of it, and its other steps give none.
+func (q *Changes) planPart(ctx context.Context, step int) (changes []iceberg.Change, joined *stretch, err error) {
+	s, isJoined, err := q.stretchAt(ctx, step)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case !isJoined:
+		changes, err = q.planStep(ctx, q.steps[step])
+		return changes, nil, err
+	case step != s.first:
+		return nil, nil, nil
+	}
+	changes, err = q.planStretch(ctx, s)
+	return changes, &s, err
 }
 
 // stepSeries is the rowdiff.Series with a comparison for each step of a query.
@@ -112,18 +148,36 @@ func (s *stepSeries) Len() int { return len(s.query.steps) }
 
 func (s *stepSeries) Comparison(ctx context.Context, i int) (*rowdiff.Comparison, error) {
 	step := s.query.steps[i]
-	changes, err := s.query.planStep(ctx, step)
+	changes, joined, err := s.query.planPart(ctx, i)
 	if err != nil {
 		return nil, err
 	}
-	comparison := &rowdiff.Comparison{Pairs: make([]rowdiff.Pair, len(changes)), Commit: step.Commit()}
-	for i, change := range changes {
-		comparison.Pairs[i] = rowdiff.Pair{Left: s.partOrNil(change.Before), Right: s.partOrNil(change.After)}
-	}
+	comparison := &rowdiff.Comparison{Commit: step.Commit()}
 	if len(changes) > 0 {
 		comparison.Workers = s.reader.Workers(changes[0].Data())
 	}
+	if joined != nil {
+		comparison.History = &rowdiff.History{Commits: joined.commits(s.query.steps), Undo: step.Undo}
+		for _, change := range changes {
+			comparison.History.Files = append(comparison.History.Files, s.reader.History(change))
+		}
+		return comparison, nil
+	}
+	for _, change := range changes {
+		comparison.Pairs = append(comparison.Pairs, rowdiff.Pair{Left: s.partOrNil(change.Before), Right: s.partOrNil(change.After)})
+	}
 	return comparison, nil
+}
+
+// Account charges for the snapshots of the steps, which a later state of the table does not share.
+func (s *stepSeries) Account() *memory.Account {
+	ctx, account := memory.Open(context.Background())
+	for _, step := range s.query.steps {
+		if commit := step.Commit(); commit != nil {
+			memory.Charge(ctx, int64(stepBytes+len(commit.StoredSummary)+len(commit.ManifestList)))
+		}
+	}
+	return account
 }
 
 func (s *stepSeries) partOrNil(task *iceberg.Task) rows.Part {

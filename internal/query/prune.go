@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"slices"
 
 	"bergfs/iceberg"
 	"bergfs/internal/keybounds"
@@ -18,8 +17,8 @@ func (p *Planner) pruneDeletes(ctx context.Context, version *resolver.Version, f
 	return pruner.Prune(ctx, tasks)
 }
 
-// pruneChanges prunes both sides of some changes, and leaves out those that are then the same.
-func (p *Planner) pruneChanges(ctx context.Context, diff resolver.Diff, filter *iceberg.Filter, changes []iceberg.Change) ([]iceberg.Change, error) {
+// pruneChanges prunes both sides of some changes.
+func (p *Planner) pruneChanges(ctx context.Context, diff resolver.Diff, filter *iceberg.Filter, changes []iceberg.Change) error {
 	var before, after []*iceberg.Task
 	for _, change := range changes {
 		if change.Before != nil {
@@ -30,13 +29,7 @@ func (p *Planner) pruneChanges(ctx context.Context, diff resolver.Diff, filter *
 		}
 	}
 	if err := p.pruneDeletes(ctx, diff.Left, filter, before); err != nil {
-		return nil, err
+		return err
 	}
-	if err := p.pruneDeletes(ctx, diff.Right, filter, after); err != nil {
-		return nil, err
-	}
-	isSame := func(change iceberg.Change) bool {
-		return change.Before != nil && change.After != nil && change.Before.DeletesDigest() == change.After.DeletesDigest()
-	}
-	return slices.Clone(slices.DeleteFunc(changes, isSame)), nil
+	return p.pruneDeletes(ctx, diff.Right, filter, after)
 }

@@ -59,13 +59,18 @@ type batchBuilder struct {
 
 func newBatchBuilder(columns *changeColumns, commit *iceberg.Snapshot, visit rows.Visitor) *batchBuilder {
 	b := &batchBuilder{columns: columns, visit: visit, batch: rows.Batch{Rows: column.New(&columns.schema)}}
-	if columns.layout.Labelled {
+	b.label(commit)
+	return b
+}
+
+// label names the commit of the rows that follow, if the layout is Labelled.
+func (b *batchBuilder) label(commit *iceberg.Snapshot) {
+	if b.columns.layout.Labelled {
 		b.labels = []iceberg.Value{
 			iceberg.BytesValue(strconv.FormatInt(commit.ID, 10)),
 			iceberg.IntValue(commit.Time().UnixMicro()),
 		}
 	}
-	return b
 }
 
 // addRows adds count inserts of a row, or deletes if count is negative.

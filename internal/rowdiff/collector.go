@@ -26,6 +26,9 @@ type collector struct {
 	buffers chan *extsort.Buffer
 	// count is what each row adds to its record's total.
 	count int32
+	// history and fates take the place of count for a file of a history.
+	history *History
+	fates   *rows.Fates
 }
 
 // read collects the rows of a part, which may be nil.
@@ -42,16 +45,20 @@ func (c *collector) Finish() error { return nil }
 
 func (c *collector) NewVisitor() rows.Visitor {
 	var encoder rowkey.Encoder
-	var record []byte
+	var start int
+	if c.history != nil {
+		start = stepBytes
+	}
+	record := make([]byte, start)
 	return func(ctx context.Context, batch *rows.Batch) error {
 		buffer := <-c.buffers
 		defer func() { c.buffers <- buffer }()
 		for _, row := range batch.Selected {
-			record = record[:0]
+			record = record[:start]
 			for _, column := range c.by {
 				record = encoder.Append(record, batch.Rows.Descend(column.Indexes), int(row))
 			}
-			keyLength := len(record)
+			keyLength := len(record) - start
 			for _, values := range batch.Rows.Children {
 				record = encoder.Append(record, values, int(row))
 			}
@@ -59,10 +66,17 @@ func (c *collector) NewVisitor() rows.Visitor {
 				return batch.Blame(encoder.Err)
 			}
 			record = binary.BigEndian.AppendUint32(record, uint32(keyLength))
-			if err := buffer.Add(ctx, record, c.count); err != nil {
+			if err := c.add(ctx, buffer, record, batch.Position+int64(row)); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+func (c *collector) add(ctx context.Context, buffer *extsort.Buffer, record []byte, position int64) error {
+	if c.history != nil {
+		return c.addFate(ctx, buffer, record, position)
+	}
+	return buffer.Add(ctx, record, c.count)
 }

@@ -1,10 +1,12 @@
 package rowdiff
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"bergfs/iceberg"
+	"bergfs/internal/memory"
 	"bergfs/internal/rows"
 )
 
@@ -16,6 +18,12 @@ type Comparison struct {
 	Workers int
 	// Commit labels the changes, if the layout is Labelled.
 	Commit *iceberg.Snapshot
+	// History, if set, takes the place of Pairs. Commit is then the first in the output.
+	History *History
+}
+
+func (c *Comparison) isEmpty() bool {
+	return len(c.Pairs) == 0 && (c.History == nil || len(c.History.Files) == 0)
 }
 
 // Pair is a part of each side, one of which may be nil. All rows are compared with all,
@@ -41,19 +49,25 @@ func (c *Comparison) Len() int { return 1 }
 // Comparison implements Series.
 func (c *Comparison) Comparison(context.Context, int) (*Comparison, error) { return c, nil }
 
+// Account implements Series.
+func (c *Comparison) Account() *memory.Account { return nil }
+
 // estimate counts the data file of a pair once.
 func (c *Comparison) estimate() rows.Estimate {
 	// No manifest's claim may overflow the sum.
 	const maxPartRows = 1 << 32
 	var total rows.Estimate
-	for _, pair := range c.Pairs {
-		part := pair.Left
-		if part == nil {
-			part = pair.Right
-		}
-		estimate := part.Estimate()
+	add := func(estimate rows.Estimate) {
 		estimate.Rows = min(estimate.Rows, maxPartRows)
 		total = total.Add(estimate)
+	}
+	for _, pair := range c.Pairs {
+		add(cmp.Or(pair.Left, pair.Right).Estimate())
+	}
+	if c.History != nil {
+		for _, file := range c.History.Files {
+			add(file.Estimate())
+		}
 	}
 	return total
 }

@@ -39,6 +39,14 @@ func (p *part) Key(ctx context.Context) (string, error) {
 		values = append(values, "commit", comparison.Commit.ID, comparison.Commit.TimestampMs)
 	}
 	mayHaveRows := false
+	if comparison.History != nil {
+		key, err := comparison.History.key(ctx)
+		if err != nil {
+			return "", err
+		}
+		values = append(values, "history", key)
+		mayHaveRows = key != ""
+	}
 	for _, pair := range comparison.Pairs {
 		for _, side := range []rows.Part{pair.Left, pair.Right} {
 			key, err := keyOrNone(ctx, side)
@@ -70,7 +78,7 @@ func (p *part) Read(ctx context.Context, consumer rows.Consumer) error {
 	if err != nil {
 		return err
 	}
-	if len(comparison.Pairs) == 0 {
+	if comparison.isEmpty() {
 		return consumer.Finish()
 	}
 	estimate := comparison.estimate()
@@ -99,6 +107,9 @@ func (p *part) collect(ctx context.Context, comparison *Comparison, sorter *exts
 		buffers <- sorter.NewBuffer(max(int(sortBytes)/cap(buffers), minBufferBytes))
 	}
 	by := p.source.columns.layout.By
+	if comparison.History != nil {
+		return comparison.History.collect(ctx, comparison.Workers, by, buffers)
+	}
 	removed := &collector{by: by, buffers: buffers, count: -1}
 	added := &collector{by: by, buffers: buffers, count: +1}
 	return parallel.Each(ctx, len(comparison.Pairs), comparison.Workers, func(ctx context.Context, i int) error {
@@ -124,8 +135,13 @@ func (p *part) emit(ctx context.Context, comparison *Comparison, sorter *extsort
 	}
 	batches := newBatchBuilder(p.source.columns, comparison.Commit, consumer.NewVisitor())
 	changes := &matcher{output: batches, findsUpdates: p.source.columns.findsUpdates()}
+	add := changes.add
+	if comparison.History != nil {
+		steps := &stepMatcher{history: comparison.History, changes: changes}
+		add = steps.add
+	}
 	err := sorter.Each(ctx, func(record []byte, count int64) error {
-		return changes.add(ctx, record, count)
+		return add(ctx, record, count)
 	})
 	if err != nil {
 		return err

@@ -33,6 +33,8 @@ type Series interface {
 	Len() int
 	// Comparison may be asked for many times. Its result is not kept.
 	Comparison(ctx context.Context, i int) (*Comparison, error)
+	// Account holds the memory that the series keeps alive. It may be nil.
+	Account() *memory.Account
 }
 
 // Layout says what the changes look like.
@@ -68,7 +70,7 @@ func (s *source) Len() int                 { return s.series.Len() }
 func (s *source) Part(i int) rows.Part     { return &part{source: s, index: i} }
 func (s *source) Estimate() rows.Estimate  { return rows.Estimate{Accuracy: rows.Unknown} }
 func (s *source) Workers() int             { return runtime.GOMAXPROCS(0) + 1 }
-func (s *source) Account() *memory.Account { return nil }
+func (s *source) Account() *memory.Account { return s.series.Account() }
 
 // PartName returns names that sort in the order of the parts.
 func (s *source) PartName(i, _ int) (string, error) {

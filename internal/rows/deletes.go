@@ -16,14 +16,11 @@ const deletesRemedy = "read a snapshot from before this delete, or roll the tabl
 func deletedRows(ctx context.Context, files *fileOpener, task *iceberg.Task) (*roaring64.Bitmap, error) {
 	deleted := roaring64.New()
 	byPosition := positionDeletes{files: files}
-	if err := byPosition.mark(ctx, task, deleted); err != nil {
+	err := byPosition.each(ctx, task, func(_ *iceberg.Entry, positions *roaring64.Bitmap) { deleted.Or(positions) })
+	if err != nil {
 		return nil, err
 	}
-	for _, run := range []iceberg.DeleteRun{task.Equality, task.Global} {
-		if run.Group == nil {
-			continue
-		}
-		byEquality := equalityDeletes{files: files, run: run}
+	for _, byEquality := range equalityDeletesOf(files, task) {
 		if err := byEquality.mark(ctx, task.Data, deleted); err != nil {
 			return nil, err
 		}

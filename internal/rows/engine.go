@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"strconv"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"bergfs/cache"
 	"bergfs/iceberg"
 	"bergfs/internal/memory"
@@ -26,8 +28,10 @@ type Options struct {
 	Memory  *cache.Memory
 	Monitor *monitor.Monitor
 	// Budgets bound the open files. An index of equality deletes that would be larger
-	// than all of Sorting is built a slice at a time.
+	// than all of Sorting goes to Disk.
 	Budgets memory.Budgets
+	// Disk may be nil. Such an index is then built a slice at a time.
+	Disk *cache.Disk
 }
 
 // Engine is what the readers of all tables share. It is safe for concurrent use.
@@ -35,11 +39,16 @@ type Engine struct {
 	options       Options
 	filesDecoded  *monitor.Counter
 	groupsSkipped *monitor.Counter
+	// builtIndexes remembers the latest large indexes of equality deletes past their eviction.
+	builtIndexes *lru.Cache[equalityIndexKey, struct{}]
 }
 
 // NewEngine starts nothing.
 func NewEngine(options Options) *Engine {
+	const rememberedIndexes = 4096
+	builtIndexes, _ := lru.New[equalityIndexKey, struct{}](rememberedIndexes) // Only a size below 1 fails.
 	return &Engine{
+		builtIndexes:  builtIndexes,
 		options:       options,
 		filesDecoded:  options.Monitor.Counter("files-decoded", "Data and delete files decoded."),
 		groupsSkipped: options.Monitor.Counter("row-groups-skipped", "Row groups and stripes that a filter or deletes ruled out."),

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -15,15 +16,28 @@ import (
 	"bergfs/internal/parallel"
 )
 
-// maxKeySlices bounds the passes over a data file, whatever the manifests claim.
-const maxKeySlices = 4096
+const (
+	// maxKeySlices bounds the passes over a data file, whatever the manifests claim.
+	maxKeySlices = 4096
+	// minSpilledBytes is the size below which an index is quicker to build again than to spill.
+	minSpilledBytes = 256 << 10
+)
 
 // equalityDeletes applies a run of equality delete files. Their whole group shares one
 // index, so a row costs one lookup however many delete files there are. An index that
-// would not fit in memory is built a slice of its keys at a time.
+// does not fit in memory goes to disk, or failing that is built a slice of its keys at a time.
 type equalityDeletes struct {
 	files *fileOpener
 	run   iceberg.DeleteRun
+}
+
+func equalityDeletesOf(files *fileOpener, task *iceberg.Task) (all []equalityDeletes) {
+	for _, run := range []iceberg.DeleteRun{task.Equality, task.Global} {
+		if run.Group != nil {
+			all = append(all, equalityDeletes{files: files, run: run})
+		}
+	}
+	return all
 }
 
 // keySet is the files of a group that compare the same columns.
@@ -33,6 +47,8 @@ type keySet struct {
 	files []int
 	// bytes guesses the size of an index of them all.
 	bytes int64
+	// storedBytes adds up the sizes of the files.
+	storedBytes int64
 }
 
 // keySlice is one of several equal shares of all keys.
@@ -49,13 +65,12 @@ type equalityIndexKey struct {
 	slice   keySlice
 }
 
-// mark adds the positions of a data file's rows that the deletes remove.
-func (d equalityDeletes) mark(ctx context.Context, data *iceberg.Entry, deleted *roaring64.Bitmap) error {
+// eachKeySet visits the sets that have a file in the run.
+func (d equalityDeletes) eachKeySet(ctx context.Context, visit func(keySet, *keyColumns) error) error {
 	sets, err := d.loadKeySets(ctx)
 	if err != nil {
 		return err
 	}
-	maxIndexBytes := d.files.engine.options.Budgets.Sorting.Total()
 	for _, set := range *sets {
 		if set.files[len(set.files)-1] < d.run.From {
 			continue
@@ -64,18 +79,65 @@ func (d equalityDeletes) mark(ctx context.Context, data *iceberg.Entry, deleted 
 		if err != nil {
 			return d.files.blame(d.run.Group.Files[set.files[0]], err)
 		}
-		sliceCount := uint64(min(1+set.bytes/maxIndexBytes, maxKeySlices))
-		for number := range sliceCount {
-			index, err := d.loadIndex(ctx, set, keys, keySlice{number: number, of: sliceCount})
-			if err != nil {
-				return err
-			}
-			if err := d.probe(ctx, data, keys, index, deleted); err != nil {
-				return err
-			}
+		if err := visit(set, keys); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// mark adds the positions of a data file's rows that the deletes remove.
+func (d equalityDeletes) mark(ctx context.Context, data *iceberg.Entry, deleted *roaring64.Bitmap) error {
+	return d.eachKeySet(ctx, func(set keySet, keys *keyColumns) error {
+		index, err := d.loadIndexIfItFits(ctx, set, keys)
+		if err != nil {
+			return err
+		}
+		if index != nil {
+			return d.probe(ctx, data, keys, index, deleted)
+		}
+		spilled, err := d.loadSpilledIndex(ctx, set, keys)
+		if err != nil {
+			return err
+		}
+		if spilled.keys != nil {
+			return d.probeSpilled(ctx, data, keys, spilled, deleted)
+		}
+		return d.probeInSlices(ctx, data, set, keys, deleted)
+	})
+}
+
+func (d equalityDeletes) probeInSlices(ctx context.Context, data *iceberg.Entry, set keySet, keys *keyColumns, deleted *roaring64.Bitmap) error {
+	key := d.indexKey(set, keys)
+	key.slice.of = uint64(min(1+max(set.bytes, set.storedBytes)/d.maxIndexBytes(), maxKeySlices))
+	for number := range key.slice.of {
+		key.slice.number = number
+		slice := key.slice
+		index, err := cache.Load(ctx, d.files.engine.options.Memory, key, func(ctx context.Context) (*equalityIndex, int64, error) {
+			index := newEqualityIndex()
+			err := d.eachKey(ctx, set, keys, func(reader *keyReader, row int, file int32) error {
+				if xxhash.Sum64(reader.bytes(row))%slice.of == slice.number {
+					index.add(reader, row, file)
+				}
+				return nil
+			})
+			return index, index.size, err
+		})
+		if err != nil {
+			return err
+		}
+		if err := d.probe(ctx, data, keys, index, deleted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d equalityDeletes) maxIndexBytes() int64 { return d.files.engine.options.Budgets.Sorting.Total() }
+
+// indexKey is that of the whole index.
+func (d equalityDeletes) indexKey(set keySet, keys *keyColumns) equalityIndexKey {
+	return equalityIndexKey{sets: d.groupKey(), columns: fmt.Sprint(set.ids, keys.rowType)}
 }
 
 func (d equalityDeletes) groupKey() keySetsKey {
@@ -83,7 +145,12 @@ func (d equalityDeletes) groupKey() keySetsKey {
 }
 
 func (d equalityDeletes) loadKeySets(ctx context.Context) (*[]keySet, error) {
-	const maxRecords, bytesPerValue = 1 << 32, 16
+	// The limits keep a manifest's claims from overflowing the sums.
+	const (
+		maxRecords    = 1 << 32
+		maxFileBytes  = 1 << 40
+		bytesPerValue = 16
+	)
 	entries := d.run.Group.Files
 	return cache.Load(ctx, d.files.engine.options.Memory, d.groupKey(), func(context.Context) (*[]keySet, int64, error) {
 		var sets []keySet
@@ -96,6 +163,7 @@ func (d equalityDeletes) loadKeySets(ctx context.Context) (*[]keySet, error) {
 			}
 			sets[i].files = append(sets[i].files, file)
 			sets[i].bytes += min(max(entry.Records, 0), maxRecords) * int64(keyBytes+bytesPerValue*len(ids))
+			sets[i].storedBytes += min(max(entry.Size, 0), maxFileBytes)
 		}
 		return &sets, int64(8 * len(entries)), nil
 	})
@@ -127,49 +195,65 @@ func (d equalityDeletes) probe(ctx context.Context, data *iceberg.Entry, keys *k
 	})
 }
 
-func (d equalityDeletes) loadIndex(ctx context.Context, set keySet, keys *keyColumns, slice keySlice) (*equalityIndex, error) {
-	entries := d.run.Group.Files
-	key := equalityIndexKey{sets: d.groupKey(), columns: fmt.Sprint(set.ids, keys.rowType), slice: slice}
-	return cache.Load(ctx, d.files.engine.options.Memory, key, func(ctx context.Context) (*equalityIndex, int64, error) {
-		index := &equalityIndex{numbers: map[int64]int32{}, others: map[string]int32{}}
-		builder := &indexBuilder{ids: set.ids, keys: keys, slice: slice, index: index}
-		err := parallel.Each(ctx, len(set.files), d.files.workers(entries[0]), func(ctx context.Context, i int) error {
-			number := set.files[i]
-			return d.files.withFile(ctx, entries[number], &keys.rowType, 0, func(file *dataFile) error {
-				return builder.addFile(ctx, file, int32(number))
-			})
+var errIndexTooLarge = errors.New("the index does not fit in memory")
+
+// loadIndexIfItFits returns nil for an index that belongs on disk. So does one that was
+// built and then evicted, since it does not fit beside the others that are in use.
+func (d equalityDeletes) loadIndexIfItFits(ctx context.Context, set keySet, keys *keyColumns) (*equalityIndex, error) {
+	if set.bytes > d.maxIndexBytes() {
+		return nil, nil
+	}
+	engine := d.files.engine
+	key := d.indexKey(set, keys)
+	index, err := cache.Load(ctx, engine.options.Memory, key, func(ctx context.Context) (*equalityIndex, int64, error) {
+		if engine.builtIndexes.Contains(key) {
+			return nil, 0, errIndexTooLarge
+		}
+		index := newEqualityIndex()
+		err := d.eachKey(ctx, set, keys, func(reader *keyReader, row int, file int32) error {
+			index.add(reader, row, file)
+			if index.size > d.maxIndexBytes() {
+				return errIndexTooLarge
+			}
+			return nil
 		})
+		if errors.Is(err, errIndexTooLarge) || err == nil && index.size > minSpilledBytes {
+			engine.builtIndexes.Add(key, struct{}{})
+		}
 		return index, index.size, err
 	})
-}
-
-// indexBuilder adds one slice of the keys of several files to an index, side by side.
-type indexBuilder struct {
-	ids   []int
-	keys  *keyColumns
-	slice keySlice
-
-	mu    sync.Mutex
-	index *equalityIndex
-}
-
-// addFile adds the keys of the file that has a number in its group.
-func (b *indexBuilder) addFile(ctx context.Context, file *dataFile, number int32) error {
-	for _, id := range b.ids {
-		if !file.Stores(id) {
-			return file.blame(fault.Damaged.Errorf("it lacks field %d, which it is said to compare", id).WithRemedy(deletesRemedy))
-		}
+	if errors.Is(err, errIndexTooLarge) {
+		return nil, nil
 	}
-	var reader keyReader
-	return file.each(ctx, selector{}, func(batch *fileBatch) error {
-		reader.start(b.keys, batch.Rows)
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		for row := range batch.Rows.Len {
-			if b.slice.of == 1 || xxhash.Sum64(reader.bytes(row))%b.slice.of == b.slice.number {
-				b.index.add(&reader, row, number)
+	return index, err
+}
+
+// eachKey reads a set's files side by side, and gives add one key at a time, with the number
+// that its file has in the group.
+func (d equalityDeletes) eachKey(ctx context.Context, set keySet, keys *keyColumns, add func(reader *keyReader, row int, file int32) error) error {
+	entries := d.run.Group.Files
+	var adding sync.Mutex
+	return parallel.Each(ctx, len(set.files), d.files.workers(entries[0]), func(ctx context.Context, i int) error {
+		number := set.files[i]
+		var reader keyReader
+		addBatch := func(batch *fileBatch) error {
+			reader.start(keys, batch.Rows)
+			adding.Lock()
+			defer adding.Unlock()
+			for row := range batch.Rows.Len {
+				if err := add(&reader, row, int32(number)); err != nil {
+					return err
+				}
 			}
+			return reader.Err
 		}
-		return reader.Err
+		return d.files.withFile(ctx, entries[number], &keys.rowType, 0, func(file *dataFile) error {
+			for _, id := range set.ids {
+				if !file.Stores(id) {
+					return file.blame(fault.Damaged.Errorf("it lacks field %d, which it is said to compare", id).WithRemedy(deletesRemedy))
+				}
+			}
+			return file.each(ctx, selector{}, addBatch)
+		})
 	})
 }

@@ -94,6 +94,10 @@ type equalityIndex struct {
 	size    int64
 }
 
+func newEqualityIndex() *equalityIndex {
+	return &equalityIndex{numbers: map[int64]int32{}, others: map[string]int32{}}
+}
+
 func (x *equalityIndex) find(r *keyReader, row int) (newest int32, found bool) {
 	if r.isNumber(row) {
 		newest, found = x.numbers[r.numbers.Ints[row]]

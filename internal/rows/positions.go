@@ -18,14 +18,15 @@ type positionDeletes struct{ files *fileOpener }
 // positionsByPath is a position delete file, by the paths that it names.
 type positionsByPath map[string]*roaring64.Bitmap
 
-// mark adds the positions that are deleted from a task's data file.
-func (d positionDeletes) mark(ctx context.Context, task *iceberg.Task, deleted *roaring64.Bitmap) error {
+// each visits the positions that each delete file removes from a task's data file. They
+// must not be modified.
+func (d positionDeletes) each(ctx context.Context, task *iceberg.Task, visit func(*iceberg.Entry, *roaring64.Bitmap)) error {
 	for _, entry := range task.Own {
 		own, err := d.readOwn(ctx, entry)
 		if err != nil {
 			return err
 		}
-		deleted.Or(own)
+		visit(entry, own)
 	}
 	run := task.Position
 	if run.Group == nil {
@@ -40,7 +41,7 @@ func (d positionDeletes) mark(ctx context.Context, task *iceberg.Task, deleted *
 			continue
 		}
 		if spelling.SameFile(marks.path, task.Data.Path) {
-			deleted.Or(marks.positions)
+			visit(run.Group.Files[marks.file], marks.positions)
 		} else {
 			d.files.warnOfStrayDelete(run.Group.Files[marks.file], marks.path, task.Data.Path)
 		}

@@ -132,7 +132,7 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 
 // addRowPath gives a tree what plans, reads and renders its rows.
 func addRowPath(tree *nodes.Tree, lists *sorted.Store, budgets memory.Budgets, readAheadBytes int64) {
-	tree.Rows = rows.NewEngine(rows.Options{Memory: tree.Memory, Monitor: tree.Monitor, Budgets: budgets})
+	tree.Rows = rows.NewEngine(rows.Options{Disk: tree.Disk, Memory: tree.Memory, Monitor: tree.Monitor, Budgets: budgets})
 	differ := rowdiff.New(rowdiff.Options{Disk: tree.Disk, Budgets: budgets})
 	tree.Planner = query.NewPlanner(query.Options{Memory: tree.Memory, Lists: lists, Rows: tree.Rows, Differ: differ})
 	tree.Spool = spool.New(spool.Options{
