@@ -46,6 +46,14 @@ func newKeptRoute(tree *Tree, table *resolver.Table, left, right *iceberg.Snapsh
 	return kept
 }
 
+// heldSteps returns the steps that the route keeps in memory.
+func (r keptRoute) heldSteps() []resolver.Step {
+	if r.short == nil {
+		return nil
+	}
+	return r.short.Steps
+}
+
 var errRouteChanged error = fault.Stale.Errorf("commits of this diff have expired since it was looked up, or its table was replaced").
 	WithRemedy("open it again by its full path")
 

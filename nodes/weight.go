@@ -70,7 +70,7 @@ func weightOfMembers(contents memberSet) Weight {
 	case *comparison:
 		weight.addVersion(contents.Left)
 		weight.addVersion(contents.Right)
-		for _, step := range contents.route.Steps {
+		for _, step := range contents.route.heldSteps() {
 			weight.add(stepBytes)
 			weight.addSnapshot(step.Commit())
 		}
