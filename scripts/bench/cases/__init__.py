@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cases import budget, diffs, listings, reads, rows
+from cases import budget, diffs, listings, reads, rows, streaming
 from measure import Row
 from workspace import Workspace
 
@@ -21,6 +21,11 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "csv-commit": rows.after_commit,
     "diff-commit": diffs.one_commit,
     "diff-large": diffs.large,
+    "diff-polling": streaming.polling,
+    "upsert-changelog": streaming.upsert_changelog,
+    "upsert-one-key": streaming.one_key_upserts,
+    "upsert-names": streaming.part_names,
+    "equality-keys": streaming.equality_keys,
     "documents": budget.documents,
     "bombs": budget.bombs,
     "wide": budget.wide,

@@ -66,23 +66,29 @@ class TableWriter:
         return self._write(keys, self.schema.select(*keys.column_names), mf.DataFileContent.EQUALITY_DELETES)
 
     def commit(self, added: list[mf.DataFile], *, replacing_all: bool = False) -> None:
-        """Add data files, or delete files, in one new manifest."""
+        """Add data files in one new manifest, and delete files in another."""
         snapshot_id, parent = self.new_snapshot_id(), self.current_id()
-        is_data = added[0].content == mf.DataFileContent.DATA
+        data = [file for file in added if file.content == mf.DataFileContent.DATA]
+        deletes = [file for file in added if file.content != mf.DataFileContent.DATA]
+        manifests = [self._write_manifest(files, snapshot_id) for files in (data, deletes) if files]
+        self.manifests = manifests + ([] if replacing_all else self.manifests)
+
+        output = self._output(f"metadata/snap-{snapshot_id}.avro")
+        with mf.write_manifest_list(2, output, snapshot_id, parent, len(self.snapshots) + 1, "deflate") as listed:
+            listed.add_manifests(self.manifests)
+        overwrites = replacing_all or (data and deletes)
+        self.record(snapshot_id, {"operation": "overwrite" if overwrites else "append" if data else "delete"})
+
+    def _write_manifest(self, files: list[mf.DataFile], snapshot_id: int) -> mf.ManifestFile:
         name = f"metadata/{self._new_uuid()}-m0.avro"
-        writer_class = mf.ManifestWriterV2 if is_data else DeleteManifestWriter
+        writer_class = mf.ManifestWriterV2 if files[0].content == mf.DataFileContent.DATA else DeleteManifestWriter
         with writer_class(UNPARTITIONED_PARTITION_SPEC, self.schema, self._output(name), snapshot_id, "deflate") as writer:
-            for file in added:
+            for file in files:
                 writer.add(mf.ManifestEntry.from_args(data_file=file))
         manifest = writer.to_manifest_file()
         manifest[0] = f"{self.location}/{name}"  # manifest_path, which has no setter
         manifest.sequence_number = manifest.min_sequence_number = len(self.snapshots) + 1
-        self.manifests = [manifest] + ([] if replacing_all else self.manifests)
-
-        output = self._output(f"metadata/snap-{snapshot_id}.avro")
-        with mf.write_manifest_list(2, output, snapshot_id, parent, manifest.sequence_number, "deflate") as listed:
-            listed.add_manifests(self.manifests)
-        self.record(snapshot_id, {"operation": "overwrite" if replacing_all else "append" if is_data else "delete"})
+        return manifest
 
     def record(self, snapshot_id: int, summary: dict[str, str]) -> None:
         """Add a snapshot to the metadata alone."""
