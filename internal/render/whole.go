@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"bergfs/internal/memory"
@@ -144,6 +145,10 @@ func (f *wholeFile) renderAhead(ctx context.Context, i int) (*bytes.Buffer, erro
 	if estimate.Accuracy == rows.Unknown || estimate.Bytes > smallPartBytes || estimate.Rows > smallPartRows {
 		return nil, nil
 	}
-	rendered := new(bytes.Buffer)
-	return rendered, part.writeBody(ctx, rendered)
+	var rendered smallBuffer
+	err := part.writeBody(ctx, &rendered)
+	if errors.Is(err, errNotSmall) {
+		return nil, nil
+	}
+	return &rendered.text, err
 }

@@ -78,8 +78,8 @@ const maxFileWorkers = 4
 // workers returns how many can usefully share the file.
 func (f *dataFile) workers() int {
 	const batchesPerWorker = 8
-	// A full batch of numbers and its text take about a quarter of this.
-	const limitPerWorker = 64 << 20
+	// A full batch of numbers and its text take about a fifth of this.
+	const limitPerWorker = 80 << 20
 	affordable := 1 + f.lease.Limit()/limitPerWorker
 	return int(min(1+f.rows/(batchesPerWorker*column.BatchRows), affordable, maxFileWorkers, int64(runtime.GOMAXPROCS(0))))
 }

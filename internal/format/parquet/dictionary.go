@@ -9,6 +9,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
+	"bergfs/internal/memory"
 )
 
 //nolint:staticcheck // Java still writes it.
@@ -51,32 +52,42 @@ func (d *values) loadDictionary(h *pageHeader, page []byte, from *pages) error {
 	return nil
 }
 
-// newDictionary returns a vector with room for just count slots.
-func newDictionary(layout iceberg.Layout, count int, memory *budget) (*column.Vector, error) {
+var spareDictionaries memory.Spares[column.Vector]
+
+// newDictionary returns a vector with room for count slots, and for little more.
+func newDictionary(layout iceberg.Layout, count int, held *budget) (*column.Vector, error) {
 	width := slotSize / 2
 	if layout == iceberg.DecimalLayout {
 		width = slotSize
 	}
-	if err := memory.spend(count * width); err != nil {
+	if err := held.spend(count * width); err != nil {
 		return nil, err
 	}
-	v := new(column.Vector)
+	v := spareDictionaries.Get()
 	switch layout {
 	case iceberg.IntLayout:
-		v.Ints = make([]int64, 0, count)
+		*v = column.Vector{Ints: reuseSlots(v.Ints, count)}
 	case iceberg.FloatLayout:
-		v.Floats = make([]float64, 0, count)
+		*v = column.Vector{Floats: reuseSlots(v.Floats, count)}
 	case iceberg.DecimalLayout:
-		v.Decimals = make([]iceberg.Int128, 0, count)
+		*v = column.Vector{Decimals: reuseSlots(v.Decimals, count)}
 	default:
-		v.Offsets = make([]int, 1, count+1)
+		*v = column.Vector{Offsets: append(reuseSlots(v.Offsets, count+1), 0)}
 	}
 	return v, nil
 }
 
-func (d *values) convertEntries(v *column.Vector, count int, page []byte, memory *budget) error {
+// reuseSlots empties spare if it has about the capacity for count, and else makes another.
+func reuseSlots[T any](spare []T, count int) []T {
+	if cap(spare) >= count && cap(spare) <= count+count/8 {
+		return spare[:0]
+	}
+	return make([]T, 0, count)
+}
+
+func (d *values) convertEntries(v *column.Vector, count int, page []byte, held *budget) error {
 	if d.kind.Layout() == iceberg.BytesLayout {
-		if err := memory.spend(len(page)); err != nil {
+		if err := held.spend(len(page)); err != nil {
 			return err
 		}
 		v.Data = padded(len(page))[:0]
@@ -109,7 +120,11 @@ func (d *values) packEntries(v *column.Vector, count int, page []byte, from *pag
 }
 
 func (d *values) close() {
-	d.dictionary = nil
+	if d.dictionary != nil {
+		d.dictionary.Data = nil
+		spareDictionaries.Put(d.dictionary)
+		d.dictionary = nil
+	}
 	d.entries.release()
 }
 
