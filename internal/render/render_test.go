@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,4 +86,17 @@ func TestLargeAndSmallPartsStreamInOrder(t *testing.T) {
 	table.Append(rowstest.Numbered(3, 20_000)...)
 	table.Append(rowstest.Numbered(20_000, 20_003)...)
 	rowstest.Same(t, rowstest.CSVOf(table.Current().Rows()), testtree.Open(t, table.Dir).Read("rows/current/all.csv"), "all.csv")
+}
+
+func TestASmallFileOfLongTextIsStreamedWhole(t *testing.T) {
+	t.Parallel()
+	const count = 5000
+	name := strings.Repeat("n", 1000)
+	table := rowstest.NewTable(t, name+" long")
+	table.Append(slices.Repeat([]testtable.Row{{name: 7}}, count)...)
+	tree := testtree.Open(t, table.Dir)
+	source := rowstest.Plan(t, tree).Source
+	require.Less(t, source.Estimate().Bytes, int64(256<<10))
+	want := strings.Repeat(`{"`+name+`":7}`+"\n", count)
+	rowstest.Same(t, want, contentsOf(t, tree.Renderer.Whole(source, render.JSONL{})), "all.jsonl")
 }

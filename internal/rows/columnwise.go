@@ -3,6 +3,7 @@ package rows
 import (
 	"errors"
 	"io"
+	"math"
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
@@ -33,7 +34,9 @@ type columnwiseReader struct {
 	next int64
 	// rowBytes is what a row of the latest window takes. It is 0 before the first.
 	rowBytes int64
-	meter    *memory.Meter
+	// maxRows falls whenever a window proves too long, so that no pass is lost twice.
+	maxRows int64
+	meter   *memory.Meter
 }
 
 func newColumnwiseReader(file *dataFile, group int, picks []column.Pick, from int64, refusal error) *columnwiseReader {
@@ -43,6 +46,7 @@ func newColumnwiseReader(file *dataFile, group int, picks []column.Pick, from in
 		groupRows: file.Groups()[group],
 		picks:     picks,
 		refusal:   refusal,
+		maxRows:   math.MaxInt64,
 		end:       from,
 		next:      from,
 		meter:     file.lease.Meter("some rows of every column"),
@@ -83,7 +87,7 @@ func (r *columnwiseReader) advance(fields []iceberg.Field) error {
 		// A quarter is left for the spare capacity of vectors, and for rows that are longer.
 		rows = max(r.windowBytes()*3/4/r.rowBytes, 1)
 	}
-	for ; rows > 0; rows /= 2 {
+	for rows = min(rows, r.maxRows); rows > 0; rows = r.maxRows {
 		if !isFirst && r.groupRows/rows > maxWindows {
 			break
 		}
@@ -93,7 +97,7 @@ func (r *columnwiseReader) advance(fields []iceberg.Field) error {
 		if !errors.Is(err, errWindowFull) {
 			return err
 		}
-		rows = r.end - r.start
+		r.maxRows = (r.end - r.start) * 2 / 3
 		r.Close()
 	}
 	return r.refusal
@@ -132,6 +136,7 @@ func (r *columnwiseReader) fillColumn(i int, field iceberg.Field, bytesBefore in
 
 	values := r.window[i]
 	values.Reset()
+	values.MakeRoom(int(r.end - r.start))
 	for position := int64(0); position < r.end; position += int64(batch.Len) {
 		if err := r.file.lease.Err(); err != nil {
 			return err

@@ -89,8 +89,10 @@ type cursor struct {
 	file *dataFile
 	selector
 
-	mu          sync.Mutex
-	reader      column.Reader
+	mu     sync.Mutex
+	reader *groupReader
+	// groupStart is the position of the first row of the reader's group.
+	groupStart  int64
 	groupFilter *iceberg.Filter
 	nextGroup   int
 	position    int64
@@ -116,14 +118,13 @@ func (c *cursor) decode(batch *fileBatch) (err error) {
 		if err != nil {
 			return err
 		}
-		if end := c.position + int64(batch.projected.Stored.Len); end <= c.from {
-			c.position = end
+		c.position = c.groupStart + c.reader.nextRow
+		if c.position <= c.from {
 			continue
 		}
-		batch.Position = c.position
+		batch.Position = c.position - int64(batch.projected.Stored.Len)
 		batch.Number = c.batches
 		batch.filter = c.groupFilter
-		c.position += int64(batch.projected.Stored.Len)
 		c.batches++
 		return nil
 	}
@@ -151,7 +152,8 @@ func (c *cursor) startGroup() error {
 	if c.filter != nil && c.filter.MustMatch(c.file.ranges(group)) {
 		c.groupFilter = nil
 	}
-	c.reader = c.file.readGroup(group, c.file.Picks())
+	c.groupStart = c.position
+	c.reader = c.file.readGroup(group, c.file.Picks(), c.from-c.position)
 	return nil
 }
 

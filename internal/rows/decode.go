@@ -39,7 +39,7 @@ func decodeStored(ctx context.Context, file *dataFile) (records int64, err error
 	batch := column.New(&iceberg.Type{Kind: iceberg.Struct, Fields: fields})
 	batch.Room = newBatchMemory(file.lease)
 	for group := range file.Groups() {
-		reader := file.readGroup(group, column.PickAll(fields))
+		reader := file.readGroup(group, column.PickAll(fields), 0)
 		for err = reader.Next(batch); err == nil && ctx.Err() == nil; err = reader.Next(batch) {
 			records += int64(batch.Len)
 		}

@@ -13,16 +13,19 @@ type groupReader struct {
 	file  *dataFile
 	group int
 	picks []column.Pick
+	// from is the first row that is wanted. Earlier ones are left out where that saves passes.
+	from int64
 
 	// reader is nil before the first batch.
 	reader       column.Reader
 	isColumnwise bool
-	rowsRead     int64
+	// nextRow is the row of the group that follows the latest batch.
+	nextRow int64
 }
 
 // readGroup starts on a group. The batches' Room must be a batchMemory.
-func (f *dataFile) readGroup(group int, picks []column.Pick) column.Reader {
-	return &groupReader{file: f, group: group, picks: picks}
+func (f *dataFile) readGroup(group int, picks []column.Pick, from int64) *groupReader {
+	return &groupReader{file: f, group: group, picks: picks, from: from}
 }
 
 func (r *groupReader) Next(batch *column.Vector) error {
@@ -30,7 +33,8 @@ func (r *groupReader) Next(batch *column.Vector) error {
 	// A row that is too large is so in whatever order it is read.
 	if errors.Is(err, memory.ErrOverLimit) && !batch.Room.(*batchMemory).refused && !r.isColumnwise && len(r.picks) > 1 {
 		r.Close()
-		r.reader = newColumnwiseReader(r.file, r.group, r.picks, r.rowsRead, err)
+		r.nextRow = max(r.nextRow, r.from)
+		r.reader = newColumnwiseReader(r.file, r.group, r.picks, r.nextRow, err)
 		r.isColumnwise = true
 		err = r.next(batch)
 	}
@@ -47,7 +51,7 @@ func (r *groupReader) next(batch *column.Vector) (err error) {
 	if err := r.reader.Next(batch); err != nil {
 		return err
 	}
-	r.rowsRead += int64(batch.Len)
+	r.nextRow += int64(batch.Len)
 	return nil
 }
 

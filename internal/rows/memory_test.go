@@ -75,7 +75,9 @@ func TestColumnsThatDoNotFitTogetherAreReadOneAfterAnother(t *testing.T) {
 	for _, limit := range []int64{1 << 30, 2 * mebibyte} {
 		pool := memory.NewPool(limit/4, limit)
 		var text strings.Builder
-		require.NoError(t, render.JSONL{}.Encode(t.Context(), &text, firstPart(t, engineWithin(t, pool), table)))
+		source := firstPart(t, engineWithin(t, pool), table)
+		require.NoError(t, render.JSONL{}.Encode(t.Context(), &text, source))
+		assert.Equal(t, []int64{597, 598, 599}, idsFrom(t, source.Part(0), 597))
 		rowstest.CheckRows(t, text.String(), table.Schema(), table.Current().Rows())
 		assert.Zero(t, pool.Used())
 		if unbounded == 0 {
@@ -130,4 +132,26 @@ func TestASmallTableIsReadWhileALargeOneHoldsAllMemory(t *testing.T) {
 		assert.Equal(t, []int64{0}, readIDs(t, small.Part(0)))
 		return nil
 	}))
+}
+
+// startingAt is a consumer that wants the rows from a position on.
+type startingAt struct {
+	rows.Consumer
+	from int64
+}
+
+func (c startingAt) Needs() rows.Needs { return rows.Needs{From: c.from} }
+
+// idsFrom returns the ids of the rows from a position on, which must equal their positions.
+func idsFrom(t *testing.T, part rows.Part, from int64) (ids []int64) {
+	consumer := rows.InOrder(func(_ context.Context, batch *rows.Batch) error {
+		for _, row := range batch.Selected {
+			id := batch.Rows.Children[0].Ints[row]
+			assert.Equal(t, id, batch.Position+int64(row))
+			ids = append(ids, id)
+		}
+		return nil
+	})
+	require.NoError(t, part.Read(t.Context(), startingAt{Consumer: consumer, from: from}))
+	return ids
 }

@@ -1,5 +1,7 @@
 package column
 
+import "bergfs/iceberg"
+
 // Room is the memory that a batch may take.
 type Room interface {
 	// Reserve is called before a batch grows to hold about so many bytes of values in
@@ -34,4 +36,26 @@ func (v *Vector) Footprint() int {
 		bytes += child.Footprint()
 	}
 	return bytes
+}
+
+// MakeRoom gives an empty vector the slots for so many rows, without the spare capacity
+// that appending would leave. It does not size text, or the members of nested types.
+func (v *Vector) MakeRoom(rows int) {
+	switch v.Type.Kind.Layout() {
+	case iceberg.IntLayout:
+		v.Ints = withCapacity(v.Ints, rows)
+	case iceberg.FloatLayout:
+		v.Floats = withCapacity(v.Floats, rows)
+	case iceberg.DecimalLayout:
+		v.Decimals = withCapacity(v.Decimals, rows)
+	case iceberg.BytesLayout:
+		v.Offsets = withCapacity(v.Offsets, rows+1)
+	}
+}
+
+func withCapacity[T any](slots []T, capacity int) []T {
+	if cap(slots) >= capacity {
+		return slots
+	}
+	return append(make([]T, 0, capacity), slots...)
 }
