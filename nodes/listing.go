@@ -38,6 +38,9 @@ type Entry struct {
 type Listing struct {
 	Len int
 	At  func(i int) Entry
+	// EachName, if not nil, is a quicker way through the names alone. A name is valid
+	// during the call.
+	EachName func(visit func(name []byte) error) error
 }
 
 func sortedListing(entries []Entry) Listing {

@@ -70,7 +70,7 @@ func (d *partitionDir) List(ctx context.Context) (Listing, error) {
 	if dir.Len() == 0 && len(d.dirs) > 0 {
 		return Listing{}, fault.Damaged.Errorf("the manifests no longer hold this partition")
 	}
-	return Listing{Len: dir.Len(), At: func(i int) Entry { return d.entryAt(dir, i) }}, nil
+	return Listing{Len: dir.Len(), At: func(i int) Entry { return d.entryAt(dir, i) }, EachName: dir.EachName}, nil
 }
 
 func (d *partitionDir) entryAt(dir *inventory.Dir, i int) Entry {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"context"
 	"strings"
 	"sync"
 
@@ -104,4 +105,17 @@ func (d *Dir) At(i int, identify Identifier) (Member, error) {
 	r := parseRecord(key, d.fileCursor.Value)
 	d.path = append(append(d.path[:0], r.pathStart...), r.pathEnd...)
 	return Member{Name: string(key[d.keyLength+len(fileStart):]), ID: identify(r.snapshotID, d.path)}, nil
+}
+
+// EachName visits the members' names in order. A name is valid during the call.
+func (d *Dir) EachName(visit func(name []byte) error) error {
+	err := d.dirs.Each(context.Background(), func(key, _ []byte) error {
+		return visit(key[d.keyLength : len(key)-len(dirEnd)])
+	})
+	if err != nil {
+		return err
+	}
+	return d.files.Each(context.Background(), func(key, _ []byte) error {
+		return visit(key[d.keyLength+len(fileStart):])
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"bergfs/internal/sorted"
@@ -88,7 +89,7 @@ func (m *linkMemory) count(set *nameSet, sign int) {
 }
 
 func (m *linkMemory) hash(dir, name string) uint64 {
-	return maphash.Comparable(m.seed, [2]string{dir, name})
+	return maphash.String(m.seed, dir) ^ xxhash.Sum64String(name)
 }
 
 // followed notes where a link has just led.
@@ -157,14 +158,15 @@ func (m *linkMemory) listed(routes []route, path string, dir nodes.Dir, listing 
 		}
 		return nil
 	}
-	err := listing.eachName(func(name string) error {
+	pathHash := maphash.String(m.seed, path)
+	err := listing.eachHash(func(nameHash uint64) error {
 		if len(hashes) == namesAtOnce {
 			if err := flush(); err != nil {
 				return err
 			}
 			hashes = make([]uint64, 0, namesAtOnce)
 		}
-		hashes = append(hashes, m.hash(path, name))
+		hashes = append(hashes, pathHash^nameHash)
 		return nil
 	})
 	if err != nil {

@@ -182,27 +182,41 @@ type digestedListing struct {
 	hasSum bool
 }
 
-func (l *digestedListing) eachName(visit func(name string) error) error {
-	var sum uint64
+// eachHash visits the hash of each name.
+func (l *digestedListing) eachHash(visit func(hash uint64) error) error {
+	each := l.EachName
+	if each == nil {
+		each = l.eachNameByIndex
+	}
+	l.sum = 0
+	err := each(func(name []byte) error {
+		hash := xxhash.Sum64(name)
+		l.sum += hash
+		return visit(hash)
+	})
+	l.hasSum = err == nil
+	return err
+}
+
+func (l *digestedListing) eachNameByIndex(visit func(name []byte) error) error {
+	var name []byte
 	for i := range l.Len {
 		entry := l.At(i)
 		if entry.Err != nil {
 			return entry.Err
 		}
-		if err := visit(entry.Name); err != nil {
+		name = append(name[:0], entry.Name...)
+		if err := visit(name); err != nil {
 			return err
 		}
-		sum += xxhash.Sum64String(entry.Name)
 	}
-	l.sum = sum
-	l.hasSum = true
 	return nil
 }
 
-// digest is 0 for a listing that cannot be read, which fails its caller too.
+// digest ignores an error in reading the listing, which its caller will meet too.
 func (l *digestedListing) digest() uint64 {
 	if !l.hasSum {
-		_ = l.eachName(func(string) error { return nil })
+		_ = l.eachHash(func(uint64) error { return nil })
 	}
 	return l.sum
 }

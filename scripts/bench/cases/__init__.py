@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cases import budget, diffs, listings, reads, rows, streaming
+from cases import budget, diffs, listings, many_files, reads, rows, streaming
 from measure import Row
 from workspace import Workspace
 
@@ -10,6 +10,8 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "find": listings.find,
     "find-large": listings.find_large,
     "partition": listings.partition,
+    "partition-by-name": many_files.partition_by_name,
+    "entry-list": many_files.entry_list,
     "history": listings.history,
     "read-local": reads.local,
     "read-user": reads.as_user,

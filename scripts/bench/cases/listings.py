@@ -42,7 +42,7 @@ def find(space: Workspace) -> list[Row]:
         peer(space, "PyIceberg", [*PYTHON_PEER, "pyiceberg-plan", metadata, "{}"], answers.of_paths, ours.expected),
     )
     found, go = results["bergfs"], results.get("iceberg-go")
-    targets = [speed_at_least(5, found, go), memory_at_most(150 * MB, found)]
+    targets = [speed_at_least(10, found, go), memory_at_most(150 * MB, found)]
     return [Row("`find` over 200,000 files", found, [go, results.get("PyIceberg")], targets)]
 
 
