@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -43,7 +44,7 @@ def polling(space: Workspace) -> list[Row]:
     source = streaming.long_history(space, history + counts[-1])
     metadata = json.loads(Path(tables.metadata_file(source)).read_text())
     table = space.scratch / "polled"
-    (table / "metadata").mkdir(parents=True, exist_ok=True)
+    shutil.copytree(source, table)
 
     def publish(commits: int) -> int:
         snapshots = metadata["snapshots"][: 1 + commits]
@@ -64,12 +65,10 @@ def polling(space: Workspace) -> list[Row]:
                 texts.append((diff / "changes.csv").read_text())
             return texts
 
-        daemon = bergfs(space, table, "--refresh=0s", f"--allow-path={source}")
+        daemon = bergfs(space, table, "--refresh=0s")
         run = through(space, daemon, poll, answers.of_names, first=lambda _: publish(history))
         return Contender(f"{polls} commits", run, answers.of_names(["_change_type,id,version\n"] * polls))
 
-    (table / "metadata/version-hint.text").write_text("1")
-    publish(history)
     few, many = compare(space, [source], *map(contender, counts)).values()
     assert few.peak, "every mount reports its peak"
     return [Row("A diff after each of 200 commits", many, [few], [memory_at_most(int(ABOUT_THE_SAME * few.peak), many)])]
@@ -113,8 +112,9 @@ def part_names(space: Workspace) -> list[Row]:
 
     usual = space.scaled(300, least=2)
     few, many = _both_sizes(space, [usual, 10 * usual], streaming.one_upsert, contender)
-    # The comparison has failed by now if the answer was another.
-    all_kept = Target("untouched parts keep their names", f"{10 * usual - 1:,} of {10 * usual - 1:,}", True)
+    untouched = 10 * usual - 1
+    names = many.samples[0].answer
+    all_kept = Target("untouched parts keep their names", f"{names} of {untouched}", names == str(untouched))
     return [Row("Part names across an upsert, on 3,000 files", many, [few], [all_kept])]
 
 
