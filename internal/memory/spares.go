@@ -24,4 +24,6 @@ func (s *Spares[T]) Get() *T {
 }
 
 // Put offers a value for reuse.
-func (s *Spares[T]) Put(value *T) { s.pool.Put(weak.Make(value)) }
+func (s *Spares[T]) Put(value *T) {
+	s.pool.Put(weak.Make(value)) //nolint:staticcheck // A weak pointer is one word, and the values are large.
+}
