@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cases import budget, diffs, listings, many_files, reads, rows, streaming
+from cases import budget, diffs, listings, many_files, reads, rows, sizes, streaming
 from measure import Row
 from workspace import Workspace
 
@@ -21,6 +21,9 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "csv": rows.plain,
     "csv-deletes": rows.deletes,
     "csv-commit": rows.after_commit,
+    "csv-stat": sizes.stat,
+    "sparse-ls": sizes.sparse,
+    "parts-ls": sizes.distant_parts,
     "diff-commit": diffs.one_commit,
     "diff-large": diffs.large,
     "diff-polling": streaming.polling,
