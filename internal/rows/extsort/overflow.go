@@ -12,11 +12,12 @@ import (
 // newSpill refuse. So a sort is not failed by a disk cache that is small, full or off.
 func OrTemporary(newSpill func() (Spill, error)) func() (Spill, error) {
 	return func() (Spill, error) {
-		preferred, err := newSpill()
-		if err != nil {
-			return &overflow{refusal: err}, nil
+		preferred, refusal := newSpill()
+		spill := &overflow{refusal: refusal}
+		if refusal == nil {
+			spill.preferred = preferred
 		}
-		return &overflow{preferred: preferred}, nil
+		return spill, nil
 	}
 }
 
