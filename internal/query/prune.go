@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"bergfs/iceberg"
-	"bergfs/internal/keybounds"
+	"bergfs/internal/query/keybounds"
 	"bergfs/resolver"
 )
 
