@@ -64,7 +64,8 @@ func (e *encoder) encode(entry *iceberg.Entry, keyEnd string, position int) []by
 		encrypted = 1
 	}
 	pathStart, _ := strings.CutSuffix(entry.Path, keyEnd)
-	value := append(e.value[:0], byte(entry.Status), byte(entry.Content), byte(entry.Format), encrypted)
+	value := e.value[:0]
+	value = append(value, byte(entry.Status), byte(entry.Content), byte(entry.Format), encrypted)
 	value = binary.AppendVarint(value, int64(e.shapeOf(entry.Partition)))
 	value = appendText(value, entry.Partition.Key)
 	value = appendText(value, pathStart)
