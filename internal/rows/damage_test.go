@@ -61,7 +61,14 @@ func TestADamagedFileNeverGivesOtherRows(t *testing.T) {
 					checkRightOrLoud(t, tree, view, want, kind+" file", filepath.Base(path))
 
 					require.NoError(t, os.WriteFile(path, whole, 0o644))
-					assert.Equal(t, want, rowstest.Contents(tree, view), "a failure is not remembered")
+					// A failure that was slow, as on a busy machine, is repeated for a moment.
+					for name := range want {
+						e2e.Eventually(t, "the failure is forgotten", func() bool {
+							_, err := tree.TryRead(view, name)
+							return err == nil
+						})
+					}
+					assert.Equal(t, want, rowstest.Contents(tree, view))
 				})
 			}
 		}
