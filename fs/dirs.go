@@ -17,7 +17,9 @@ func (fs *filesystem) OpenDir(cancel <-chan struct{}, input *fuse.OpenIn, out *f
 			return err
 		}
 		out.Fh = fs.dirs.add(listing)
-		if isStable {
+		// Most directories are listed once, by a walk, and caching those only fills pages.
+		opens := in.everOpened.Add(1)
+		if isStable && opens > 1 {
 			out.OpenFlags = fuse.FOPEN_CACHE_DIR | fuse.FOPEN_KEEP_CACHE
 		}
 		return nil
