@@ -26,8 +26,7 @@ func (fs *filesystem) outline(ctx context.Context, item *vfs.Item) (*vfs.Item, e
 func (fs *filesystem) describe(ctx context.Context, in *inode, stat func(context.Context, *vfs.Item) (*vfs.Item, error)) (*vfs.Item, error) {
 	item := in.item()
 	// A file that failed at its lookup stays that way. The next lookup finds another inode.
-	hasFailed := item.Failure() != nil
-	if item.IsSettled() || hasFailed {
+	if item.IsSettled() || item.HasFailed() {
 		return item, nil
 	}
 	described, err := stat(ctx, item)

@@ -59,6 +59,9 @@ func (i *Item) Weight() nodes.Weight {
 // Failure is why a file that exists cannot be served, or nil.
 func (i *Item) Failure() error { return i.failure }
 
+// HasFailed reports whether there is a Failure.
+func (i *Item) HasFailed() bool { return i.failure != nil }
+
 // Attributes are what stat shows.
 type Attributes struct {
 	// ID follows from what the item is, so it survives a restart.
