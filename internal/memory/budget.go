@@ -75,6 +75,7 @@ func (b *Budget) TakeUpTo(ctx context.Context, wanted int64) (amount int64, rele
 func (b *Budget) wait(ctx context.Context, from *semaphore.Weighted, amount int64) error {
 	b.waiters.Add(1)
 	defer b.waiters.Add(-1)
+	defer beginWait(ctx)()
 	return from.Acquire(ctx, amount)
 }
 

@@ -151,6 +151,7 @@ func (p *Pool) grant(lease *Lease, bytes int64) error {
 	p.waiters = append(p.waiters, w)
 	p.mu.Unlock()
 
+	defer beginWait(lease.ctx)()
 	select {
 	case <-w.granted:
 		return nil

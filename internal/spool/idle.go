@@ -3,6 +3,8 @@ package spool
 import (
 	"context"
 	"time"
+
+	"bergfs/internal/memory"
 )
 
 // A paused stream holds memory, and starting it again costs work. These say how long it
@@ -29,13 +31,19 @@ const (
 // usage is when a stream was read.
 type usage struct {
 	started, finished, lastRead time.Time
-	// startup is how long the first read took. Starting again would take about as long.
+	// caughtUp is when the stream first had all that it had been asked for.
+	caughtUp time.Time
+	// startup is the work that it took to get there. Starting again would take about as long.
+	// Waits for memory are left out, or each stream in a queue would hold up the next for as
+	// long as all those before it together.
 	startup time.Duration
+	waits   memory.Waits
 }
 
-func (u *usage) noteBytesServed() {
-	if u.startup == 0 {
-		u.startup = time.Since(u.started)
+func (u *usage) noteCaughtUp() {
+	if u.caughtUp.IsZero() {
+		u.caughtUp = time.Now()
+		u.startup = time.Since(u.started) - u.waits.Total()
 	}
 }
 
@@ -60,9 +68,11 @@ func (s *stream) shouldGiveWay() bool {
 	if !isContended {
 		return idle > max(longPatience, s.usage.startup)
 	}
+	// However costly a stream was to start, others wait at most a turn for an idle reader.
+	earned := min(s.usage.startup, minTurn)
 	if s.served < s.windowBytes/4 {
-		return idle > max(shortPatience, s.usage.startup)
+		return idle > max(shortPatience, earned)
 	}
-	hasHadTurn := time.Since(s.usage.started) > max(minTurn, startupsEachTurn*s.usage.startup)
-	return hasHadTurn || idle > max(steadyPatience, s.usage.startup)
+	hasHadTurn := time.Since(s.usage.caughtUp) > max(minTurn, startupsEachTurn*s.usage.startup)
+	return hasHadTurn || idle > max(steadyPatience, earned)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/memory"
 	"bergfs/internal/progress"
 )
 
@@ -116,7 +117,6 @@ func (s *stream) serve(ctx context.Context, r *request) error {
 			r.buffer = r.buffer[n:]
 			r.offset += int64(n)
 			s.served += int64(n)
-			s.usage.noteBytesServed()
 			s.signal()
 		}
 		// The last bytes are held back until it is certain that they are the last.
@@ -206,7 +206,7 @@ func (s *stream) make(ctx context.Context) (isKept bool, err error) {
 	defer end()
 	meter.Expect(s.run.Size - s.from.Offset)
 	output := &streamWriter{stream: s, ctx: ctx, meter: meter}
-	if err := s.run.Maker.WriteFrom(ctx, output, s.from, s.later); err != nil {
+	if err := s.run.Maker.WriteFrom(memory.WithWaits(ctx, &s.usage.waits), output, s.from, s.later); err != nil {
 		return false, err
 	}
 	if s.from.Offset+s.keeper.size != s.run.Size {
@@ -246,6 +246,9 @@ func (s *stream) addToWindow(ctx context.Context, p []byte) error {
 		}
 		s.window.add(p[:room])
 		p = p[room:]
+		if s.window.head >= s.furthest {
+			s.usage.noteCaughtUp()
+		}
 		s.signal()
 	}
 	return nil
