@@ -74,6 +74,12 @@ func (p *encodedPart) loadNote(ctx context.Context, partKey string, job *sizing)
 		return p.keptNote(partKey, job.outage)
 	}
 	return p.renderer.sizings.Do(ctx, bodyKey(p.encoder, partKey), func(ctx context.Context) (note spool.Note, err error) {
+		// Another caller's pass may have ended since the look above.
+		note, isKnown := p.renderer.spool.Recall(noteKey(partKey), p.encoder.Key())
+		if isKnown {
+			job.meter.Add(p.estimate().Rows)
+			return note, nil
+		}
 		err = p.renderer.background.run(ctx, func(ctx context.Context) (err error) {
 			note, err = p.findNote(ctx, partKey, job)
 			return err
