@@ -23,6 +23,11 @@ linters:
         fs:
           files: ["${base-path}/fs/**", "!$test"]
           deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}]
+        # These stand beside fs: each gives the tree to one kind of client.
+        clients:
+          files: ["${base-path}/internal/serve/**", "${base-path}/internal/export/**", "${base-path}/internal/watch/**",
+                  "${base-path}/internal/compare/**", "!$test"]
+          deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}, {pkg: bergfs/fs}]
         vfs:
           files: ["${base-path}/internal/vfs/**", "!$test"]
           deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}, {pkg: bergfs/fs}]
@@ -31,7 +36,8 @@ linters:
           deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}, {pkg: bergfs/fs},
                  {pkg: bergfs/internal/vfs}]
         verify:
-          files: ["${base-path}/internal/verify/**", "!$test"]
+          files: ["${base-path}/internal/verify/**", "${base-path}/internal/search/**", "${base-path}/internal/feeds/**",
+                  "!$test"]
           deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}, {pkg: bergfs/fs},
                  {pkg: bergfs/internal/vfs}, {pkg: bergfs/nodes}]
         report:
@@ -87,6 +93,9 @@ linters:
                   "!${base-path}/internal/query/**", "!${base-path}/resolver/**", "!${base-path}/internal/render/**",
                   "!${base-path}/internal/rowdiff/**", "!${base-path}/internal/rows/**",
                   "!${base-path}/internal/format/**", "!${base-path}/internal/spool/**", "!${base-path}/main.go",
+                  "!${base-path}/internal/serve/**", "!${base-path}/internal/export/**",
+                  "!${base-path}/internal/watch/**", "!${base-path}/internal/compare/**",
+                  "!${base-path}/internal/search/**", "!${base-path}/internal/feeds/**",
                   "!${base-path}/scripts/**", "!${base-path}/internal/testing/**", "!${base-path}/internal/e2e/**"]
           deny: [{pkg: bergfs/internal/cli}, {pkg: bergfs/internal/stack}, {pkg: bergfs/fs},
                  {pkg: bergfs/internal/vfs}, {pkg: bergfs/nodes}, {pkg: bergfs/internal/verify},

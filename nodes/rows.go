@@ -82,6 +82,8 @@ func (v *rowsView) members() []member {
 		v.partsMember(render.JSONL{}),
 		v.partsMember(render.Parquet{}),
 	}
+	members = append(members, v.splitMembers()...)
+	members = append(members, v.historyMembers()...)
 	if v.spec.Filter == nil {
 		return append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
 	}

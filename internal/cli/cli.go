@@ -108,6 +108,7 @@ The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
 	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand(), verifyCommand())
+	root.AddCommand(slices.Concat(copyCommands(), diffCommands(), searchCommands(), serveCommands())...)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, topic []string) error {

@@ -17,11 +17,15 @@ type Spec struct {
 	Filter *iceberg.Filter
 	// By are the columns that pair a delete and an insert into an update, in a diff.
 	By []iceberg.Column
+	// Blame may be nil.
+	Blame *Blame
+	// Split may be nil.
+	Split *Split
 }
 
 // key must cover every field, as plans and whole files are cached under it.
 func (s Spec) key() string {
-	values := []any{s.Filter}
+	values := []any{s.Filter, s.Blame.key(), s.Split.key()}
 	for _, column := range s.By {
 		values = append(values, column.ID)
 	}

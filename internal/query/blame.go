@@ -1,0 +1,6 @@
+package query
+
+// Blame asks who last changed each row.
+type Blame struct{}
+
+func (b *Blame) key() string { return "" }

@@ -1,0 +1,3 @@
+package nodes
+
+func (v *rowsView) splitMembers() []member { return nil }
