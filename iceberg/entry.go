@@ -67,7 +67,10 @@ type Entry struct {
 	Sequence int64
 	// FileSequence may be Absent.
 	FileSequence int64
-	Records      int64
+	// FirstRowID is the _row_id of the file's first row, unless the file stores another.
+	// It is Absent for a delete file, and in a snapshot from before version 3.
+	FirstRowID int64
+	Records    int64
 	// Size may be wrong.
 	Size      int64
 	Status    Status

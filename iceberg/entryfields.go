@@ -18,6 +18,7 @@ func entryRecord(partition binder[storedEntry], columns func(id int) bool) binde
 		optional(135, array(maxFields, number(func(e *storedEntry, id int64) {
 			e.deletes.EqualityIDs = append(e.deletes.EqualityIDs, int(id))
 		}), nil), "equality_ids"),
+		optional(142, number(func(e *storedEntry, n int64) { e.FirstRowID = n }), "first_row_id"),
 		optional(143, blob(func(e *storedEntry, path []byte) { e.deletes.DataFile = string(path) }), "referenced_data_file"),
 		optional(144, number(func(e *storedEntry, n int64) { e.deletes.Offset = n }), "content_offset"),
 		optional(145, number(func(e *storedEntry, n int64) { e.deletes.Length = n }), "content_size_in_bytes"),
@@ -65,6 +66,5 @@ func detailFields(columns func(id int) bool) []binding[storedEntry] {
 			e.details.SplitOffsets = append(e.details.SplitOffsets, n)
 		}), nil), "split_offsets"),
 		optional(140, number(func(e *storedEntry, n int64) { e.details.SortOrderID = n }), "sort_order_id"),
-		optional(142, number(func(e *storedEntry, n int64) { e.details.FirstRowID = n }), "first_row_id"),
 	}
 }

@@ -20,7 +20,7 @@ type Manifest struct {
 }
 
 // About what an Entry, a Partition and a partition value take, beyond their text.
-const entryBytes, partitionBytes, valueBytes = 88, 120, 64
+const entryBytes, partitionBytes, valueBytes = 96, 120, 64
 
 // ReadManifest decodes a manifest's live entries, and skips their statistics.
 func ReadManifest(data []byte, file *ManifestFile, table *Definitions) (*Manifest, error) {
@@ -91,6 +91,7 @@ func scanManifest(data []byte, file *ManifestFile, table *Definitions, columns f
 
 	var stored storedEntry
 	var count int64
+	rowIDs := rowIDAssigner{next: file.FirstRowID}
 	err = container.Each(func(d *avro.Decoder) error {
 		stored.reset(file)
 		if read(d, &stored); d.Err() != nil {
@@ -106,6 +107,10 @@ func scanManifest(data []byte, file *ManifestFile, table *Definitions, columns f
 		if err := stored.complete(file, numbered); err != nil {
 			return withRemedy(fmt.Errorf("entry %d: %w", count, err), manifestRemedy)
 		}
+		if columns != nil {
+			stored.details.FirstRowID = stored.FirstRowID
+		}
+		stored.FirstRowID = rowIDs.assign(&stored.Entry)
 		return visit(&stored.Entry, &stored.details)
 	})
 	if err != nil {
@@ -147,7 +152,7 @@ type storedEntry struct {
 const unset = math.MinInt64
 
 func (e *storedEntry) reset(file *ManifestFile) {
-	e.Entry = Entry{SnapshotID: file.AddedSnapshotID, Sequence: unset, FileSequence: unset}
+	e.Entry = Entry{SnapshotID: file.AddedSnapshotID, Sequence: unset, FileSequence: unset, FirstRowID: Absent}
 	e.content, e.deletes = int64(Data), DeleteDetails{Offset: Absent, Length: Absent}
 	e.count, e.bound = Absent, nil
 	e.details.reset()

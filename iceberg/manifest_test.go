@@ -43,7 +43,7 @@ func TestManifestsOfEveryWriter(t *testing.T) {
 				return newPartition(table.Spec(0), []Type{{Kind: String}}, []Value{value})
 			}
 			assert.Equal(t, []Entry{
-				{Path: "a.parquet", Partition: partition(BytesValue("x")), SnapshotID: 77, Sequence: 5, FileSequence: 5, Records: 10, Size: 100, Status: Added, Format: Parquet},
+				{Path: "a.parquet", Partition: partition(BytesValue("x")), SnapshotID: 77, Sequence: 5, FileSequence: 5, FirstRowID: 6, Records: 10, Size: 100, Status: Added, Format: Parquet},
 				{Path: "b.orc", Partition: partition(Value{}), SnapshotID: oddID, Sequence: 2, FileSequence: 3, Records: 10, Size: 100, Status: Existing, Format: ORC, Encrypted: true},
 			}, readEntries(t, data, listed(), table), "%s, %s", name, codec)
 		}

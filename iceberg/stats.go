@@ -10,7 +10,8 @@ import (
 type Details struct {
 	Columns      []ColumnStats
 	SplitOffsets []int64
-	// SortOrderID and FirstRowID may be Absent.
+	// SortOrderID and FirstRowID may be Absent. FirstRowID is as stored; the entry has
+	// the one that is inherited.
 	SortOrderID, FirstRowID int64
 
 	// places maps a column id to its index in Columns.

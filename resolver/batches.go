@@ -41,13 +41,13 @@ func (fileNaming) Dirs(partition *iceberg.Partition) []string { return Partition
 func (fileNaming) Name(path string) string                    { return FileName(path) }
 func (fileNaming) UniqueName(name, path string) string        { return uniqueFileName(name, path) }
 
-type batchKey manifestKey
+type batchKey entriesKey
 
 // batch returns a manifest's live entries in their packed form, which snapshots share.
 // If it has to read the manifest, keepDecoded leaves that in the cache too.
 func (v *Version) batch(ctx context.Context, m *iceberg.ManifestFile, keepDecoded bool) (*inventory.Batch, error) {
 	r := v.Files.resolver
-	key := v.manifestKey(m)
+	key := v.entriesKey(m)
 	return cache.Load(ctx, r.options.Memory, batchKey(key), func(ctx context.Context) (*inventory.Batch, int64, error) {
 		pack := v.packStored
 		if keepDecoded || cache.Get[iceberg.Manifest](r.options.Memory, key) != nil {
@@ -108,7 +108,7 @@ func (v *Version) batches(ctx context.Context, manifests []*iceberg.ManifestFile
 	batches := make([]*inventory.Batch, len(manifests))
 	var missing []*iceberg.ManifestFile
 	for i, m := range manifests {
-		batches[i] = cache.Get[inventory.Batch](v.Files.resolver.options.Memory, batchKey(v.manifestKey(m)))
+		batches[i] = cache.Get[inventory.Batch](v.Files.resolver.options.Memory, batchKey(v.entriesKey(m)))
 		if batches[i] == nil {
 			missing = append(missing, m)
 		}

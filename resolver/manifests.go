@@ -11,8 +11,8 @@ import (
 	"bergfs/internal/storage"
 )
 
-// manifestKey identifies a decoded manifest. Entries inherit values from the manifest
-// list, so those are part of the key too.
+// manifestKey identifies the files that a manifest names. Entries inherit values from
+// the manifest list, so those are part of the key too.
 type manifestKey struct {
 	table, path  string
 	spec         int
@@ -36,6 +36,17 @@ func (v *Version) manifestKey(m *iceberg.ManifestFile) manifestKey {
 	}
 }
 
+// entriesKey identifies a decoded manifest. Lists can give one manifest different row
+// ids, as they do before and after an upgrade to version 3, and on two branches.
+type entriesKey struct {
+	manifestKey
+	firstRowID int64
+}
+
+func (v *Version) entriesKey(m *iceberg.ManifestFile) entriesKey {
+	return entriesKey{manifestKey: v.manifestKey(m), firstRowID: m.FirstRowID}
+}
+
 // ManifestOf returns the file of a manifest list's entry.
 func ManifestOf(m *iceberg.ManifestFile) File {
 	return File{What: "manifest", Path: m.Path, Size: m.Length}
@@ -48,7 +59,7 @@ var decoders = make(chan struct{}, 2*runtime.GOMAXPROCS(0))
 // Manifest returns a manifest's live entries, which snapshots share.
 func (v *Version) Manifest(ctx context.Context, m *iceberg.ManifestFile) (*iceberg.Manifest, error) {
 	r := v.Files.resolver
-	return cache.Load(ctx, r.options.Memory, v.manifestKey(m), func(ctx context.Context) (*iceberg.Manifest, int64, error) {
+	return cache.Load(ctx, r.options.Memory, v.entriesKey(m), func(ctx context.Context) (*iceberg.Manifest, int64, error) {
 		r.manifestReads.Add(1)
 		var manifest *iceberg.Manifest
 		err := v.Files.withContents(ctx, ManifestOf(m), func(data []byte) (err error) {

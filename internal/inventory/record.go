@@ -75,6 +75,7 @@ func (e *encoder) encode(entry *iceberg.Entry, keyEnd string, position int) []by
 	value = binary.AppendVarint(value, int64(len(entry.Path)-len(pathStart)))
 	value = binary.AppendVarint(value, entry.Records)
 	value = binary.AppendVarint(value, entry.Size)
+	value = binary.AppendVarint(value, entry.FirstRowID)
 	e.value = binary.AppendVarint(value, int64(position))
 	return e.value
 }
@@ -183,5 +184,6 @@ func (d *decoder) decode(key, value []byte) (entry *iceberg.Entry, position int)
 	}
 	entry.Records = r.rest.number()
 	entry.Size = r.rest.number()
+	entry.FirstRowID = r.rest.number()
 	return entry, int(r.rest.number())
 }

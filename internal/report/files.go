@@ -36,6 +36,7 @@ func Files(ctx context.Context, w io.Writer, version *resolver.Version) error {
 		}
 		l.file(entry)
 		l.origin(entry)
+		l.optionalNumber("first-row-id", entry.FirstRowID)
 		if err := l.end(w); err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func Manifest(ctx context.Context, w io.Writer, version *resolver.Version, manif
 		l.statistics(details.Columns, columns)
 		optionalNumbers(&l, "split-offsets", details.SplitOffsets)
 		l.optionalNumber("sort-order-id", details.SortOrderID)
-		l.optionalNumber("first-row-id", details.FirstRowID)
+		l.optionalNumber("first-row-id", entry.FirstRowID)
 		l.raw("}")
 		return l.end(w)
 	})
