@@ -27,6 +27,7 @@ status: after a failure the output is incomplete.
 		Args: takes("a SOURCE and at least one PATH", 2, -1),
 	}
 	s := addSettings(command)
+	s.addFeeds(command)
 	command.RunE = s.work(func(command *cobra.Command, args []string) (failed error) {
 		tree, err := s.open(command.Context(), args[0], "")
 		if err != nil {

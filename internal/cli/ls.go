@@ -38,6 +38,7 @@ func lsCommand() *cobra.Command {
 	command.Flags().BoolVarP(&l.all, "all", "a", false, "show names that start with a dot")
 	command.Flags().BoolVarP(&l.recursive, "recursive", "R", false, "list subdirectories too, as paths")
 	s := addSettings(command)
+	s.addFeeds(command)
 	command.RunE = s.work(func(command *cobra.Command, args []string) error {
 		ctx, target := command.Context(), strings.Join(args[1:], "")
 		tree, err := s.open(ctx, args[0], "")

@@ -24,6 +24,7 @@ type mounter struct {
 
 func addMounter(command *cobra.Command) *mounter {
 	m := &mounter{settings: addSettings(command), kernel: fs.Options{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}}
+	m.addFeeds(command)
 	flags := command.Flags()
 	flags.BoolVar(&m.daemon, "daemon", false, "go to the background once the mount answers")
 	flags.BoolVar(&m.kernel.AllowOther, "allow-other", false, "let other users in, as far as the files' modes allow")
@@ -104,7 +105,7 @@ func (m *mounter) serve(ctx context.Context, source, mountpoint string, ready fu
 	for {
 		select {
 		case <-hangups:
-			m.refresh(tree, mount)
+			m.refresh(ctx, tree, mount)
 			continue
 		case <-ctx.Done():
 			_, _ = systemd.SdNotify(false, systemd.SdNotifyStopping)
@@ -153,13 +154,9 @@ func (m *mounter) mount(tree *stack.Stack, mountpoint string, metrics *exporter)
 	return mount, nil
 }
 
-func (m *mounter) refresh(tree *stack.Stack, mount *fs.Mount) {
-	if m.logFile.path != "" {
-		if err := m.logFile.reopen(); err != nil {
-			tree.Monitor.Error("the log file cannot be opened again", "cause", err)
-		}
-	}
-	tree.Resolver.Refresh()
+func (m *mounter) refresh(ctx context.Context, tree *stack.Stack, mount *fs.Mount) {
+	m.reopenLog(tree)
+	tree.Reload(ctx)
 	// The kernel may wait for a slow lookup here, and Ctrl-C must not wait with it.
 	go func() {
 		mount.Refresh()

@@ -53,6 +53,16 @@ func (s *settings) openLog(secrets []string) (*monitor.Monitor, error) {
 	return monitor.New(monitor.Options{Output: output, Level: s.logLevel, JSON: s.logJSON, Secrets: secrets}), nil
 }
 
+// reopenLog lets the log file be rotated.
+func (s *settings) reopenLog(tree *stack.Stack) {
+	if s.logFile.path == "" {
+		return
+	}
+	if err := s.logFile.reopen(); err != nil {
+		tree.Monitor.Error("the log file cannot be opened again", "cause", err)
+	}
+}
+
 // mask hides the secrets of the source, once they are known.
 func (s *settings) mask(text string) string {
 	if s.config.Monitor == nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -79,6 +80,22 @@ func addSettings(command *cobra.Command) *settings {
 	_, _ = command.MarkFlagDirname("cache-dir"), command.MarkFlagDirname("allow-path")
 	command.PreRunE = func(*cobra.Command, []string) error { return s.parseProperties() }
 	return s
+}
+
+// addFeeds gives --feeds to a command. Only one that reads nothing but the stack's Root
+// may have it, as any other would get round the feeds.
+func (s *settings) addFeeds(command *cobra.Command) {
+	define(command, "feeds", "FILE", "", "show only the feeds in FILE, instead of the tables", s.setFeeds)
+	_ = command.MarkFlagFilename("feeds", "yaml", "yml")
+}
+
+// setFeeds refuses the empty path of an unset variable, which would show every table.
+func (s *settings) setFeeds(path string) (err error) {
+	if path == "" {
+		return errors.New("name a feeds file")
+	}
+	s.config.Feeds, err = filepath.Abs(path)
+	return err
 }
 
 func (s *settings) parseProperties() error {

@@ -11,6 +11,14 @@ import (
 //go:embed warehouse
 var files embed.FS
 
+// Feeds is a feeds file for the warehouse.
+//
+//go:embed warehouse/feeds.yaml
+var Feeds string
+
+// FeedsName is the name of that file in the directory that Extract writes.
+const FeedsName = "feeds.yaml"
+
 // Extract writes the warehouse to a directory.
 func Extract(dir string) error {
 	warehouse, err := fs.Sub(files, "warehouse")

@@ -37,6 +37,8 @@ type Config struct {
 	Mountpoint  string
 	Remaps      []resolver.Remap
 	AllowedDirs []string
+	// Feeds is the path of a feeds file, or "" for the whole tree.
+	Feeds string
 
 	Refresh time.Duration
 	Timeout time.Duration
@@ -70,6 +72,9 @@ type Stack struct {
 
 // Open proves that the source can be reached, and reads no table.
 func Open(ctx context.Context, config Config) (*Stack, error) {
+	if config.Feeds != "" {
+		return nil, fault.Unsupported.Errorf("feeds cannot be read yet")
+	}
 	places, err := findPlaces(config)
 	if err != nil {
 		return nil, err
