@@ -100,7 +100,7 @@ func (t *Table) begin(parent *Snapshot, change Change) *Snapshot {
 	}
 	s := &Snapshot{
 		ID: cmp.Or(change.ID, t.random.Int64()), Sequence: t.lastSequence, Parent: parent,
-		Time: t.now, Schema: t.Schema(), deleted: map[*File][]bool{},
+		Time: t.now, Schema: t.Schema(), Published: len(t.metadataLog), deleted: map[*File][]bool{},
 	}
 	if parent != nil {
 		s.Data, s.Deletes, s.deleted = slices.Clone(parent.Data), slices.Clone(parent.Deletes), maps.Clone(parent.deleted)

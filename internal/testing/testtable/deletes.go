@@ -71,7 +71,11 @@ func (t *Table) deleteKeys(s *Snapshot, keys Keys) {
 				s.strike(file, func(row record) bool { return doomed[keyOf(row)] })
 			}
 		}
-		file := t.writeRows(s, t.fresh("%05d-equality.parquet"), only(s.Schema.Columns, ids), rows, 0)
+		columns := only(s.Schema.Columns, ids)
+		file := t.writeRows(s, t.fresh("%05d-equality.parquet"), columns, rows, 0)
+		for _, row := range rows {
+			file.rows = append(file.rows, store(columns, load(columns, row)))
+		}
 		file.fields["content"], file.fields["equality_ids"] = equalityContent, ids
 		s.Deletes = append(s.Deletes, file.in(spec, partition))
 	}

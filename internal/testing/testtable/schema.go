@@ -47,6 +47,9 @@ func Map(name, value string) Column {
 	return Column{Name: name, Type: "map", Fields: []Column{{Name: "key", Type: "string", Required: true}, {Name: "value", Type: value}}}
 }
 
+// ID returns the field id of a column of one of a table's schemas.
+func (c Column) ID() int { return c.id }
+
 // Decimal returns a decimal column's precision and scale, or zeros.
 func (c Column) Decimal() (precision, scale int) {
 	if strings.HasPrefix(c.Type, "decimal") {
@@ -93,6 +96,9 @@ func (t *Table) leaf(name string) Column {
 
 // Schema returns the current schema.
 func (t *Table) Schema() *Schema { return t.schemas[len(t.schemas)-1] }
+
+// Schemas returns all that the table has had, oldest first.
+func (t *Table) Schemas() []*Schema { return slices.Clone(t.schemas) }
 
 // number gives a field id to each column that has none.
 func (t *Table) number(columns []Column) []Column {

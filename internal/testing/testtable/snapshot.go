@@ -19,6 +19,9 @@ type Snapshot struct {
 	Manifests     []*Manifest
 	// ListPath is the manifest list on disk.
 	ListPath string
+	// Published numbers the metadata file that first had the snapshot. The snapshots of
+	// one transaction share it.
+	Published int
 
 	listLocation          string
 	firstRowID, addedRows int64
@@ -78,6 +81,23 @@ func (s *Snapshot) RowsOf(file *File, schema *Schema) (rows []Row) {
 	}
 	return rows
 }
+
+// IsLive reports whether a snapshot has a data file, and has not deleted its row at a position.
+func (s *Snapshot) IsLive(file *File, position int) bool {
+	return slices.Contains(s.Data, file) && slices.Contains(s.live(file), position)
+}
+
+// Stored returns the rows of a data file or an equality delete file by position, deleted
+// or not, in any of the table's schemas. Other files have none.
+func (f *File) Stored(schema *Schema) (rows []Row) {
+	for _, row := range f.rows {
+		rows = append(rows, load(schema.Columns, row))
+	}
+	return rows
+}
+
+// IsEquality reports whether the file holds equality deletes.
+func (f *File) IsEquality() bool { return f.fields["content"] == equalityContent }
 
 func (s *Snapshot) live(file *File) (positions []int) {
 	deleted := s.deleted[file]

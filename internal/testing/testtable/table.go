@@ -54,6 +54,8 @@ type Hooks struct {
 	Avro avrotest.Layout
 	// ManifestEntries is the most entries in a manifest. Zero means no limit.
 	ManifestEntries int
+	// MetadataLogEntries is the most entries in the metadata log. Zero means no limit.
+	MetadataLogEntries int
 	// EditEntry edits a manifest entry, and its data_file, by the spec's field names.
 	EditEntry func(entry, dataFile map[string]any)
 	// EditManifest edits a record of a manifest list.
@@ -172,7 +174,8 @@ func (t *Table) Expire(snapshots ...*Snapshot) {
 	}
 }
 
-// Transaction writes one metadata file for many commits, which is much quicker.
+// Transaction writes one metadata file for many commits, so that no reader sees the states
+// between them. It is also much quicker.
 func (t *Table) Transaction(commits func()) {
 	t.held = true
 	commits()
@@ -216,6 +219,13 @@ func (t *Table) fresh(format string) string {
 	return fmt.Sprintf(format, t.lastFile)
 }
 
+func (t *Table) keptMetadataLog() []object {
+	if t.MetadataLogEntries == 0 {
+		return t.metadataLog
+	}
+	return t.metadataLog[max(len(t.metadataLog)-t.MetadataLogEntries, 0):]
+}
+
 func (t *Table) metadata() object {
 	schemas, specs, snapshots, log, refs, properties := []object{}, []object{}, []object{}, []object{}, object{}, map[string]string{}
 	for _, schema := range t.schemas {
@@ -240,7 +250,7 @@ func (t *Table) metadata() object {
 		"schemas": schemas, "current-schema-id": t.Schema().ID,
 		"partition-specs": specs, "default-spec-id": t.spec.id, "last-partition-id": firstPartitionID + len(t.partitionIDs) - 1,
 		"sort-orders": []object{{"order-id": 0, "fields": []object{}}}, "default-sort-order-id": 0,
-		"snapshots": snapshots, "snapshot-log": log, "refs": refs, "metadata-log": t.metadataLog,
+		"snapshots": snapshots, "snapshot-log": log, "refs": refs, "metadata-log": t.keptMetadataLog(),
 	}
 	if current := t.Current(); current != nil {
 		metadata["current-snapshot-id"] = current.ID
