@@ -67,7 +67,9 @@ type Stack struct {
 	// ClientMaxAge is the half of Config.Refresh for which a client may keep a name.
 	ClientMaxAge time.Duration
 
-	closers []io.Closer
+	// sourcePaths are the local paths that belong to the source.
+	sourcePaths []string
+	closers     []io.Closer
 }
 
 // Open proves that the source can be reached, and reads no table.
@@ -101,6 +103,7 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 		Lists:        newListStore(tree, shares.Lists, config.CacheSize),
 		LocalDirs:    places.roots,
 		ClientMaxAge: config.Refresh / 2,
+		sourcePaths:  sourcePaths(config.Source, places),
 		closers:      []io.Closer{tree.Disk, fetches},
 	}
 
