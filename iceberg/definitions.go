@@ -3,6 +3,7 @@ package iceberg
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // Definitions are a table's schemas and partition specs: all that is needed of
@@ -52,4 +53,24 @@ func (d *Definitions) Column(id int) (Column, *Schema, bool) {
 func (d *Definitions) SameDefinitions(other *Definitions) bool {
 	return slices.EqualFunc(d.Schemas, other.Schemas, func(a, b *Schema) bool { return bytes.Equal(a.JSON, b.JSON) }) &&
 		slices.EqualFunc(d.Specs, other.Specs, func(a, b *Spec) bool { return a.ID == b.ID && slices.Equal(a.Fields, b.Fields) })
+}
+
+// ReusesFieldNames reports whether the specs give one name, in either letter case, to
+// partition fields that have different values.
+func (d *Definitions) ReusesFieldNames() bool {
+	named := map[string]PartitionField{}
+	for _, spec := range d.Specs {
+		for _, field := range spec.Fields {
+			if field.Transform.kind == void {
+				continue
+			}
+			name := strings.ToLower(field.Name)
+			other, isTaken := named[name]
+			if isTaken && (other.SourceID != field.SourceID || other.Transform != field.Transform) {
+				return true
+			}
+			named[name] = field
+		}
+	}
+	return false
 }

@@ -39,6 +39,13 @@ type Filter struct {
 	Values []Value
 	// Pattern is nil for a Like whose only wildcard is a final %.
 	Pattern *regexp.Regexp
+	// Field is set if the predicate tests a partition field that is made from Column.
+	// Values then have the field's type.
+	Field *Dimension
+
+	// implied are predicates on Column that follow from one on a Field. They prune the
+	// partitions of other specs.
+	implied []*Filter
 }
 
 // Columns returns the ids of the columns that the filter reads.
@@ -63,8 +70,13 @@ func (f *Filter) String() string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d(#%d", f.Op, f.Column.ID)
+	valueType := f.Column.Type
+	if f.Field != nil {
+		valueType = f.Field.Type()
+		fmt.Fprintf(&text, " %s", f.Field)
+	}
 	for _, value := range f.Values {
-		fmt.Fprintf(&text, ",%q", value.AppendText(nil, f.Column.Type))
+		fmt.Fprintf(&text, ",%q", value.AppendText(nil, valueType))
 	}
 	if f.Pattern != nil {
 		fmt.Fprintf(&text, ",%q", f.Pattern)

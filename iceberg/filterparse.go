@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,10 +14,15 @@ const maxFilterDepth = 100
 // ParseFilter reads a SQL-like row filter. Its errors are fault.Invalid, and name
 // the position or the column.
 func ParseFilter(text string, schema *Schema) (*Filter, error) {
+	return ParseTableFilter(text, schema, new(Definitions))
+}
+
+// ParseTableFilter is ParseFilter for a filter that may name partition fields too.
+func ParseTableFilter(text string, schema *Schema, table *Definitions) (*Filter, error) {
 	if !utf8.ValidString(text) {
 		return nil, fault.Invalid.Errorf("filter %q is not UTF-8", text).WithRemedy("in a path, write %% as %%25")
 	}
-	p := &filterParser{text: text, tokens: tokenize(text), schema: schema}
+	p := &filterParser{text: text, tokens: tokenize(text), schema: schema, specs: table.Specs}
 	filter, err := p.junction(Or, false, 0)
 	if err == nil && p.peek().kind != endToken {
 		return nil, p.expected("AND, OR or the end")
@@ -31,6 +35,9 @@ type filterParser struct {
 	text   string
 	tokens []token
 	schema *Schema
+	specs  []*Spec
+	// tested belongs to the predicate that is being read.
+	tested *Dimension
 }
 
 func (p *filterParser) peek() token { return p.tokens[0] }
@@ -108,27 +115,33 @@ func (p *filterParser) factor(negated bool, depth int) (*Filter, error) {
 		}
 		return inner, err
 	}
-	column, err := p.column()
+	tested, err := p.dimension()
 	if err != nil {
 		return nil, err
 	}
-	return p.predicate(column, negated)
+	p.tested = tested
+	// Operands are read as for a column with the dimension's name and type.
+	predicate, err := p.predicate(Column{Field: &Field{Type: tested.Type()}, Path: tested.Name}, negated)
+	if err != nil {
+		return nil, err
+	}
+	return tested.bind(predicate), nil
 }
 
-func (p *filterParser) column() (Column, error) {
+func (p *filterParser) dimension() (*Dimension, error) {
 	first := p.peek()
 	var names []string
 	for more := true; more; more = p.accept(".") {
 		if kind := p.peek().kind; kind != wordToken && kind != quotedNameToken {
-			return Column{}, p.expected("a column")
+			return nil, p.expected("a column")
 		}
 		names = append(names, p.next().text)
 	}
-	column, err := p.schema.Find(strings.Join(names, "."))
+	dimension, err := FindDimension(strings.Join(names, "."), p.schema, p.specs)
 	if err != nil {
-		return Column{}, p.errorAt(first, "%v", err).WithRemedy("%s", fault.Remedy(err))
+		return nil, p.errorAt(first, "%v", err).WithRemedy("%s", fault.Remedy(err))
 	}
-	return column, nil
+	return dimension, nil
 }
 
 var comparisons = map[string]Op{
@@ -209,27 +222,4 @@ func (p *filterParser) like(column Column, op Op) (*Filter, error) {
 		return nil, p.errorAt(at, "%v", err)
 	}
 	return filter, nil
-}
-
-// typeWords may stand before a quoted literal, as in DATE '2026-03-04'.
-var typeWords = []string{"date", "time", "timestamp", "timestamptz", "uuid", "decimal", "x"}
-
-func (p *filterParser) literal(column Column) (literal, error) {
-	if slices.ContainsFunc(typeWords, p.accept) && p.peek().kind != stringToken {
-		return literal{}, p.expected("a value in single quotes")
-	}
-	t := p.peek()
-	switch {
-	case p.accept("null"):
-		return literal{}, nil
-	case t.kind == numberToken && !isNumeric(column.Type.Kind):
-		return literal{}, p.errorAt(t, "%s has the type %s, so its value needs single quotes", column.Path, column.Type)
-	case t.kind != stringToken && t.kind != numberToken && !t.is("true") && !t.is("false"):
-		return literal{}, p.expected("a number, or a value in single quotes")
-	}
-	operand, err := parseLiteral(column.Type, p.next().text)
-	if err != nil {
-		return literal{}, p.errorAt(t, "column %s: %v", column.Path, err)
-	}
-	return operand, nil
 }

@@ -8,31 +8,45 @@ import (
 
 // MayMatch reports whether any row can match, given the range of each column.
 func (f *Filter) MayMatch(ranges func(Column) Range) bool {
-	return f.evaluate(func(p *Filter) bool { return p.mayMatchRange(ranges(p.Column)) })
+	return f.evaluate(func(p *Filter) bool { return p.mayMatchRange(p.testedRange(ranges(p.Column))) })
 }
 
 // MayMatchManifest reports whether any file of a manifest can hold a match.
 func (f *Filter) MayMatchManifest(m *ManifestFile, table *Definitions) bool {
 	spec := table.Spec(m.SpecID)
 	return spec == nil || f.evaluate(func(p *Filter) bool {
-		return p.mayMatchSpec(spec, func(field int) Range {
-			return m.partitionRange(spec, field, spec.Fields[field].Transform.resultType(p.Column.Type))
-		})
+		if p.Field != nil {
+			return p.fieldMayMatchManifest(m, spec)
+		}
+		return p.columnMayMatchManifest(m, spec)
+	})
+}
+
+func (f *Filter) columnMayMatchManifest(m *ManifestFile, spec *Spec) bool {
+	return f.mayMatchSpec(spec, func(field int) Range {
+		return m.partitionRange(spec, field, spec.Fields[field].Transform.resultType(f.Column.Type))
 	})
 }
 
 // MayMatchFile reports whether a file can hold a match, by its partition and its
 // column statistics.
 func (f *Filter) MayMatchFile(entry *Entry, details *Details) bool {
-	partition := entry.Partition
 	return f.evaluate(func(p *Filter) bool {
-		return p.mayMatchRange(details.shownRange(entry, p.Column)) && p.mayMatchSpec(partition.Spec, func(field int) Range {
-			value, ok := partition.valueAs(field, partition.Spec.Fields[field].Transform.resultType(p.Column.Type))
-			if !ok {
-				return Range{}
-			}
-			return exactRange(value)
-		})
+		if p.Field != nil {
+			return p.fieldMayMatchFile(entry, details)
+		}
+		return p.columnMayMatchFile(entry, details)
+	})
+}
+
+func (f *Filter) columnMayMatchFile(entry *Entry, details *Details) bool {
+	partition := entry.Partition
+	return f.mayMatchRange(details.shownRange(entry, f.Column)) && f.mayMatchSpec(partition.Spec, func(field int) Range {
+		value, ok := partition.valueAs(field, partition.Spec.Fields[field].Transform.resultType(f.Column.Type))
+		if !ok {
+			return Range{}
+		}
+		return exactRange(value)
 	})
 }
 
@@ -136,7 +150,8 @@ func (f *Filter) closed() (Op, []Value) {
 // column.
 func (f *Filter) MustMatch(ranges func(Column) Range) bool {
 	return f.evaluate(func(p *Filter) bool {
-		r, opposite := ranges(p.Column), *p
+		r := p.testedRange(ranges(p.Column))
+		opposite := *p
 		opposite.Op = p.Op.negatedIf(true)
 		return (r.NoNulls || p.Op == IsNull) && !opposite.mayMatchRange(r)
 	})

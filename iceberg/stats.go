@@ -2,7 +2,9 @@ package iceberg
 
 import (
 	"bytes"
+	"maps"
 	"math"
+	"slices"
 )
 
 // Details are the parts of an entry that are only decoded on request. They die
@@ -101,4 +103,14 @@ func (r Range) mayHold(v Value) bool {
 		return !r.OnlyNulls && !r.NoNaNs
 	}
 	return !r.OnlyNulls && (!r.Lower.Valid || r.Lower.Compare(v) <= 0) && (!r.Upper.Valid || r.Upper.Compare(v) >= 0)
+}
+
+// Clone returns the column statistics in a form that outlives the call.
+func (d *Details) Clone() *Details {
+	clone := &Details{Columns: slices.Clone(d.Columns), SortOrderID: d.SortOrderID, FirstRowID: d.FirstRowID, places: maps.Clone(d.places)}
+	for i, stats := range clone.Columns {
+		clone.Columns[i].Lower = bytes.Clone(stats.Lower)
+		clone.Columns[i].Upper = bytes.Clone(stats.Upper)
+	}
+	return clone
 }

@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -68,6 +69,14 @@ func Fit(name string) string {
 func MayBeCut(name string) bool {
 	return len(name) > maxName-utf8.UTFMax && strings.Contains(name, "~")
 }
+
+var hashSuffix = regexp.MustCompile(`~[0-9a-f]{16}$`)
+
+// EndsInHash reports whether a name ends as those do that were cut, or made distinct.
+func EndsInHash(name string) bool { return hashSuffix.MatchString(name) }
+
+// WithHash makes a name distinct by the hash of an identity.
+func WithHash(name, identity string) string { return withHash(name, "", identity) }
 
 // withHash returns stem~hash.extension, with the stem cut to fit.
 func withHash(stem, extension, identity string) string {

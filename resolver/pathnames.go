@@ -26,8 +26,8 @@ func escapeValue(text string) string {
 }
 
 // fieldPrefix returns "name=". It cuts a long name, to leave room for some of the value.
-func fieldPrefix(field iceberg.PartitionField) string {
-	name := escapeValue(field.Name)
+func fieldPrefix(field string) string {
+	name := escapeValue(field)
 	if len(name) > maxName/2 {
 		name = withHash(name[:maxName/2], "", name)
 	}
@@ -38,19 +38,25 @@ func fieldPrefix(field iceberg.PartitionField) string {
 func PartitionPath(p *iceberg.Partition) []string {
 	names := make([]string, len(p.Values))
 	for i, field := range p.Spec.Fields {
-		prefix := fieldPrefix(field)
+		prefix := fieldPrefix(field.Name)
 		switch {
 		case !p.IsKnown(i):
 			names[i] = withHash(prefix+unknownValue, "", "unknown")
 		case !p.Values[i].Valid:
 			names[i] = Fit(prefix + nullValue)
-		case p.Human(i) == nullValue:
-			names[i] = withHash(prefix+nullValue, "", "not null")
 		default:
-			names[i] = Fit(prefix + escapeValue(p.Human(i)))
+			names[i] = humanName(prefix, p.Human(i))
 		}
 	}
 	return names
+}
+
+// humanName returns the directory for a value that is not null.
+func humanName(prefix, human string) string {
+	if human == nullValue {
+		return withHash(prefix+nullValue, "", "not null")
+	}
+	return Fit(prefix + escapeValue(human))
 }
 
 // mayHoldPath reports whether a manifest can have files at or below a path.
@@ -67,7 +73,7 @@ func mayHoldPath(m *iceberg.ManifestFile, table *iceberg.Definitions, dirs []str
 			// The name ends in a hash, so its value is not known.
 			continue
 		}
-		value, ok := strings.CutPrefix(dir, fieldPrefix(spec.Fields[i]))
+		value, ok := strings.CutPrefix(dir, fieldPrefix(spec.Fields[i].Name))
 		human := new(Unescape(value))
 		if value == nullValue {
 			human = nil

@@ -28,6 +28,9 @@ func match(filter *iceberg.Filter, batch *column.Vector, rows []int32) []int32 {
 		return slices.DeleteFunc(rows, func(row int32) bool { return !accepted[row] })
 	}
 	v := batch.Descend(filter.Column.Indexes)
+	if filter.Field != nil {
+		return slices.DeleteFunc(rows, func(row int32) bool { return !filter.Accepts(filter.Field.Of(v.Value(int(row)))) })
+	}
 	accepts := predicate(filter, v)
 	return slices.DeleteFunc(rows, func(row int32) bool {
 		if v.IsNull(int(row)) {
