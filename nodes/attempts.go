@@ -8,6 +8,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"bergfs/iceberg"
+	"bergfs/internal/query"
 	"bergfs/resolver"
 )
 
@@ -35,8 +36,9 @@ var (
 // soughtDirectories are the tree's own directories, which a recursive search for one
 // of them tries everywhere, and those that development tools look for.
 var soughtDirectories = []string{
-	"added", "at", "by", "csv", "data", "deletes", "diff", "jsonl", "manifests", "metadata", "parquet", "raw", "refs",
-	"removed", "rows", "snapshots", "versions", "where", "node_modules", "objects", "lost+found", "@eaDir",
+	"added", "as", "at", "blame", "by", "csv", "data", "deletes", "diff", "jsonl", "limit", "manifests", "metadata", "order",
+	"parquet", "parts", "raw", "refs", "removed", "rows", "select", "snapshots", "split", "undo", "versions", "where",
+	"node_modules", "objects", "lost+found", "@eaDir",
 }
 
 // isProbe reports whether a name looks like one that a program seeks for itself.
@@ -96,4 +98,18 @@ func attemptsFilter(text string, schema *iceberg.Schema) bool {
 
 func attemptsKey(name string, schema *iceberg.Schema) bool {
 	return !isProbe(name) || strings.Contains(name, ",") || isNearColumn(resolver.Unescape(name), schema)
+}
+
+// attemptsColumns is for the names in select/ and order/.
+func attemptsColumns(text string, names query.Names) bool {
+	if fileName.MatchString(text) && !strings.Contains(text, ",") {
+		// A wrong field of a real struct looks like a file too.
+		parent, _, _ := strings.Cut(text, ".")
+		return names.Nearest(text) != "" || names.HasStruct(parent) && !strings.HasSuffix(text, ".json")
+	}
+	return !isProbe(text) || strings.ContainsAny(text, ", ") || names.Nearest(text) != ""
+}
+
+func attemptsLimit(text string) bool {
+	return timeStart.MatchString(text) && !fileName.MatchString(text) || !isProbe(text)
 }

@@ -17,9 +17,8 @@ type partsDir struct {
 	encoder render.Encoder
 }
 
-func (v *rowsView) partsMember(encoder render.Encoder) member {
-	name := encoder.Extension()
-	return member{name: name, node: &partsDir{Place: v.child(name), view: v, encoder: encoder}}
+func (v *rowsView) partsMember(dir Place, name string, encoder render.Encoder) member {
+	return member{name: name, node: &partsDir{Place: dir.child(name), view: v, encoder: encoder}}
 }
 
 // placeOf is the same in every snapshot that has the part, so rsync knows it again.
@@ -83,5 +82,12 @@ func (p onePart) file(ctx context.Context) (render.File, error) {
 	return view.tree.Renderer.Listed(render.Listing{Source: plan.Source, IndexAt: names.IndexAt}, place, p.dir.encoder)
 }
 
-// checkLimit allows any part, since parts are the way to read what is over the limit.
-func (onePart) checkLimit(context.Context) error { return nil }
+// checkLimit allows any part of one data file, since parts are the way to read what is over
+// the limit. The one part of a sorted or limited view is the whole.
+func (p onePart) checkLimit(ctx context.Context) error {
+	view := p.dir.view
+	if view.spec.Order == nil && view.spec.Limit == nil {
+		return nil
+	}
+	return view.checkLimit(ctx, p.name+"."+p.dir.encoder.Extension())
+}

@@ -2,11 +2,14 @@ package nodes
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"slices"
 
 	"bergfs/iceberg"
 	"bergfs/internal/query"
 	"bergfs/internal/render"
+	"bergfs/internal/report"
 	"bergfs/resolver"
 )
 
@@ -21,6 +24,14 @@ The first open or stat of one waits until it is rendered. Past --max-render, or
 Excel's limit on rows, it fails with "File too large". Then read the parts in
 csv/, jsonl/ or parquet/, narrow the rows with where/<filter>/, or run
 bergfs cat, which streams a table of any size.
+`
+
+const unlistedFormatText = `%s is here, and opens by name. It is left out of the listing, because
+ls -l would have to render it to learn its size.
+
+The first open or stat waits until it is rendered. Past --max-render it fails
+with "File too large". Then read the files in parts/, narrow the rows with
+where/<filter>/, or run bergfs cat, which streams a table of any size.
 `
 
 // rowsNaming is rows/. It lists only links, so that find, du and grep -r read no rows.
@@ -68,24 +79,34 @@ func newRowsDir(place Place, tree *Tree, version *resolver.Version, spec query.S
 	return newSmallDir(place, view)
 }
 
+// withSpec returns the directory of another view of the same version.
+func (v *rowsView) withSpec(place Place, spec query.Spec) Dir {
+	return newRowsDir(place, v.tree, v.version, spec)
+}
+
 func (v *rowsView) members() []member {
 	readme := textMember(v.Place, readmeName, unlistedRowsText)
 	readme.listedIf = not(v.isShort)
 	members := []member{
-		v.tree.schemaMember(v.Place, v.version),
+		v.schemaMember(),
 		v.tree.generatedMember(v.Place, "preview.txt", v.writePreview),
-		v.wholeMember(render.CSV{}, v.isSmall),
-		v.wholeMember(render.JSONL{}, v.isSmall),
-		v.wholeMember(render.Workbook{}, v.isShort),
+		v.wholeMember(v.Place, render.CSV{}),
+		v.wholeMember(v.Place, render.JSONL{}),
+		v.wholeMember(v.Place, render.Workbook{}),
 		readme,
-		v.partsMember(render.CSV{}),
-		v.partsMember(render.JSONL{}),
-		v.partsMember(render.Parquet{}),
+		v.partsMember(v.Place, "csv", render.CSV{}),
+		v.partsMember(v.Place, "jsonl", render.JSONL{}),
+		v.partsMember(v.Place, "parquet", render.Parquet{}),
 	}
-	members = append(members, v.splitMembers()...)
-	members = append(members, v.historyMembers()...)
-	if v.spec.Filter == nil {
-		return append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
+	return slices.Concat(members, v.summaryMembers(), v.stepMembers(), v.splitMembers(), v.historyMembers(), v.rawMembers())
+}
+
+// rawMembers are the stored files that a filter leaves. A view of some columns or of the
+// first rows has none, as they would show what it hides.
+func (v *rowsView) rawMembers() []member {
+	isNarrowed := v.spec.Filter != nil || v.spec.Split != nil
+	if !isNarrowed || v.spec.IsShaped() {
+		return nil
 	}
 	warning := &rawDataWarning{
 		tree:       v.tree,
@@ -95,13 +116,38 @@ func (v *rowsView) members() []member {
 		sample:     v.sample,
 	}
 	data := v.tree.partitionMember(v.Place, "data", v.version, chosenFiles(v.query.DataFiles))
-	return append(members, data, warning.member())
+	return []member{data, warning.member()}
 }
 
-func (v *rowsView) filtered(place Place, filter *iceberg.Filter) Dir {
-	spec := v.spec
-	spec.Filter = filter
-	return newRowsDir(place, v.tree, v.version, spec)
+func (v *rowsView) schemaMember() member {
+	if v.spec.Select == nil && v.spec.Blame == nil {
+		return v.tree.schemaMember(v.Place, v.version)
+	}
+	return v.tree.generatedMember(v.Place, "schema.json", func(_ context.Context, w io.Writer) error {
+		rowType, err := v.query.Schema()
+		if err != nil {
+			return err
+		}
+		return report.Schema(w, rowType)
+	})
+}
+
+// formattedMembers implements formattable.
+func (v *rowsView) formattedMembers(dir Place, encoder render.Encoder) []member {
+	whole := v.wholeMember(dir, encoder)
+	readme := textMember(dir, readmeName, fmt.Sprintf(unlistedFormatText, whole.name))
+	readme.listedIf = not(whole.listedIf)
+	return []member{whole, readme, v.partsMember(dir, "parts", encoder)}
+}
+
+// checkFormat implements formatChecker.
+func (v *rowsView) checkFormat(encoder render.Encoder) error {
+	rowType, err := v.query.Schema()
+	if err != nil {
+		return err
+	}
+	_, err = encoder.Header(rowType)
+	return err
 }
 
 // isSmall reports whether the view's whole text files are listed.
@@ -156,10 +202,14 @@ func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
 	return render.Preview{}.Encode(ctx, w, plan.Source)
 }
 
-func (v *rowsView) wholeMember(encoder render.Encoder, listedIf func(context.Context) (bool, error)) member {
+func (v *rowsView) wholeMember(dir Place, encoder render.Encoder) member {
 	name := "all." + encoder.Extension()
-	file := &renderedFile{Place: v.child(name), recipe: allRows{view: v, name: name, encoder: encoder}}
-	return member{name: name, node: file, listedIf: listedIf, opensUnlisted: true}
+	file := &renderedFile{Place: dir.child(name), recipe: allRows{view: v, name: name, encoder: encoder}}
+	whole := member{name: name, node: file, listedIf: v.isSmall, opensUnlisted: true}
+	if _, isWorkbook := encoder.(render.Workbook); isWorkbook {
+		whole.listedIf = v.isShort
+	}
+	return whole
 }
 
 // allRows is the recipe for all.csv and its like.
@@ -177,10 +227,23 @@ func (a allRows) file(ctx context.Context) (render.File, error) {
 	return a.view.tree.Renderer.Whole(plan.Source, a.encoder), nil
 }
 
-func (a allRows) checkLimit(ctx context.Context) error {
-	plan, err := a.view.query.Plan(ctx)
+func (a allRows) checkLimit(ctx context.Context) error { return a.view.checkLimit(ctx, a.name) }
+
+// checkLimit refuses to measure a file of all the view's rows, if they are too many.
+func (v *rowsView) checkLimit(ctx context.Context, name string) error {
+	plan, err := v.query.Plan(ctx)
 	if err != nil {
 		return err
 	}
-	return a.view.tree.checkRenderLimit(a.name, plan.Source.Estimate().Bytes, "read the parts in csv/")
+	bytes := plan.Source.Estimate().Bytes
+	instead := "read the parts in csv/"
+	switch {
+	case v.spec.Order != nil:
+		instead = "narrow the rows with where/<filter>/"
+	case v.spec.Limit != nil:
+		// With a filter or deletes any file may have to be read, but few usually are.
+		bytes = plan.Scan.Estimate().First(*v.spec.Limit).Bytes
+		instead = "lower the limit"
+	}
+	return v.tree.checkRenderLimit(name, bytes, instead)
 }

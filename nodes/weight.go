@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"bergfs/iceberg"
+	"bergfs/internal/query"
 	"bergfs/resolver"
 )
 
@@ -64,9 +65,9 @@ func weightOfMembers(contents memberSet) Weight {
 		weight.addVersion(contents.version)
 	case *rowsView:
 		weight.addVersion(contents.version)
-		weight.addFilter(contents.spec.Filter)
+		weight.addSpec(contents.spec)
 	case *changesView:
-		weight.addFilter(contents.spec.Filter)
+		weight.addSpec(contents.spec)
 	case *comparison:
 		weight.addVersion(contents.Left)
 		weight.addVersion(contents.Right)
@@ -93,6 +94,14 @@ func (w *Weight) addSnapshot(snapshot *iceberg.Snapshot) {
 	w.add(nodeBytes + len(snapshot.StoredSummary) + len(snapshot.ManifestList))
 	for _, path := range snapshot.Manifests {
 		w.add(len(path))
+	}
+}
+
+func (w *Weight) addSpec(spec query.Spec) {
+	w.addFilter(spec.Filter)
+	w.add(valueBytes * len(spec.Order))
+	if spec.Select != nil {
+		w.add(valueBytes * len(spec.Select.Picks))
 	}
 }
 

@@ -21,11 +21,29 @@ type Spec struct {
 	Blame *Blame
 	// Split may be nil.
 	Split *Split
+	// Select is nil for all columns.
+	Select *rows.Selection
+	// Order is nil for the table's own.
+	Order rows.Order
+	// Limit is nil for all rows.
+	Limit *int64
+}
+
+// IsShaped reports whether a step does more than choose rows by their values.
+func (s Spec) IsShaped() bool {
+	return s.Select != nil || s.Order != nil || s.Limit != nil || s.Blame != nil
+}
+
+func (s Spec) limit() int64 {
+	if s.Limit == nil {
+		return rows.NoLimit
+	}
+	return *s.Limit
 }
 
 // key must cover every field, as plans and whole files are cached under it.
 func (s Spec) key() string {
-	values := []any{s.Filter, s.Blame.key(), s.Split.key()}
+	values := []any{s.Filter, s.Blame.key(), s.Split.key(), s.Select.Key(), s.Order.Key(), s.limit()}
 	for _, column := range s.By {
 		values = append(values, column.ID)
 	}

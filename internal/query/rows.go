@@ -14,6 +14,7 @@ import (
 // Rows is a query for the rows of one version. It holds no plan, so an inode may keep it.
 type Rows struct {
 	planner *Planner
+	scope   Scope
 	version *resolver.Version
 	spec    Spec
 	key     string
@@ -21,39 +22,114 @@ type Rows struct {
 
 // Rows reads nothing.
 func (p *Planner) Rows(scope Scope, version *resolver.Version, spec Spec) *Rows {
-	return &Rows{planner: p, version: version, spec: spec, key: rows.Digest(scope, version.Key(), spec.key())}
+	return &Rows{planner: p, scope: scope, version: version, spec: spec, key: rows.Digest(scope, version.Key(), spec.key())}
 }
 
 type (
 	planKey      string
 	partsKey     string
+	countKey     string
 	dataFilesKey string
 )
 
 // Plan reads the manifests that the query needs, unless its plan is cached.
 func (q *Rows) Plan(ctx context.Context) (*Plan, error) {
-	return memory.Load(ctx, q.planner.options.Memory, planKey(q.key), func(ctx context.Context) (*Plan, error) {
-		scan, err := q.planScan(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return &Plan{Source: scan, Scan: scan}, nil
-	})
+	return memory.Load(ctx, q.planner.options.Memory, planKey(q.key), q.plan)
 }
 
-func (q *Rows) planScan(ctx context.Context) (*rows.Scan, error) {
-	prune := func(ctx context.Context, tasks []*iceberg.Task) error {
-		return q.planner.pruneDeletes(ctx, q.version, q.spec.Filter, tasks)
-	}
-	tasks, err := q.version.TaskList(ctx, q.spec.Filter, prune)
+func (q *Rows) plan(ctx context.Context) (*Plan, error) {
+	shown, err := q.selection()
 	if err != nil {
 		return nil, err
 	}
-	reader, err := q.planner.options.Rows.NewReader(DatasetOf(q.version), rows.ReadOptions{Filter: q.spec.Filter})
+	scan, err := q.planScan(ctx, q.scanned(shown))
+	if err != nil {
+		return nil, err
+	}
+	var source rows.Source = scan
+	if blame, ok := any(q.spec.Blame).(blamer); ok && q.spec.Blame != nil {
+		source, err = blame.source(ctx, q, scan)
+		if err != nil {
+			return nil, err
+		}
+	}
+	rest := Spec{Order: q.spec.Order, Limit: q.spec.Limit}
+	if !q.scansAsShown() {
+		rest.Select = shown
+	}
+	source, err = q.planner.Shape(source, rest)
+	return &Plan{Source: source, Scan: scan}, err
+}
+
+type blamer interface {
+	source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Source, error)
+}
+
+type filterNarrower interface {
+	narrowFilter(filter *iceberg.Filter) *iceberg.Filter
+}
+
+type taskNarrower interface {
+	narrowTasks(ctx context.Context, q *Rows, tasks rows.Tasks) (rows.Tasks, error)
+}
+
+// planScan reads the columns of a selection, or all if that is nil.
+func (q *Rows) planScan(ctx context.Context, selection *rows.Selection) (*rows.Scan, error) {
+	filter := q.spec.Filter
+	if split, ok := any(q.spec.Split).(filterNarrower); ok && q.spec.Split != nil {
+		filter = split.narrowFilter(filter)
+	}
+	reader, err := q.planner.options.Rows.NewReader(DatasetOf(q.version), rows.ReadOptions{Filter: filter, Select: selection})
+	if err != nil {
+		return nil, err
+	}
+	prune := func(ctx context.Context, tasks []*iceberg.Task) error {
+		return q.planner.pruneDeletes(ctx, q.version, filter, tasks)
+	}
+	var tasks rows.Tasks
+	tasks, err = q.version.TaskList(ctx, filter, prune)
+	if split, ok := any(q.spec.Split).(taskNarrower); ok && q.spec.Split != nil && err == nil {
+		tasks, err = split.narrowTasks(ctx, q, tasks)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return reader.Scan(ctx, tasks)
+}
+
+// Shape applies a spec's Order, Limit and Select to any source.
+func (p *Planner) Shape(source rows.Source, spec Spec) (rows.Source, error) {
+	if spec.Order != nil {
+		sorted, err := p.options.Rows.Sort(source, spec.Order, spec.limit())
+		if err != nil {
+			return nil, err
+		}
+		source = sorted
+	} else if spec.Limit != nil {
+		source = rows.Limit(source, *spec.Limit)
+	}
+	return rows.Select(source, spec.Select)
+}
+
+// Count returns the true number of rows. It reads no data file where manifests and delete
+// files settle that, and otherwise only the columns that decide it.
+func (q *Rows) Count(ctx context.Context) (int64, error) {
+	// The other steps do not change the number, so views that differ in them share it.
+	counted := q.planner.Rows(q.scope, q.version, Spec{Filter: q.spec.Filter, Split: q.spec.Split, Limit: q.spec.Limit})
+	count, err := cache.Load(ctx, q.planner.options.Memory, countKey(counted.key), func(ctx context.Context) (*int64, int64, error) {
+		const countBytes = 8
+		ctx = memory.Untracked(ctx)
+		plan, err := counted.Plan(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		count, err := rows.Count(ctx, plan.Source)
+		return &count, countBytes, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return *count, nil
 }
 
 // Parts returns the names of the parts of the plan's source.

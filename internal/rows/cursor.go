@@ -152,6 +152,11 @@ func (c *cursor) startGroup() error {
 	if c.filter != nil && c.filter.MustMatch(c.file.ranges(group)) {
 		c.groupFilter = nil
 	}
+	if c.groupFilter == nil && c.settled != nil {
+		c.settled.Add(c.countByPosition(c.position, rows))
+		c.position += rows
+		return nil
+	}
 	c.groupStart = c.position
 	c.reader = c.file.readGroup(group, c.file.Picks(), c.from-c.position)
 	return nil
@@ -173,6 +178,7 @@ func (c *cursor) choose(batch *fileBatch) (err error) {
 	for _, name := range batch.projected.Contradicted {
 		c.file.warnOfColumn(contradictionWarning, name)
 	}
+	batch.Rows = batch.metadata.fill(c.file, batch.Rows, batch.Position)
 	batch.Selected = c.selectByPosition(batch.Selected, batch.Position, batch.Rows.Len)
 	if c.from > batch.Position {
 		early, _ := slices.BinarySearch(batch.Selected, int32(c.from-batch.Position))

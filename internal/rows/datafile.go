@@ -21,6 +21,8 @@ type dataFile struct {
 	rows   int64
 	opener *fileOpener
 	lease  *memory.Lease
+	// metadata has the indexes of the columns that are MetadataFields.
+	metadata []int
 }
 
 func (f *dataFile) readFooter(ctx context.Context, want *iceberg.Type) (err error) {
@@ -65,5 +67,10 @@ func (f *dataFile) blame(err error) error { return f.opener.blame(f.entry, err) 
 
 // ranges returns the statistics of one group, by the table's columns.
 func (f *dataFile) ranges(group int) func(iceberg.Column) iceberg.Range {
-	return func(c iceberg.Column) iceberg.Range { return f.Projection.Range(f.File, group, c.ID) }
+	return func(c iceberg.Column) iceberg.Range {
+		if isMetadata(c.ID) {
+			return iceberg.Range{}
+		}
+		return f.Projection.Range(f.File, group, c.ID)
+	}
 }

@@ -41,6 +41,8 @@ type Engine struct {
 	groupsSkipped *monitor.Counter
 	// builtIndexes remembers the latest large indexes of equality deletes past their eviction.
 	builtIndexes *lru.Cache[equalityIndexKey, struct{}]
+	// outerSorts admits the sorts whose input may itself sort.
+	outerSorts *memory.Budget
 }
 
 // NewEngine starts nothing.
@@ -50,6 +52,7 @@ func NewEngine(options Options) *Engine {
 	return &Engine{
 		builtIndexes:  builtIndexes,
 		options:       options,
+		outerSorts:    memory.NewBudget(maxOuterSorts),
 		filesDecoded:  options.Monitor.Counter("files-decoded", "Data and delete files decoded."),
 		groupsSkipped: options.Monitor.Counter("row-groups-skipped", "Row groups and stripes that a filter or deletes ruled out."),
 	}

@@ -20,7 +20,8 @@ type fileBatch struct {
 	Batch
 	projected *project.Batch
 	// filter is nil where statistics show that every row matches.
-	filter *iceberg.Filter
+	filter   *iceberg.Filter
+	metadata metadataBatch
 }
 
 func newFileBatch(file *dataFile) *fileBatch {
@@ -32,6 +33,7 @@ func newFileBatch(file *dataFile) *fileBatch {
 // renew drops the batch's vectors, and gives their memory back.
 func (b *fileBatch) renew() {
 	b.Rows = nil
+	b.metadata = metadataBatch{}
 	b.projected = b.file.NewBatch()
 	b.projected.Stored.Room = b.memory
 	b.memory.release()

@@ -33,6 +33,7 @@ type taskPart struct {
 var (
 	_ Refinable = (*taskPart)(nil)
 	_ Stored    = (*taskPart)(nil)
+	_ Countable = (*taskPart)(nil)
 )
 
 func (p *taskPart) Estimate() Estimate { return p.reader.estimate(p.task) }
@@ -46,7 +47,7 @@ func (p *taskPart) Key(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if !p.hasUnreadDeletes() {
-		return Digest(p.reader.digest, p.task.DataDigest(), data, p.only, positionsDigest(p.positions)), nil
+		return Digest(p.reader.digest, p.reader.dataDigest(p.task), data, p.only, positionsDigest(p.positions)), nil
 	}
 	// Delete files that a partition shares are left out of the fingerprint, because
 	// asking about them for each data file would cost too much.
@@ -54,7 +55,7 @@ func (p *taskPart) Key(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return Digest(p.reader.digest, p.task.DataDigest(), data, p.task.DeletesDigest(), own), nil
+	return Digest(p.reader.digest, p.reader.dataDigest(p.task), data, p.task.DeletesDigest(), own), nil
 }
 
 func (p *taskPart) hasUnreadDeletes() bool { return p.positions == nil && p.task.MayHaveDeletes() }
@@ -86,13 +87,14 @@ func (p *taskPart) Read(ctx context.Context, consumer Consumer) error {
 	needs := consumer.Needs()
 	chosen := selector{positions: positions, only: p.only, filter: p.reader.filter, validText: true, from: needs.From}
 	return p.reader.files.withFile(ctx, p.task.Data, p.reader.rowType, needs.Bytes, func(file *dataFile) error {
-		file.skim(consumer, p.reader.rowType, p.reader.filter)
+		file.metadata = p.reader.metadata
+		file.skim(consumer, p.reader)
 		workers := 1
 		if needs.Parallel {
 			workers = file.workers()
 		}
 		err := file.eachInParallel(ctx, chosen, workers, func() fileVisitor {
-			visit := consumer.NewVisitor()
+			visit := p.reader.shape.before(consumer.NewVisitor())
 			return func(ctx context.Context, batch *fileBatch) error {
 				progress.From(ctx).Add(int64(batch.Rows.Len))
 				return visit(ctx, &batch.Batch)
@@ -131,7 +133,7 @@ func (p *taskPart) differsOnlyInDeletes(other *taskPart) bool {
 	return !p.only && !other.only &&
 		p.reader.digest == other.reader.digest &&
 		p.reader.files.dataset.Identity == other.reader.files.dataset.Identity &&
-		p.task.DataDigest() == other.task.DataDigest()
+		p.reader.dataDigest(p.task) == other.reader.dataDigest(other.task)
 }
 
 func (p *taskPart) narrowedTo(positions *roaring64.Bitmap) Part {

@@ -10,13 +10,21 @@ type ReadOptions struct {
 	RowType *iceberg.Type
 	// Filter may be nil. Its columns' Indexes lead into the type that is read.
 	Filter *iceberg.Filter
+	// Select may be nil. Otherwise only its columns and the filter's are read, and the rows
+	// have its shape. Both may name MetadataFields.
+	Select *Selection
 }
 
 // Reader makes parts and scans of one dataset's tasks.
 type Reader struct {
-	files   *fileOpener
+	files *fileOpener
+	// rowType is what is read from the files.
 	rowType *iceberg.Type
 	filter  *iceberg.Filter
+	// shape is nil if the rows are handed out as they are read.
+	shape *shape
+	// metadata has the indexes in rowType of the MetadataFields that it has.
+	metadata []int
 	// digest covers all of the reader that decides its rows, and is the same on any host.
 	digest string
 }
@@ -37,7 +45,18 @@ func (e *Engine) NewReader(dataset Dataset, options ReadOptions) (*Reader, error
 		reader.rowType = options.RowType
 		reader.digest = Digest(reader.digest, typeDigest(options.RowType))
 	}
+	if err := reader.narrow(options.Select); err != nil {
+		return nil, err
+	}
 	return reader, nil
+}
+
+// Schema is the type of the rows that the reader's parts yield.
+func (r *Reader) Schema() *iceberg.Type {
+	if r.shape != nil {
+		return r.shape.rowType
+	}
+	return r.rowType
 }
 
 func typeDigest(t *iceberg.Type) string {

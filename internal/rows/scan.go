@@ -57,7 +57,7 @@ func (r *Reader) Scan(ctx context.Context, tasks Tasks) (*Scan, error) {
 		}
 		scan.estimate = scan.estimate.Add(r.estimate(task))
 		scan.mayHaveDeletes = scan.mayHaveDeletes || task.MayHaveDeletes()
-		digest = task.DataDigest()
+		digest = r.dataDigest(task)
 		digests.Write(digest[:])
 		digest = task.DeletesDigest()
 		digests.Write(digest[:])
@@ -67,7 +67,7 @@ func (r *Reader) Scan(ctx context.Context, tasks Tasks) (*Scan, error) {
 }
 
 // Schema implements Source.
-func (s *Scan) Schema() *iceberg.Type { return s.reader.rowType }
+func (s *Scan) Schema() *iceberg.Type { return s.reader.Schema() }
 
 // Key implements Source.
 func (s *Scan) Key() string { return s.key }
@@ -111,7 +111,7 @@ func (s *Scan) PartName(i, repeat int) (string, error) {
 	}
 	stem = strings.Trim(stem, "-")
 	stem = stem[:min(len(stem), maxStemBytes)]
-	hash := Digest(s.reader.digest, task.DataDigest(), task.DeletesDigest(), repeat)[:nameHashDigits]
+	hash := Digest(s.reader.digest, s.reader.dataDigest(task), task.DeletesDigest(), repeat)[:nameHashDigits]
 	return strings.TrimPrefix(stem+"-"+hash, "-"), nil
 }
 

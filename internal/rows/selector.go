@@ -2,6 +2,7 @@ package rows
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -19,6 +20,9 @@ type selector struct {
 	validText bool
 	// from is the position before which no row is selected.
 	from int64
+	// settled, if set, counts the rows of the groups that match throughout, which are
+	// then not read.
+	settled *atomic.Int64
 }
 
 // countByPosition returns how many of a run of rows their positions select.

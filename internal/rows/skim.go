@@ -27,19 +27,20 @@ var _ Positioned = (*taskPart)(nil)
 func (p *taskPart) HasPositions() {}
 
 // skim stops the reading of the columns that neither a consumer nor a filter needs.
-func (f *dataFile) skim(consumer Consumer, rowType *iceberg.Type, filter *iceberg.Filter) {
+func (f *dataFile) skim(consumer Consumer, reader *Reader) {
 	skimmer, isSkimmer := consumer.(Skimmer)
 	if !isSkimmer {
 		return
 	}
 	var filtered []int
-	if filter != nil {
-		filtered = filter.Columns()
+	if reader.filter != nil {
+		filtered = reader.filter.Columns()
 	}
 	groups := f.Groups()
 	var omitted []int
-	for i, field := range rowType.Fields {
-		if field.Type.Kind.IsNested() || slices.Contains(filtered, field.ID) {
+	for i, field := range reader.rowType.Fields {
+		shown, isShownOnce := reader.shape.placeOf(i)
+		if !isShownOnce || field.Type.Kind.IsNested() || slices.Contains(filtered, field.ID) || isMetadata(field.ID) {
 			continue
 		}
 		ranges := func(yield func(iceberg.Range) bool) {
@@ -49,7 +50,7 @@ func (f *dataFile) skim(consumer Consumer, rowType *iceberg.Type, filter *iceber
 				}
 			}
 		}
-		if skimmer.Omits(i, ranges) {
+		if skimmer.Omits(shown, ranges) {
 			omitted = append(omitted, i)
 		}
 	}

@@ -25,7 +25,7 @@ func (p *taskPart) OpenStored(ctx context.Context) (storage.File, error) {
 }
 
 func (p *taskPart) IsStoredAs(ctx context.Context, format iceberg.Format, accepts func(column.File) bool) (size int64, isStored bool, err error) {
-	if p.task.Data.Format != format || p.only {
+	if p.task.Data.Format != format || p.only || p.reader.shape != nil {
 		return 0, false, nil
 	}
 	deleted, err := p.readPositions(ctx)

@@ -24,6 +24,8 @@ type Buffer struct {
 	// filling is the index of the chunk that has room.
 	filling int
 	items   []item
+	// cutoff is nil, or the greatest of the keys that the sorter wants to keep.
+	cutoff []byte
 }
 
 // item has no pointer, so that the collector does not scan millions of them.
@@ -44,20 +46,26 @@ func (s *Sorter) NewBuffer(limit int) *Buffer {
 
 // Add adds count, which may be negative, to a key's total.
 func (b *Buffer) Add(ctx context.Context, key []byte, count int32) error {
-	b.used += len(key) + itemBytes
-	if b.used > b.limit && len(b.items) > 0 {
+	if b.hasSurplus() {
+		b.dropSurplus()
+	}
+	if b.used+len(key)+itemBytes > b.limit && len(b.items) > 0 {
 		if err := b.spill(ctx); err != nil {
 			return err
 		}
-		b.used = len(key) + itemBytes
 	}
+	b.store(key, count)
+	return nil
+}
+
+func (b *Buffer) store(key []byte, count int32) {
+	b.used += len(key) + itemBytes
 	index := b.chunkFor(len(key))
 	var head [8]byte
 	copy(head[:], key)
 	chunk := &b.chunks[index]
 	b.items = append(b.items, item{binary.BigEndian.Uint64(head[:]), uint32(index), uint32(len(*chunk)), uint32(len(key)), count})
 	*chunk = append(*chunk, key...)
-	return nil
 }
 
 // chunkFor returns the index of a chunk with room for size bytes.
@@ -78,14 +86,23 @@ func (b *Buffer) chunkFor(size int) int {
 
 func (b *Buffer) key(it item) []byte { return b.chunks[it.chunk][it.offset : it.offset+it.length] }
 
-// sorted returns the buffer's contents as a source.
-func (b *Buffer) sorted() source {
+// sort puts the items in order, and cuts off those that are not wanted.
+func (b *Buffer) sort() {
 	slices.SortFunc(b.items, func(x, y item) int {
 		if x.head != y.head {
 			return cmp.Compare(x.head, y.head)
 		}
 		return bytes.Compare(b.key(x), b.key(y))
 	})
+	if keep := b.sorter.keep; keep > 0 && len(b.items) >= keep {
+		b.items = b.items[:keep]
+		b.cutoff = append(b.cutoff[:0], b.key(b.items[keep-1])...)
+	}
+}
+
+// sorted returns the buffer's contents as a source.
+func (b *Buffer) sorted() source {
+	b.sort()
 	rest := b.items
 	return func() ([]byte, int64, error) {
 		if len(rest) == 0 {
@@ -99,11 +116,17 @@ func (b *Buffer) sorted() source {
 
 func (b *Buffer) spill(ctx context.Context) error {
 	err := b.sorter.addRun(ctx, 0, b.sorted())
+	b.reset()
+	return err
+}
+
+func (b *Buffer) reset() {
 	// A chunk that was made for one huge key is not kept.
 	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) > chunkBytes })
 	for i := range b.chunks {
 		b.chunks[i] = b.chunks[i][:0]
 	}
-	b.items, b.filling = b.items[:0], 0
-	return err
+	b.items = b.items[:0]
+	b.filling = 0
+	b.used = 0
 }

@@ -25,6 +25,8 @@ type Spill interface {
 // Sorter collects what its buffers are given. The caller must Close it.
 type Sorter struct {
 	newSpill func() (Spill, error)
+	// keep is 0, or how many of the least keys are wanted.
+	keep int
 
 	mu      sync.Mutex
 	buffers []*Buffer
@@ -33,6 +35,10 @@ type Sorter struct {
 
 // New returns a sorter that gets its temporary files from newSpill.
 func New(newSpill func() (Spill, error)) *Sorter { return &Sorter{newSpill: newSpill} }
+
+// KeepLeast lets the sorter drop all keys but the n least, which must be at least 1. Each
+// may still visit more. It is called before any key is added, and no key may come twice.
+func (s *Sorter) KeepLeast(n int) { s.keep = n }
 
 // addRun writes a run, and merges the runs of its level into one of the next when
 // there are too many.

@@ -1,0 +1,132 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/rows"
+)
+
+// Names are the columns that a select or an order may speak of.
+type Names struct {
+	// Types are searched in order, and there is at least one. The first has the columns of "*".
+	Types []*iceberg.Type
+	// Extra can be named, but are not in "*".
+	Extra []iceberg.Field
+}
+
+// NamesOf returns the columns of one or more schemas of a table.
+func NamesOf(schemas ...*iceberg.Schema) Names {
+	var names Names
+	for _, schema := range schemas {
+		names.Types = append(names.Types, &iceberg.Type{Kind: iceberg.Struct, Fields: schema.Fields})
+	}
+	return names
+}
+
+// ViewNames adds the metadata columns, and blame's.
+func ViewNames(schemas ...*iceberg.Schema) Names {
+	names := NamesOf(schemas...)
+	table := names.Types[0]
+	names.Extra = append(rows.WithMetadata(table).Fields[len(table.Fields):], BlameFields(table.Fields)...)
+	return names
+}
+
+// nameIndex has the columns of some Names, in the order in which they are searched.
+type nameIndex []iceberg.Column
+
+func (n Names) index() nameIndex {
+	index := rows.ColumnsOf(n.Types[0]).All
+	index = append(index, rows.ColumnsOf(&iceberg.Type{Kind: iceberg.Struct, Fields: n.Extra}).All...)
+	for _, other := range n.Types[1:] {
+		index = append(index, rows.ColumnsOf(other).All...)
+	}
+	return index
+}
+
+// Nearest returns the column's name that a typed one may be a misspelling of, or "".
+func (n Names) Nearest(typed string) string { return n.index().nearest(typed) }
+
+// HasStruct reports whether a name is that of a struct.
+func (n Names) HasStruct(name string) bool {
+	found := n.index().matches(name)
+	return found != nil && found[0].Type.Kind == iceberg.Struct
+}
+
+func (x nameIndex) nearest(typed string) string {
+	const maxEdits, lettersPerEdit = 2, 3
+	nearest := ""
+	least := maxEdits + 1
+	for _, column := range x {
+		for _, name := range []string{column.Path, column.Name} {
+			edits := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
+			if edits < least && edits <= len(name)/lettersPerEdit {
+				nearest = column.Path
+				least = edits
+			}
+		}
+	}
+	return nearest
+}
+
+// matches returns all columns that have a path. Letter case matters only where it tells
+// two columns apart.
+func (x nameIndex) matches(path string) []iceberg.Column {
+	var exact, similar []iceberg.Column
+	for _, column := range x {
+		if column.Path == path {
+			exact = append(exact, column)
+		} else if strings.EqualFold(column.Path, path) {
+			similar = append(similar, column)
+		}
+	}
+	isAmbiguous := slices.ContainsFunc(similar, func(column iceberg.Column) bool {
+		return column.Path != similar[0].Path && column.ID != similar[0].ID
+	})
+	if exact != nil || isAmbiguous {
+		return exact
+	}
+	return similar
+}
+
+// findAll returns every column that a name means in any of the types, and at least one.
+func (x nameIndex) findAll(text string) ([]iceberg.Column, error) {
+	path, err := unquote(text)
+	if err != nil {
+		return nil, err
+	}
+	if found := x.matches(path); found != nil {
+		return found, nil
+	}
+	unknown := fault.Invalid.Errorf("unknown column %q", path)
+	if nearest := x.nearest(path); nearest != "" {
+		return nil, unknown.WithRemedy("did you mean %s?", nearest)
+	}
+	return nil, unknown.WithRemedy("the columns are %s", x.describe())
+}
+
+func (x nameIndex) find(text string) (iceberg.Column, error) {
+	found, err := x.findAll(text)
+	if err != nil {
+		return iceberg.Column{}, err
+	}
+	return found[0], nil
+}
+
+func (x nameIndex) describe() string {
+	const shown = 30
+	var paths []string
+	for _, column := range x {
+		if len(paths) == shown {
+			return strings.Join(paths, ", ") + ", and more"
+		}
+		if column.ID < firstBlameID && !slices.Contains(paths, column.Path) {
+			paths = append(paths, column.Path)
+		}
+	}
+	return strings.Join(paths, ", ")
+}
