@@ -13,7 +13,7 @@ import (
 func (v *rowsView) stepMembers() []member {
 	members := []member{asMember(v.Place, v)}
 	if v.spec.Filter == nil {
-		members = append(members, parsingMember(v.Place, "where", filterParser{schema: v.version.Schema, view: v}))
+		members = append(members, v.whereMember())
 	}
 	if v.spec.Select == nil {
 		members = append(members, selectMember(v.Place, query.ViewNames(v.version.Schema), v))

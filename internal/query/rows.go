@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"bergfs/cache"
-	"bergfs/iceberg"
 	"bergfs/internal/inventory"
 	"bergfs/internal/memory"
 	"bergfs/internal/rows"
@@ -65,32 +64,14 @@ type blamer interface {
 	source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Source, error)
 }
 
-type filterNarrower interface {
-	narrowFilter(filter *iceberg.Filter) *iceberg.Filter
-}
-
-type taskNarrower interface {
-	narrowTasks(ctx context.Context, q *Rows, tasks rows.Tasks) (rows.Tasks, error)
-}
-
 // planScan reads the columns of a selection, or all if that is nil.
 func (q *Rows) planScan(ctx context.Context, selection *rows.Selection) (*rows.Scan, error) {
-	filter := q.spec.Filter
-	if split, ok := any(q.spec.Split).(filterNarrower); ok && q.spec.Split != nil {
-		filter = split.narrowFilter(filter)
-	}
+	filter := q.spec.Split.Narrow(q.spec.Filter)
 	reader, err := q.planner.options.Rows.NewReader(DatasetOf(q.version), rows.ReadOptions{Filter: filter, Select: selection})
 	if err != nil {
 		return nil, err
 	}
-	prune := func(ctx context.Context, tasks []*iceberg.Task) error {
-		return q.planner.pruneDeletes(ctx, q.version, filter, tasks)
-	}
-	var tasks rows.Tasks
-	tasks, err = q.version.TaskList(ctx, filter, prune)
-	if split, ok := any(q.spec.Split).(taskNarrower); ok && q.spec.Split != nil && err == nil {
-		tasks, err = split.narrowTasks(ctx, q, tasks)
-	}
+	tasks, err := q.tasks(ctx, filter)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (p *taskPart) Count(ctx context.Context) (count int64, isKnown bool, err er
 	hasEqualityDeletes := p.hasUnreadDeletes() && len(equalityDeletesOf(p.reader.files, p.task)) > 0
 	records := p.task.Data.Records
 	// Some writers record 0 or -1 for a number that they do not know.
-	if p.reader.filter != nil || hasEqualityDeletes || records <= 0 {
+	if p.filter() != nil || hasEqualityDeletes || records <= 0 {
 		return 0, false, nil
 	}
 	positions, err := p.readPositions(ctx)
@@ -85,7 +85,7 @@ func (p *taskPart) countByReading(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	reader := &Reader{files: p.reader.files, rowType: p.reader.rowType, filter: p.reader.filter}
+	reader := &Reader{files: p.reader.files, rowType: p.reader.rowType, filter: p.filter()}
 	if err := reader.narrow(&Selection{}); err != nil {
 		return 0, err
 	}

@@ -68,6 +68,10 @@ func (f *dataFile) blame(err error) error { return f.opener.blame(f.entry, err) 
 // ranges returns the statistics of one group, by the table's columns.
 func (f *dataFile) ranges(group int) func(iceberg.Column) iceberg.Range {
 	return func(c iceberg.Column) iceberg.Range {
+		if c.ID == fileID {
+			path := iceberg.BytesValue(f.entry.Path)
+			return iceberg.Range{Lower: path, Upper: path, NoNulls: true, NoNaNs: true}
+		}
 		if isMetadata(c.ID) {
 			return iceberg.Range{}
 		}

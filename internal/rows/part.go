@@ -58,6 +58,11 @@ func (p *taskPart) Key(ctx context.Context) (string, error) {
 	return Digest(p.reader.digest, p.reader.dataDigest(p.task), data, p.task.DeletesDigest(), own), nil
 }
 
+// filter is nil if the file's partition shows that all of its rows match.
+func (p *taskPart) filter() *iceberg.Filter {
+	return p.reader.filter.InPartition(p.task.Data.Partition)
+}
+
 func (p *taskPart) hasUnreadDeletes() bool { return p.positions == nil && p.task.MayHaveDeletes() }
 
 func (p *taskPart) Refine(ctx context.Context) (Part, error) {
@@ -85,7 +90,7 @@ func (p *taskPart) Read(ctx context.Context, consumer Consumer) error {
 		return err
 	}
 	needs := consumer.Needs()
-	chosen := selector{positions: positions, only: p.only, filter: p.reader.filter, validText: true, from: needs.From}
+	chosen := selector{positions: positions, only: p.only, filter: p.filter(), validText: !needs.StoredText, from: needs.From}
 	return p.reader.files.withFile(ctx, p.task.Data, p.reader.rowType, needs.Bytes, func(file *dataFile) error {
 		file.metadata = p.reader.metadata
 		file.skim(consumer, p.reader)

@@ -76,7 +76,7 @@ func (r *Reader) Workers(sample *iceberg.Entry) int { return r.files.workers(sam
 // estimate goes by the task's manifest entry.
 func (r *Reader) estimate(task *iceberg.Task) Estimate {
 	estimate := Estimate{Rows: max(task.Data.Records, 0), Bytes: max(task.Data.Size, 0), Accuracy: Exact}
-	if r.filter != nil || task.MayHaveDeletes() {
+	if r.filter.InPartition(task.Data.Partition) != nil || task.MayHaveDeletes() {
 		estimate.Accuracy = AtMost
 	}
 	return estimate

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"bergfs/iceberg"
 	"bergfs/internal/format/column"
 	"bergfs/internal/rows/extsort"
 	"bergfs/internal/rows/rowkey"
@@ -17,6 +18,8 @@ const packedLengthBytes = 4
 // rowkey starts a null with the least byte, and no value with the greatest.
 const nullFirst, nullLast = 0, 0xff
 
+var positiveZero = &column.Vector{Type: &iceberg.Type{Kind: iceberg.Double}, Len: 1, Floats: []float64{0}}
+
 // sortColumn is a SortKey bound to the type of the rows.
 type sortColumn struct {
 	SortKey
@@ -25,6 +28,11 @@ type sortColumn struct {
 
 // append adds bytes that sort as the key says.
 func (c *sortColumn) append(record []byte, encoder *rowkey.Encoder, values *column.Vector, row int) []byte {
+	// The two zeros are a tie, as they are equal to a filter.
+	if values.Type.Kind.Layout() == iceberg.FloatLayout && !values.IsNull(row) && values.Floats[row] == 0 {
+		values = positiveZero
+		row = 0
+	}
 	start := len(record)
 	record = encoder.Append(record, values, row)
 	isNull := record[start] == nullFirst

@@ -127,6 +127,8 @@ type Needs struct {
 	Bytes int64
 	// From is the position before which a Positioned part selects no row.
 	From int64
+	// StoredText asks a scan for text as it is stored, even where that is not UTF-8.
+	StoredText bool
 }
 
 // InOrder returns a consumer that gives one visitor every batch.

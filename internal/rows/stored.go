@@ -34,7 +34,7 @@ func (p *taskPart) IsStoredAs(ctx context.Context, format iceberg.Format, accept
 	}
 	err = p.reader.files.withFile(ctx, p.task.Data, p.reader.rowType, 0, func(file *dataFile) (err error) {
 		size = file.stored.Size()
-		if !file.Unchanged() || !accepts(file.File) || !file.matchesThroughout(p.reader.filter) {
+		if !file.Unchanged() || !accepts(file.File) || !file.matchesThroughout(p.filter()) {
 			return nil
 		}
 		isStored, err = file.showsStoredValues(ctx, p.reader.rowType)
