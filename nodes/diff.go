@@ -104,7 +104,7 @@ func (c *comparison) members() []member {
 	added := &diffSide{place: c.child("added"), comparison: c, version: c.Right, isAdded: true}
 	removed := &diffSide{place: c.child("removed"), comparison: c, version: c.Left}
 	members := append(changes.members(),
-		c.tree.generatedMember(c.Place, "summary.json", c.writeSummary),
+		c.summaryMember(),
 		member{name: "added", node: newSmallDir(added.place, added)},
 		member{name: "removed", node: newSmallDir(removed.place, removed)},
 	)
@@ -112,6 +112,15 @@ func (c *comparison) members() []member {
 		members = append(members, c.tree.generatedMember(c.Place, warningName, c.writeWarnings))
 	}
 	return members
+}
+
+func (c *comparison) summaryMember() member {
+	const name = "summary.json"
+	place := c.child(name)
+	if sides := c.route.transaction; sides != nil {
+		place = c.child(name, sides.From, sides.To)
+	}
+	return member{name: name, node: c.tree.newGeneratedFile(place, c.writeSummary)}
 }
 
 func (c *comparison) writeWarnings(_ context.Context, w io.Writer) error {
@@ -135,6 +144,7 @@ func (c *comparison) writeSummary(ctx context.Context, w io.Writer) error {
 		LeftSchema:  c.leftSchema,
 		RightSchema: c.rightSchema,
 		Route:       route,
+		Transaction: c.route.transaction,
 		Files:       files,
 	})
 }
@@ -151,9 +161,9 @@ func (s *diffSide) members() []member {
 	return []member{s.member("data", false), s.member("deletes", true)}
 }
 
-func (s *diffSide) member(name string, deletes bool) member {
+func (s *diffSide) member(name string, holdsDeletes bool) member {
 	tree := s.comparison.tree
-	group := query.FileGroup{Added: s.isAdded, Deletes: deletes}
+	group := query.FileGroup{Added: s.isAdded, Deletes: holdsDeletes}
 	folder := func(ctx context.Context) (*inventory.Tree, error) {
 		return tree.Planner.DiffFolder(ctx, s.comparison.Diff, group)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/report"
 	"bergfs/resolver"
 )
 
@@ -19,6 +20,10 @@ type keptRoute struct {
 	steps        int
 	warnings     []string
 	hidesHistory bool
+	// grouping is kept, as the table forgets old transactions with each new commit.
+	grouping resolver.Grouping
+	// transaction is nil unless the route makes just one commit.
+	transaction *report.TransactionSides
 	// short is the whole route, or nil if that is too long to keep.
 	short *resolver.Route
 
@@ -34,6 +39,8 @@ func newKeptRoute(tree *Tree, table *resolver.Table, left, right *iceberg.Snapsh
 		steps:        len(route.Steps),
 		warnings:     route.Warnings,
 		hidesHistory: route.HidesHistory,
+		grouping:     table.Grouping(route.Steps),
+		transaction:  report.TransactionOf(table, route),
 		resolver:     tree.Resolver,
 		table:        table.Name,
 		identity:     table.Files.Identity,

@@ -78,14 +78,14 @@ type finder struct {
 	log metadataLog
 	// added are the snapshots that each file of the log seems to have added, in order.
 	added [][]*iceberg.Snapshot
-	// lastSpare is the last file that seems to have added none, or -1.
-	lastSpare int
+	// isAllStamped is set if every file that seems to have added snapshots is stamped.
+	isAllStamped bool
 	// madeCurrent is when each snapshot in the snapshot log first became current.
 	madeCurrent map[int64]int64
 }
 
 func newFinder(metadata *iceberg.Metadata, log metadataLog) *finder {
-	f := &finder{log: log, added: make([][]*iceberg.Snapshot, len(log)), lastSpare: -1, madeCurrent: map[int64]int64{}}
+	f := &finder{log: log, added: make([][]*iceberg.Snapshot, len(log)), isAllStamped: true, madeCurrent: map[int64]int64{}}
 	for _, snapshot := range metadata.Snapshots {
 		file := log.firstSince(snapshot.TimestampMs)
 		if file < len(log) {
@@ -93,8 +93,9 @@ func newFinder(metadata *iceberg.Metadata, log metadataLog) *finder {
 		}
 	}
 	for file, snapshots := range f.added {
-		if len(snapshots) == 0 {
-			f.lastSpare = file
+		// The first file also stands for all that were trimmed from the log.
+		if file > 0 && len(snapshots) > 0 && !f.isStamped(file) {
+			f.isAllStamped = false
 		}
 	}
 	for _, entry := range slices.Backward(metadata.SnapshotLog) {
@@ -140,18 +141,22 @@ func (f *finder) isOnMain(snapshot *iceberg.Snapshot, file int) bool {
 	return isLogged && timestampMs <= f.log[file].TimestampMs
 }
 
-// isSure rules out that the end of a line came in a later file, from a writer whose clock
-// was behind or who had to retry.
+// isStamped reports whether a file has the very time of one of its snapshots, as it does
+// if PyIceberg or Java wrote it.
+func (f *finder) isStamped(file int) bool {
+	return slices.ContainsFunc(f.added[file], func(snapshot *iceberg.Snapshot) bool {
+		return snapshot.TimestampMs == f.log[file].TimestampMs
+	})
+}
+
+// isSure rules out that either end of a line came in a neighbouring file, as it may if a
+// catalog's clock differs from a writer's.
 func (f *finder) isSure(line Transaction, file int) bool {
-	// PyIceberg and Java give a file the time of the last snapshot that they add.
-	hasTimeOfFile := func(snapshot *iceberg.Snapshot) bool { return snapshot.TimestampMs == f.log[file].TimestampMs }
-	if slices.ContainsFunc(f.added[file], hasTimeOfFile) {
+	// One stamp among files that have none may be chance.
+	if f.isStamped(file) && (f.isAllStamped || f.isStamped(file-1)) {
 		return true
 	}
 	// Java leaves all but the last of a transaction out of the snapshot log.
-	if f.isOnMain(line.Last(), file) && !f.isOnMain(line.First(), file) {
-		return true
-	}
-	// Every later file has snapshots of its own.
-	return f.lastSpare < file
+	firstOnMain := slices.IndexFunc(line, func(snapshot *iceberg.Snapshot) bool { return f.isOnMain(snapshot, file) })
+	return firstOnMain == len(line)-1
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/memory"
 	"bergfs/internal/parallel"
 	"bergfs/internal/rowdiff"
@@ -33,6 +34,8 @@ type Changes struct {
 	steps   []resolver.Step
 	// labelled says that each step's rows name its commit.
 	labelled bool
+	// patch is "" unless the query is for upserts or deletes.
+	patch rowdiff.PatchFile
 
 	keying sync.Once
 	digest string
@@ -52,14 +55,17 @@ func (p *Planner) Changelog(scope Scope, diff resolver.Diff, steps []resolver.St
 
 // Source reads nothing: each step is planned when its part is used.
 func (q *Changes) Source() (rows.Source, error) {
-	dataset := DatasetOf(q.diff.Right)
-	rowType := rowdiff.OptionalFields(*dataset.RowType())
-	reader, err := q.planner.options.Rows.NewReader(dataset, rows.ReadOptions{RowType: &rowType, Filter: q.spec.Filter})
+	if q.patch != "" && len(q.spec.By) == 0 {
+		return nil, fault.Invalid.Errorf("%s need a key", q.patch).WithRemedy("name the columns that tell the rows apart")
+	}
+	reader, layout, err := q.newReader()
 	if err != nil {
 		return nil, err
 	}
 	series := &stepSeries{query: q, reader: reader}
-	layout := rowdiff.Layout{RowType: &rowType, By: q.spec.By, Labelled: q.labelled}
+	if q.patch != "" {
+		return q.planner.options.Differ.Patch(q.key(), series, layout, q.patch), nil
+	}
 	return q.planner.options.Differ.Source(q.key(), series, layout), nil
 }
 
@@ -69,7 +75,7 @@ func (q *Changes) key() string {
 }
 
 func (q *Changes) computeKey() string {
-	values := []any{q.scope, q.diff.Left.Key(), q.diff.Right.Key(), q.spec.key(), q.labelled}
+	values := []any{q.scope, q.diff.Left.Key(), q.diff.Right.Key(), q.spec.key(), q.labelled, q.patch}
 	for _, step := range q.steps {
 		if step.To == nil {
 			values = append(values, resolver.Empty)
@@ -152,7 +158,7 @@ func (s *stepSeries) Comparison(ctx context.Context, i int) (*rowdiff.Comparison
 	if err != nil {
 		return nil, err
 	}
-	comparison := &rowdiff.Comparison{Commit: step.Commit()}
+	comparison := &rowdiff.Comparison{Commit: step.Commit(), Census: s.query.census()}
 	if len(changes) > 0 {
 		comparison.Workers = s.reader.Workers(changes[0].Data())
 	}

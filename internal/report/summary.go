@@ -5,9 +5,11 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"bergfs/iceberg"
+	"bergfs/internal/commits"
 	"bergfs/resolver"
 )
 
@@ -18,18 +20,42 @@ type Comparison struct {
 	// LeftSchema and RightSchema are the schemas that the sides have on their own.
 	LeftSchema, RightSchema *iceberg.Schema
 	Route                   resolver.Route
-	Files                   *resolver.FileDiff
+	// Transaction may be nil.
+	Transaction *TransactionSides
+	Files       *resolver.FileDiff
+}
+
+// TransactionSides are the revisions before and after a transaction, so that
+// diff/<from>..<to> is all of it.
+type TransactionSides struct {
+	// From is a snapshot's id, which may have expired, or "empty".
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// TransactionOf returns nil unless a route makes just one commit.
+func TransactionOf(table *resolver.Table, route resolver.Route) *TransactionSides {
+	if route.Relation != resolver.Ancestor || len(route.Steps) != 1 {
+		return nil
+	}
+	transaction := table.Transactions().Of(route.Steps[0].Commit())
+	sides := &TransactionSides{From: resolver.Empty, To: strconv.FormatInt(transaction.Last().ID, 10)}
+	if parent := transaction.First().ParentID; parent != nil {
+		sides.From = strconv.FormatInt(*parent, 10)
+	}
+	return sides
 }
 
 // diffSummary is the contents of summary.json.
 type diffSummary struct {
-	From     sideSummary       `json:"from"`
-	To       sideSummary       `json:"to"`
-	Relation resolver.Relation `json:"relation"`
-	Warnings []string          `json:"warnings,omitempty"`
-	Commits  []commitSummary   `json:"commits"`
-	Added    contentTotals     `json:"added"`
-	Removed  contentTotals     `json:"removed"`
+	From        sideSummary       `json:"from"`
+	To          sideSummary       `json:"to"`
+	Relation    resolver.Relation `json:"relation"`
+	Warnings    []string          `json:"warnings,omitempty"`
+	Commits     []commitSummary   `json:"commits"`
+	Transaction *TransactionSides `json:"transaction,omitempty"`
+	Added       contentTotals     `json:"added"`
+	Removed     contentTotals     `json:"removed"`
 	// Partitions are those in which a file was added or removed.
 	Partitions    []string               `json:"partitions"`
 	SchemaChanges []iceberg.SchemaChange `json:"schema-changes"`
@@ -91,6 +117,7 @@ func Summary(ctx context.Context, w io.Writer, c Comparison) error {
 		Relation:      c.Route.Relation,
 		Warnings:      c.Route.Warnings,
 		Commits:       summarizeCommits(c.Route.Steps),
+		Transaction:   c.Transaction,
 		Added:         summarizeFiles(c.Files.Added),
 		Removed:       summarizeFiles(c.Files.Removed),
 		Partitions:    changedPartitions(c.Files),
@@ -108,21 +135,21 @@ func summarizeSide(snapshot *iceberg.Snapshot, schema *iceberg.Schema) sideSumma
 }
 
 func summarizeCommits(steps []resolver.Step) []commitSummary {
-	commits := make([]commitSummary, len(steps))
+	summaries := make([]commitSummary, len(steps))
 	for i, step := range steps {
 		snapshot := step.Commit()
 		summary := snapshot.Summary()
-		commits[i] = commitSummary{
+		summaries[i] = commitSummary{
 			ID:          snapshotID(snapshot.ID),
 			ParentID:    parentID(snapshot),
 			CommittedAt: committedAt(snapshot),
 			Operation:   summary.Operation(),
-			Author:      summary.Author(),
+			Author:      commits.AuthorOf(snapshot).Author,
 			Undone:      step.Undo,
 			Gap:         step.Gap,
 		}
 	}
-	return commits
+	return summaries
 }
 
 func summarizeFiles(entries []*iceberg.Entry) contentTotals {

@@ -21,7 +21,7 @@ type changeColumns struct {
 }
 
 func newChangeColumns(layout Layout) *changeColumns {
-	c := &changeColumns{layout: layout, schema: rowkey.Decoded(*layout.RowType)}
+	c := &changeColumns{layout: layout, schema: rowkey.Decoded(layout.shown())}
 	text := iceberg.Type{Kind: iceberg.String}
 	c.addOwn("_change_type", text)
 	if layout.Labelled {
@@ -47,18 +47,15 @@ func (c *changeColumns) addOwn(name string, t iceberg.Type) {
 
 // batchBuilder gathers changes into batches, and gives each to a visitor.
 type batchBuilder struct {
+	batcher
 	columns *changeColumns
 	labels  []iceberg.Value
-	visit   rows.Visitor
-	batch   rows.Batch
-	// bytes is how much of records the batch holds.
-	bytes int
 	// before and after are the bytes of each column of the two rows of an update.
 	before, after [][]byte
 }
 
 func newBatchBuilder(columns *changeColumns, commit *iceberg.Snapshot, visit rows.Visitor) *batchBuilder {
-	b := &batchBuilder{columns: columns, visit: visit, batch: rows.Batch{Rows: column.New(&columns.schema)}}
+	b := &batchBuilder{columns: columns, batcher: batcher{visit: visit, batch: rows.Batch{Rows: column.New(&columns.schema)}}}
 	b.label(commit)
 	return b
 }
@@ -117,9 +114,7 @@ func (b *batchBuilder) appendRow(changeType string, row []byte, cells [][]byte) 
 	for i, label := range b.labels {
 		vectors[1+i].Append(label)
 	}
-	b.batch.Selected = append(b.batch.Selected, int32(b.batch.Rows.Len))
-	b.batch.Rows.EndRow(false)
-	b.bytes += len(row)
+	b.countRow(row)
 	cells = cells[:0]
 	for _, vector := range vectors[b.columns.own:] {
 		rest := rowkey.Decode(vector, row)
@@ -127,23 +122,4 @@ func (b *batchBuilder) appendRow(changeType string, row []byte, cells [][]byte) 
 		row = rest
 	}
 	return cells
-}
-
-func (b *batchBuilder) flushIfFull(ctx context.Context) error {
-	if b.batch.Rows.Len < column.BatchRows && b.bytes < column.BatchBytes {
-		return nil
-	}
-	return b.flush(ctx)
-}
-
-func (b *batchBuilder) flush(ctx context.Context) error {
-	if b.batch.Rows.Len == 0 {
-		return nil
-	}
-	err := b.visit(ctx, &b.batch)
-	b.batch.Rows.Reset()
-	b.batch.Selected = b.batch.Selected[:0]
-	b.batch.Number++
-	b.bytes = 0
-	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 
-	"bergfs/iceberg"
 	"bergfs/internal/rows"
 	"bergfs/internal/rows/extsort"
 	"bergfs/internal/rows/rowkey"
@@ -22,21 +21,13 @@ func splitRecord(record []byte) (key, row []byte) {
 
 // collector is the Consumer that puts the rows of one side into a sorter.
 type collector struct {
-	by      []iceberg.Column
+	layout  Layout
 	buffers chan *extsort.Buffer
 	// count is what each row adds to its record's total.
 	count int32
 	// history and fates take the place of count for a file of a history.
 	history *History
 	fates   *rows.Fates
-}
-
-// read collects the rows of a part, which may be nil.
-func (c *collector) read(ctx context.Context, part rows.Part) error {
-	if part == nil {
-		return nil
-	}
-	return part.Read(ctx, c)
 }
 
 func (c *collector) Needs() rows.Needs { return rows.Needs{Parallel: true} }
@@ -53,13 +44,14 @@ func (c *collector) NewVisitor() rows.Visitor {
 	return func(ctx context.Context, batch *rows.Batch) error {
 		buffer := <-c.buffers
 		defer func() { c.buffers <- buffer }()
+		shown := batch.Rows.Children[:len(batch.Rows.Children)-c.layout.Hidden]
 		for _, row := range batch.Selected {
 			record = record[:start]
-			for _, column := range c.by {
+			for _, column := range c.layout.By {
 				record = encoder.Append(record, batch.Rows.Descend(column.Indexes), int(row))
 			}
 			keyLength := len(record) - start
-			for _, values := range batch.Rows.Children {
+			for _, values := range shown {
 				record = encoder.Append(record, values, int(row))
 			}
 			if encoder.Err != nil {

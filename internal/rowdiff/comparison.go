@@ -7,6 +7,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/memory"
+	"bergfs/internal/parallel"
 	"bergfs/internal/rows"
 )
 
@@ -20,6 +21,48 @@ type Comparison struct {
 	Commit *iceberg.Snapshot
 	// History, if set, takes the place of Pairs. Commit is then the first in the output.
 	History *History
+	// Left and Right bring each side's parts into the layout's RowType. Either may be nil.
+	Left, Right Adapter
+	// IsMostlyEqual says that most rows are likely to be on both sides. A large comparison
+	// is then read twice, so that those need not be sorted.
+	IsMostlyEqual bool
+	// Census lets a patch find duplicates among rows that did not change. It may be nil
+	// if there are no such rows.
+	Census Census
+}
+
+// Adapter gives the rows of a part another type. The result's key must cover that.
+type Adapter interface {
+	Adapt(part rows.Part) rows.Part
+}
+
+func adapt(adapter Adapter, part rows.Part) rows.Part {
+	if adapter == nil || part == nil {
+		return part
+	}
+	return adapter.Adapt(part)
+}
+
+// read gives the rows of the left side to one consumer, and of the right to another.
+func (c *Comparison) read(ctx context.Context, removed, added rows.Consumer) error {
+	return parallel.Each(ctx, len(c.Pairs), c.Workers, func(ctx context.Context, i int) error {
+		left, right, err := rows.WithoutSharedRows(ctx, c.Pairs[i].Left, c.Pairs[i].Right)
+		if err != nil {
+			return err
+		}
+		if err := readPart(ctx, adapt(c.Left, left), removed); err != nil {
+			return err
+		}
+		return readPart(ctx, adapt(c.Right, right), added)
+	})
+}
+
+// readPart reads a part, which may be nil.
+func readPart(ctx context.Context, part rows.Part, consumer rows.Consumer) error {
+	if part == nil {
+		return nil
+	}
+	return part.Read(ctx, consumer)
 }
 
 func (c *Comparison) isEmpty() bool {

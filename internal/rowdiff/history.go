@@ -60,14 +60,14 @@ func (h *History) key(ctx context.Context) (string, error) {
 	return rows.Digest(values...), nil
 }
 
-func (h *History) collect(ctx context.Context, workers int, by []iceberg.Column, buffers chan *extsort.Buffer) error {
+func (h *History) collect(ctx context.Context, workers int, layout Layout, buffers chan *extsort.Buffer) error {
 	return parallel.Each(ctx, len(h.Files), workers, func(ctx context.Context, i int) error {
 		fates, err := h.Files[i].Trace(ctx)
 		if err != nil {
 			return err
 		}
-		c := &collector{by: by, buffers: buffers, history: h, fates: fates}
-		return c.read(ctx, fates.Part)
+		c := &collector{layout: layout, buffers: buffers, history: h, fates: fates}
+		return readPart(ctx, fates.Part, c)
 	})
 }
 

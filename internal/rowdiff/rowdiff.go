@@ -45,6 +45,15 @@ type Layout struct {
 	By []iceberg.Column
 	// Labelled adds the columns of each comparison's Commit.
 	Labelled bool
+	// Hidden counts the last columns of RowType, which are there only for By and are not shown.
+	Hidden int
+}
+
+// shown returns the type of the columns that are compared.
+func (l Layout) shown() iceberg.Type {
+	shown := *l.RowType
+	shown.Fields = shown.Fields[:len(shown.Fields)-l.Hidden]
+	return shown
 }
 
 // Source returns the changes of a series, with a part for each comparison. The key must

@@ -1,0 +1,150 @@
+package rowdiff
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/internal/format/column"
+	"bergfs/internal/rows/extsort"
+	"bergfs/internal/rows/rowkey"
+)
+
+// keyChange is what happened to the rows that have one key.
+type keyChange struct {
+	key []byte
+	// inserted is a row that only the right side has, if there are inserts.
+	inserted         []byte
+	inserts, deletes int64
+	// counted is the rows that a census found on the right side.
+	counted int64
+}
+
+// eachChangedKey visits, in order, the keys that gain or lose a row.
+func eachChangedKey(ctx context.Context, sorter *extsort.Sorter, visit func(*keyChange) error) error {
+	var change keyChange
+	finish := func() error {
+		if change.inserts == 0 && change.deletes == 0 {
+			return nil
+		}
+		return visit(&change)
+	}
+	err := sorter.Each(ctx, func(record []byte, count int64) error {
+		key, row := splitRecord(record)
+		if !bytes.Equal(key, change.key) {
+			if err := finish(); err != nil {
+				return err
+			}
+			change = keyChange{key: append(change.key[:0], key...), inserted: change.inserted}
+		}
+		change.add(row, count)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return finish()
+}
+
+func (c *keyChange) add(row []byte, count int64) {
+	switch {
+	case len(row) == 0:
+		c.counted += count
+	case count < 0:
+		c.deletes -= count
+	default:
+		c.inserts += count
+		c.inserted = append(c.inserted[:0], row...)
+	}
+}
+
+// checkKeys makes sure that each key that changed names at most one row on each side.
+// Keys that did not change are in no patch, so they may be anything.
+func checkKeys(ctx context.Context, sorted *sortedRecords, comparison *Comparison, by []iceberg.Column) error {
+	checker := newKeyChecker(by)
+	if comparison.Census == nil {
+		return eachChangedKey(ctx, sorted.sorter, checker.check)
+	}
+	changed := newChangedKeys(by, comparison.estimate().Rows, sorted.spareBytes)
+	err := eachChangedKey(ctx, sorted.sorter, func(change *keyChange) error {
+		if err := checker.check(change); err != nil {
+			return err
+		}
+		changed.add(change.key, checker.values)
+		return nil
+	})
+	if err != nil || changed.isEmpty() {
+		return err
+	}
+	if err := changed.takeCensus(ctx, comparison.Census, sorted.buffers); err != nil {
+		return err
+	}
+	return eachChangedKey(ctx, sorted.sorter, checker.checkCounts)
+}
+
+type keyChecker struct {
+	// values has the key that was decoded last, as its one row.
+	values *column.Vector
+}
+
+func newKeyChecker(by []iceberg.Column) *keyChecker {
+	keys := keyType(by)
+	return &keyChecker{values: column.New(&keys)}
+}
+
+func (c *keyChecker) decode(key []byte) {
+	c.values.Reset()
+	for _, vector := range c.values.Children {
+		key = rowkey.Decode(vector, key)
+	}
+}
+
+func (c *keyChecker) check(change *keyChange) error {
+	c.decode(change.key)
+	if slices.ContainsFunc(c.values.Children, func(values *column.Vector) bool { return values.IsNull(0) }) {
+		return fault.Invalid.Errorf("a row that changed has a null in its key: %s", SpellKey(c.values.Children, c.values.Type.Fields, 0)).
+			WithRemedy("choose a key that is never null, leave such rows out with where/, or read changes.csv")
+	}
+	return c.checkCounts(change)
+}
+
+func (c *keyChecker) checkCounts(change *keyChange) error {
+	unchanged := max(change.counted-change.inserts, 0)
+	side := "right"
+	count := unchanged + change.inserts
+	if change.deletes > change.inserts {
+		side = "left"
+		count = unchanged + change.deletes
+	}
+	if count <= 1 {
+		return nil
+	}
+	c.decode(change.key)
+	return fault.Invalid.Errorf("the key is not unique: the %s side has at least %d rows with %s",
+		side, count, SpellKey(c.values.Children, c.values.Type.Fields, 0)).
+		WithRemedy("add columns to the key, or read changes.csv, which needs none")
+}
+
+// SpellKey returns a text for a message, such as `order_id=7, region="north"`.
+func SpellKey(values []*column.Vector, fields []iceberg.Field, row int) string {
+	texts := make([]string, len(values))
+	for i, vector := range values {
+		var text string
+		switch {
+		case vector.IsNull(row):
+			text = "null"
+		case vector.Type.Kind.IsNested():
+			text = "(a " + vector.Type.Kind.String() + ")"
+		case vector.Type.Kind == iceberg.String || vector.Type.Kind == iceberg.Variant:
+			text = fmt.Sprintf("%.100q", vector.Bytes(row))
+		default:
+			text = fmt.Sprintf("%.100s", vector.Value(row).AppendText(nil, *vector.Type))
+		}
+		texts[i] = fields[i].Name + "=" + text
+	}
+	return strings.Join(texts, ", ")
+}
