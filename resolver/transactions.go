@@ -16,15 +16,15 @@ type transactionsKey struct {
 func (t *Table) Transactions() *commits.Transactions {
 	memory := t.resolver.options.Memory
 	if memory == nil || t.Pointer == nil {
-		return commits.FindTransactions(t.Metadata, t.Text, t.Location)
+		return commits.FindTransactions(t.Metadata, t.Text, t.Location).In(t.Metadata)
 	}
 	key := transactionsKey{table: t.Files.Identity, file: loadKey{location: t.Pointer.Location, version: t.Pointer.Version}}
-	found := cache.Get[commits.Transactions](memory, key)
+	found := cache.Get[commits.Index](memory, key)
 	if found == nil {
 		found = commits.FindTransactions(t.Metadata, t.Text, t.Location)
 		cache.Put(memory, key, found, found.Weight())
 	}
-	return found
+	return found.In(t.Metadata)
 }
 
 // Grouping says which steps of a route are in one transaction with the step before. It is

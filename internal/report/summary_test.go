@@ -60,6 +60,7 @@ func TestSummaryOfACommit(t *testing.T) {
 		"from": {"snapshot-id": "1", "committed-at": "2026-03-01T09:01:00.000Z", "schema-id": 0},
 		"to": {"snapshot-id": "9007199254740993", "committed-at": "2026-03-01T09:02:00.000Z", "schema-id": 0},
 		"relation": "ancestor",
+		"transaction": {"from": "1", "to": "9007199254740993"},
 		"commits": [{"snapshot-id": "9007199254740993", "parent-snapshot-id": "1", "committed-at": "2026-03-01T09:02:00.000Z",
 			"operation": "overwrite", "engine": "spark 3.5.1", "application": "app-7", "user": "etl"}],
 		"added": {"data": {"files": 1, "records": 2, "bytes": %d}, "position-deletes": {"files": 1, "records": 1, "bytes": %d}, "equality-deletes": %[4]s},
