@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"bergfs/iceberg"
@@ -68,9 +69,26 @@ func (s *Splitter) NameOf(value iceberg.Value) string {
 	return resolver.WithHash(name, fmt.Sprintf("%#v", key))
 }
 
-// ValueOf is the inverse of NameOf, unless the name ends in a hash.
+// ValueOf is the inverse of NameOf, for a name that was not cut. It also takes a value
+// that is not escaped.
 func (s *Splitter) ValueOf(name string) (iceberg.Value, bool) {
-	return resolver.ParseValueName(s.dimension, name)
+	value, isValue := resolver.ParseValueName(s.dimension, name)
+	if isValue || resolver.EndsInHash(name) {
+		return value, isValue
+	}
+	field, text, hasValue := strings.Cut(name, "=")
+	if !hasValue || resolver.Unescape(field) != s.Name() {
+		return iceberg.Value{}, false
+	}
+	return s.dimension.ParseHuman(resolver.Unescape(text))
+}
+
+// Example returns a name that shows how the values are spelled.
+func (s *Splitter) Example() string {
+	if s.Type().Kind.Layout() == iceberg.BytesLayout {
+		return s.Name() + "=<value>"
+	}
+	return s.NameOf(iceberg.Value{Valid: true})
 }
 
 // valueKey is equal for values that a filter takes for equal: both zeros, and all NaNs.

@@ -79,8 +79,8 @@ func (q *Rows) matchingTasks(ctx context.Context, filter *iceberg.Filter) (rows.
 // wasListed reports whether a split has an index, under the query's filter or under none.
 func (q *Rows) wasListed(dimension *iceberg.Dimension) bool {
 	values := q.planner.options.Memory
-	return cache.Get[splitIndex](values, q.splitIndexKey(dimension, q.spec.Filter)) != nil ||
-		cache.Get[splitIndex](values, q.splitIndexKey(dimension, nil)) != nil
+	return cache.Get[memory.Account](values, q.splitIndexKey(dimension, q.spec.Filter)) != nil ||
+		cache.Get[memory.Account](values, q.splitIndexKey(dimension, nil)) != nil
 }
 
 func (q *Rows) splitIndex(ctx context.Context, dimension *iceberg.Dimension) (*splitIndex, error) {
