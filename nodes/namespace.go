@@ -80,6 +80,15 @@ func (d *namespaceDir) List(ctx context.Context) (Listing, error) {
 }
 
 func (d *namespaceDir) Lookup(ctx context.Context, fileName string) (Node, error) {
+	child, err := d.lookupChild(ctx, fileName)
+	if err != nil && strings.HasPrefix(fileName, instantMark) {
+		return d.lookupInstant(ctx, fileName, err)
+	}
+	return child, err
+}
+
+// lookupChild finds one of the catalog's own names.
+func (d *namespaceDir) lookupChild(ctx context.Context, fileName string) (Dir, error) {
 	child, err := d.parse(ctx, fileName)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,9 @@ package nodes
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"bergfs/internal/fault"
@@ -26,6 +29,11 @@ type revisionNaming interface {
 	isPinned(name string) bool
 	// isAttempt reports whether a name that was not found deserves an explanation.
 	isAttempt(table *resolver.Table, name string) bool
+}
+
+// watchfulNaming is a revisionNaming that hears of the names that are asked for.
+type watchfulNaming interface {
+	lookedUp(table *resolver.Table, name string)
 }
 
 func (d *tableDir) revisionMember(name string, naming revisionNaming) member {
@@ -55,15 +63,40 @@ func (d *revisionDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if isHidden(name) {
 		return nil, fault.ErrNoEntry
 	}
-	find := func(table *resolver.Table) (Node, error) {
-		node, err := d.naming.find(d.Place, table, name)
-		isUnknown := fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound)
-		if isUnknown && !d.naming.isAttempt(table, name) {
-			return nil, fault.ErrNoEntry
+	if d.naming.isPinned(name) {
+		node, err := d.lookupPinned(ctx, name)
+		if !errors.Is(err, errAbbreviated) {
+			return node, err
 		}
-		return node, err
 	}
-	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, d.naming.isPinned(name), find)
+	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, false, func(table *resolver.Table) (Node, error) {
+		return d.find(table, name)
+	})
+}
+
+// errAbbreviated says that a name which looks pinned has only the start of an id. It is a
+// miss, so the catalog is first asked whether a new snapshot has that very id.
+var errAbbreviated error = fault.NotFound.Errorf("no snapshot has that whole id")
+
+func (d *revisionDir) lookupPinned(ctx context.Context, name string) (Node, error) {
+	return resolver.Find(ctx, d.table.tree.Resolver, d.table.name, true, func(table *resolver.Table) (Node, error) {
+		if slices.ContainsFunc(strings.Split(name, pairSeparator), table.Abbreviates) {
+			return nil, errAbbreviated
+		}
+		return d.find(table, name)
+	})
+}
+
+func (d *revisionDir) find(table *resolver.Table, name string) (Node, error) {
+	if watchful, ok := d.naming.(watchfulNaming); ok {
+		watchful.lookedUp(table, name)
+	}
+	node, err := d.naming.find(d.Place, table, name)
+	isUnknown := fault.Is(err, fault.Invalid) || fault.Is(err, fault.NotFound)
+	if isUnknown && !d.naming.isAttempt(table, name) {
+		return nil, fault.ErrNoEntry
+	}
+	return node, err
 }
 
 // LastChange implements Changing.

@@ -2,6 +2,7 @@ package nodes
 
 import (
 	"strconv"
+	"strings"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -26,6 +27,9 @@ func (n snapshotsNaming) find(dir Place, table *resolver.Table, name string) (No
 	version, err := table.Resolve(name)
 	if err != nil {
 		return nil, err
+	}
+	if table.Abbreviates(name) && strings.HasPrefix(version.SnapshotName(), name) {
+		return snapshotLink(dir, name, "", version), nil
 	}
 	if version.SnapshotName() != name {
 		return nil, fault.ErrNoEntry
@@ -90,6 +94,14 @@ func (timesNaming) find(dir Place, table *resolver.Table, name string) (Node, er
 		return nil, err
 	}
 	return snapshotLink(dir, name, "../snapshots/", version), nil
+}
+
+// lookedUp implements watchfulNaming. A listing names every entry, and so deserves no warning.
+func (timesNaming) lookedUp(table *resolver.Table, name string) {
+	version, err := table.At(name)
+	if err == nil {
+		table.WarnIfUnseen(version)
+	}
 }
 
 func (timesNaming) isPinned(string) bool { return false }

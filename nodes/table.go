@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"bergfs/internal/fault"
@@ -63,6 +64,9 @@ func (d *tableDir) LastChange(ctx context.Context) (time.Time, bool) {
 func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {
 	if slices.Contains(tableFileNames, name) {
 		return d.lookupFile(ctx, name)
+	}
+	if d.tree.SingleTable && strings.HasPrefix(name, instantMark) {
+		return d.lookupInstant(ctx, name)
 	}
 	if name != resolver.Current {
 		return findMember(ctx, d.subdirectories(), name)

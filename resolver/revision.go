@@ -18,11 +18,12 @@ const (
 var (
 	snapshotIDPattern = regexp.MustCompile(`^-?\d+$`)
 	pinnedPattern     = regexp.MustCompile(`^(empty|-?\d+)(?:\+schema(\d{1,9}))?$`)
-	ancestorPattern   = regexp.MustCompile(`^(.+)~(\d{0,9})$`)
+	ancestorPattern   = regexp.MustCompile(`^(.+)[~^](\d{0,9})$`)
+	schemaPattern     = regexp.MustCompile(`^(.+)\+schema(\d{1,9})$`)
 )
 
 // IsPinned reports whether a revision is a snapshot id or empty, with or without
-// +schema<N>. The meaning of such a revision cannot change.
+// +schema<N>. The meaning of such a revision cannot change, unless a table Abbreviates it.
 func IsPinned(revision string) bool { return pinnedPattern.MatchString(revision) }
 
 // RefName spells a ref so that it cannot be taken for another kind of revision.
@@ -39,17 +40,23 @@ func RefName(name string) string {
 	}))
 }
 
-// Resolve reads a revision: a snapshot id, a ref, current, empty or @<time>,
-// followed by any number of ~N; or a snapshot id or empty, followed by +schema<N>.
+// Resolve reads a revision: a snapshot id or the start of one, a ref, current, empty or
+// @<time>, followed by any number of ~N or ^N, and then perhaps by +schema<N>.
 func (t *Table) Resolve(revision string) (*Version, error) {
-	pinned := pinnedPattern.FindStringSubmatch(revision)
-	if pinned != nil {
-		return t.resolvePinned(pinned[1], pinned[2])
+	if revision == Empty {
+		return t.Version(nil), nil
 	}
-	// Refs come before ~N, because a name that was too long ends in ~ and a hash.
+	if snapshotIDPattern.MatchString(revision) {
+		return t.resolveID(revision)
+	}
+	// Refs come before ~N, because a name may hold ^, or end in ~ and a hash.
 	ref, isRef := t.findRef(revision)
 	if isRef {
 		return t.resolveRef(revision, ref)
+	}
+	withSchema := schemaPattern.FindStringSubmatch(revision)
+	if withSchema != nil {
+		return t.resolveWithSchema(withSchema[1], withSchema[2])
 	}
 	ancestor := ancestorPattern.FindStringSubmatch(revision)
 	if ancestor != nil {
@@ -57,7 +64,7 @@ func (t *Table) Resolve(revision string) (*Version, error) {
 	}
 	moment, isTime := strings.CutPrefix(revision, "@")
 	if isTime {
-		return t.At(moment)
+		return t.resolveTime(moment)
 	}
 	if revision == Current {
 		return t.version(t.Current, t.CurrentSchema), nil
@@ -79,17 +86,28 @@ func (t *Table) At(text string) (*Version, error) {
 	return t.Version(snapshot), nil
 }
 
-func (t *Table) resolvePinned(id, schemaID string) (*Version, error) {
-	var snapshot *iceberg.Snapshot
-	if id != Empty {
-		snapshot = t.SnapshotNamed(id)
-		if snapshot == nil {
-			return nil, fault.NotFound.Errorf("unknown snapshot %s", id).WithRemedy("it may have expired; snapshots/ lists those that remain")
-		}
+func (t *Table) resolveTime(text string) (*Version, error) {
+	version, err := t.At(text)
+	if err == nil {
+		t.WarnIfUnseen(version)
 	}
-	if schemaID == "" {
-		return t.Version(snapshot), nil
+	return version, err
+}
+
+func (t *Table) resolveID(id string) (*Version, error) {
+	snapshot, err := t.findSnapshot(id)
+	if err != nil {
+		return nil, err
 	}
+	return t.Version(snapshot), nil
+}
+
+func (t *Table) resolveWithSchema(base, schemaID string) (*Version, error) {
+	resolved, err := t.Resolve(base)
+	if err != nil {
+		return nil, err
+	}
+	snapshot := resolved.Snapshot
 	schema := t.Schema(number(schemaID))
 	if schema == nil {
 		return nil, fault.NotFound.Errorf("unknown schema %s", schemaID).WithRemedy("metadata.json lists the schemas")
@@ -120,7 +138,7 @@ func (t *Table) findRef(spelling string) (iceberg.Ref, bool) {
 	return iceberg.Ref{}, false
 }
 
-// Ref resolves only the name of a branch or a tag, which may be followed by ~N.
+// Ref resolves only the name of a branch or a tag, which may be followed by ~N or ^N.
 func (t *Table) Ref(spelling string) (*Version, error) {
 	ref, isRef := t.findRef(spelling)
 	if !isRef {
@@ -134,11 +152,11 @@ func (t *Table) Ref(spelling string) (*Version, error) {
 	if ancestor == nil {
 		return nil, fault.ErrNoEntry
 	}
-	_, isRef = t.findRef(ancestor[1])
-	if !isRef {
-		return nil, fault.ErrNoEntry
+	version, err := t.Ref(ancestor[1])
+	if err != nil {
+		return nil, err
 	}
-	return t.resolveAncestor(ancestor[1], ancestor[2])
+	return t.ancestorOf(version, ancestor[1], ancestor[2])
 }
 
 func (t *Table) resolveRef(spelling string, ref iceberg.Ref) (*Version, error) {
@@ -158,6 +176,11 @@ func (t *Table) resolveAncestor(base, generations string) (*Version, error) {
 	if err != nil {
 		return nil, err
 	}
+	return t.ancestorOf(version, base, generations)
+}
+
+// ancestorOf goes back from a version, which base spells.
+func (t *Table) ancestorOf(version *Version, base, generations string) (*Version, error) {
 	count := 1
 	if generations != "" {
 		count = number(generations)

@@ -36,6 +36,8 @@ func parseTime(text string, zone *time.Location, now time.Time) (time.Time, erro
 	switch {
 	case lower == "now":
 		return now, nil
+	case lower == "today":
+		return startOfDay(now.In(zone)), nil
 	case lower == "yesterday":
 		return now.Add(-day), nil
 	case timeAgo.MatchString(lower):
@@ -44,6 +46,21 @@ func parseTime(text string, zone *time.Location, now time.Time) (time.Time, erro
 		return parseDigits(text, zone)
 	}
 	return parseCalendar(text, zone)
+}
+
+// isRelativeTime reports whether parseTime goes by the clock for a text.
+func isRelativeTime(text string) bool {
+	lower := strings.ToLower(strings.TrimSpace(text))
+	return lower == "now" || lower == "today" || lower == "yesterday" || timeAgo.MatchString(lower)
+}
+
+func startOfDay(now time.Time) time.Time {
+	start := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
+	if start.Day() != now.Day() {
+		// The clocks skipped midnight, so the day began when they changed.
+		_, start = start.ZoneBounds()
+	}
+	return start
 }
 
 func unreadableTime(text string) error {

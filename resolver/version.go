@@ -18,6 +18,8 @@ type Version struct {
 	Definitions *iceberg.Definitions
 	NameMapping string
 	Files       *Files
+	// Table is the name under which the table was found.
+	Table Name
 
 	// ownSchema is set if Schema is the one that the snapshot was written with.
 	ownSchema     bool
@@ -36,6 +38,7 @@ func (t *Table) version(snapshot *iceberg.Snapshot, schema *iceberg.Schema) *Ver
 		Definitions:   t.Definitions,
 		NameMapping:   t.NameMapping,
 		Files:         t.Files,
+		Table:         t.Name,
 		ownSchema:     schema.ID == t.SchemaOf(snapshot).ID,
 		mappingDigest: xxhash.Sum64String(t.NameMapping),
 	}
