@@ -20,6 +20,8 @@ var version string
 const (
 	exitFailure   = 1
 	exitWrongCall = 2
+	// exitNoAnswer is the failure of a command whose 1 can mean that it found something.
+	exitNoAnswer = 3
 )
 
 // errReported fails a command that has already said why.
@@ -33,6 +35,21 @@ type failure struct {
 
 func (f failure) Unwrap() error { return f.error }
 
+// errFound is the answer of a command with --exit-code that found something.
+var errFound = fmt.Errorf("%w: something was found", errReported)
+
+// noAnswer is a failure that must not pass for errFound.
+type noAnswer struct{ error }
+
+func (n noAnswer) Unwrap() error { return n.error }
+
+func statusOf(err error) int {
+	if errors.As(err, new(noAnswer)) {
+		return exitNoAnswer
+	}
+	return exitFailure
+}
+
 // Main runs a command line, and returns the exit status.
 func Main(argv []string) int {
 	trimClientVariables()
@@ -43,11 +60,11 @@ func Main(argv []string) int {
 		return 0
 	}
 	if errors.Is(err, errReported) {
-		return exitFailure
+		return statusOf(err)
 	}
 	if failed, ok := errors.AsType[failure](err); ok {
 		failed.settings.report(err)
-		return exitFailure
+		return statusOf(err)
 	}
 	new(settings).report(err)
 	fmt.Fprintf(os.Stderr, "Usage: %s\nRun '%s --help' for more.\n", command.UseLine(), command.CommandPath())
@@ -100,7 +117,8 @@ func Command() *cobra.Command {
 version of every table becomes plain files, for ls, cat, diff, rsync or any
 tool that reads files. To see for yourself, run: bergfs demo
 
-The exit status is 0, 1 for a failure, or 2 for a wrong call.`,
+The exit status is 0, 1 for a failure, or 2 for a wrong call. Where 1 can mean
+that something was found, as in search, a failure is 3.`,
 		Version:       release(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -29,6 +29,8 @@ type Meter struct {
 	output io.Writer
 	shown  bool
 	stop   chan struct{}
+	// midLine is set while other output has left a line unfinished.
+	midLine bool
 }
 
 type meterKey struct{}
@@ -96,7 +98,7 @@ func (m *Meter) Add(n int64) {
 func (m *Meter) draw(elapsed time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.output == nil {
+	if m.output == nil || m.midLine {
 		return
 	}
 	text := "reading metadata"

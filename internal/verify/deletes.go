@@ -9,6 +9,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
+	"bergfs/internal/verify/survey"
 )
 
 const strayDeleteRemedy = "engines match paths letter for letter, so they may return the rows that were meant to go; " +
@@ -38,7 +39,7 @@ type dataFiles map[string][]*claim
 // liveWith reports whether a delete shares a snapshot with a data file of exactly this
 // path. If not, it returns the path of one that is another spelling of it, or "".
 func (d dataFiles) liveWith(deletes *claim, path string) (isLive bool, respelled string) {
-	for _, data := range d[strayKey(path)] {
+	for _, data := range d[survey.Key(path)] {
 		switch {
 		case !data.snapshots.Intersects(deletes.snapshots):
 		case data.entry.Path == path:
@@ -58,7 +59,7 @@ func (c *check) checkDeletes(named claims) {
 		switch {
 		case claim.entry == nil:
 		case claim.entry.Content == iceberg.Data:
-			key := strayKey(claim.entry.Path)
+			key := survey.Key(claim.entry.Path)
 			data[key] = append(data[key], claim)
 		case claim.entry.Content == iceberg.PositionDeletes:
 			deletes = append(deletes, claim)

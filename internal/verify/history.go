@@ -14,21 +14,22 @@ import (
 	"bergfs/internal/parallel"
 	"bergfs/internal/progress"
 	"bergfs/internal/storage"
+	"bergfs/internal/verify/survey"
 )
 
 // accountForHistory takes out earlier metadata files, and what is left of the expired
 // snapshots in them. Mounting such a file can still read those.
-func (c *check) accountForHistory(ctx context.Context, left strays) error {
+func (c *check) accountForHistory(ctx context.Context, left survey.Strays) error {
 	versions, err := c.table.MetadataFiles(ctx)
 	var earlier []string
 	for _, version := range versions {
-		if left.take(version.Location) {
+		if left.Take(version.Location) {
 			earlier = append(earlier, version.Location)
 		}
 	}
 	// Reading them all is slow, and they lead to data only through files beside them.
 	dir, _ := storage.Split(c.table.Location)
-	if err != nil || !left.containsFunc(func(location string) bool { return path.Dir(strayKey(location)) == strayKey(dir) }) {
+	if err != nil || !left.ContainsFunc(func(location string) bool { return path.Dir(survey.Key(location)) == survey.Key(dir) }) {
 		return err
 	}
 	// A check of its own keeps the problems of expired files out of the report.
@@ -54,8 +55,8 @@ func (c *check) accountForHistory(ctx context.Context, left strays) error {
 
 // takeExpired reports the strays among some claims as expired, and drops the other
 // claims: their files are live or gone.
-func (c *check) takeExpired(left strays, set claims) {
-	maps.DeleteFunc(set, func(s statement, _ *claim) bool { return !left.take(s.location) })
+func (c *check) takeExpired(left survey.Strays, set claims) {
+	maps.DeleteFunc(set, func(s statement, _ *claim) bool { return !left.Take(s.location) })
 	for s := range set {
 		c.report.Expired = append(c.report.Expired, s.location)
 	}
@@ -63,7 +64,7 @@ func (c *check) takeExpired(left strays, set claims) {
 
 // readEarlier collects what some metadata files name, and returns the strays among
 // the files in their own logs.
-func (c *check) readEarlier(ctx context.Context, locations []string, left strays, named inventory) (older []string, err error) {
+func (c *check) readEarlier(ctx context.Context, locations []string, left survey.Strays, named inventory) (older []string, err error) {
 	set := roaring.BitmapOf(0) // which snapshots rely on a file is of no interest here
 	progress.From(ctx).Expect(int64(len(locations)))
 	err = parallel.InOrder(ctx, len(locations), 2*runtime.GOMAXPROCS(0), func(ctx context.Context, i int) (*iceberg.Metadata, error) {
@@ -91,7 +92,7 @@ func (c *check) readEarlier(ctx context.Context, locations []string, left strays
 			named.others.add(set, c.newClaim(statisticsFile, statistics.Path, 0))
 		}
 		for _, recorded := range metadata.PreviousFiles {
-			if location := c.table.Files.Locate(recorded); left.take(location) {
+			if location := c.table.Files.Locate(recorded); left.Take(location) {
 				older = append(older, location)
 			}
 		}

@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"bergfs/internal/parallel"
 	"bergfs/internal/progress"
 	"bergfs/internal/storage"
+	"bergfs/internal/verify/survey"
 	"bergfs/resolver"
 )
 
@@ -34,13 +34,13 @@ type check struct {
 	skipped bool
 }
 
-func checkTable(ctx context.Context, options Options, t target) *check {
-	c := &check{Options: options, report: newReport(cmp.Or(options.Table, t.name.String()))}
-	err := t.err
+func checkTable(ctx context.Context, options Options, t survey.Target) *check {
+	c := &check{Options: options, report: newReport(cmp.Or(options.Table, t.Name.String()))}
+	err := t.Err
 	if err == nil {
-		err = c.run(ctx, t.name)
+		err = c.run(ctx, t.Name)
 	}
-	c.skipped = t.listed && c.table == nil && errors.Is(err, fault.ErrNoEntry)
+	c.skipped = c.table == nil && t.IsNoTable(err)
 	if err != nil {
 		c.report.Failure = c.explain(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"bergfs/internal/parallel"
 	"bergfs/internal/rows"
+	"bergfs/internal/verify/survey"
 	"bergfs/resolver"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 
 // Run checks the tables under some names, or all. A table's failure is in its report.
 func Run(ctx context.Context, options Options, names []string) (Reports, error) {
-	targets, err := findTargets(ctx, options, names)
+	targets, err := survey.Targets(ctx, options.Resolver, options.Table != "", names)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,92 @@
+package search
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"bergfs/iceberg"
+	"bergfs/resolver"
+)
+
+// plan is the filter, bound to each family of a table's schemas.
+type plan struct {
+	table   *resolver.Table
+	outline *iceberg.FilterOutline
+	names   nameBook
+	// bindings start with that of the current schema.
+	bindings []*binding
+	bySchema map[*iceberg.Schema]*binding
+}
+
+func newPlan(table *resolver.Table, outline *iceberg.FilterOutline) *plan {
+	// A mapping that cannot be parsed fails the reading of each file, which says why.
+	mapping, _ := iceberg.ParseNameMapping(table.NameMapping)
+	p := &plan{table: table, outline: outline, names: nameBook{}, bySchema: map[*iceberg.Schema]*binding{}}
+	for _, f := range familiesOf(table) {
+		names := f.nameBook(mapping)
+		maps.Copy(p.names, names)
+		b := bind(f, names, outline)
+		p.bindings = append(p.bindings, b)
+		for _, schema := range f.schemas {
+			p.bySchema[schema] = b
+		}
+	}
+	return p
+}
+
+// bindingFor goes by the latest of the snapshots that hold a file.
+func (p *plan) bindingFor(snapshots *roaring.Bitmap) *binding {
+	if len(p.bindings) == 1 || snapshots.IsEmpty() {
+		return p.bindings[0]
+	}
+	return p.bySchema[p.table.SchemaOf(p.table.Snapshots[snapshots.Maximum()])]
+}
+
+// missing returns the filter's names that the table never had.
+func (p *plan) missing() []string {
+	return slices.DeleteFunc(namesIn(p.outline), func(name string) bool { return len(p.names.idsOf(name)) > 0 })
+}
+
+// canMatch is false if the filter needs a column that the table never had in a fitting type.
+func (p *plan) canMatch() bool {
+	return slices.ContainsFunc(p.bindings, func(b *binding) bool { return b.canMatch(b.outline) })
+}
+
+// misfit returns why a predicate does not apply to one of its columns, or nil.
+func (p *plan) misfit() (err error) {
+	for _, b := range p.bindings {
+		for _, m := range b.misfits {
+			err = cmp.Or(err, m.err)
+		}
+	}
+	return err
+}
+
+// readsColumn reports whether the filter needs a column's statistics.
+func (p *plan) readsColumn(id int) bool {
+	return slices.ContainsFunc(p.bindings, func(b *binding) bool { return slices.Contains(b.ids, id) })
+}
+
+func predicatesIn(outline *iceberg.FilterOutline) []*iceberg.FilterOutline {
+	if len(outline.Children) == 0 {
+		return []*iceberg.FilterOutline{outline}
+	}
+	var all []*iceberg.FilterOutline
+	for _, child := range outline.Children {
+		all = append(all, predicatesIn(child)...)
+	}
+	return all
+}
+
+func namesIn(outline *iceberg.FilterOutline) []string {
+	var names []string
+	for _, predicate := range predicatesIn(outline) {
+		if !slices.Contains(names, predicate.Name) {
+			names = append(names, predicate.Name)
+		}
+	}
+	return names
+}
