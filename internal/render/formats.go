@@ -1,12 +1,14 @@
 package render
 
 import (
+	"maps"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"bergfs/internal/fault"
+	"bergfs/internal/render/encode"
 )
 
 // Option changes a format. Its value is not percent-encoded.
@@ -25,8 +27,86 @@ func (e *OptionError) Error() string { return e.Err.Error() }
 
 func (e *OptionError) Unwrap() error { return e.Err }
 
-// Formats returns the names of the formats.
-func Formats() []string { return []string{"csv", "jsonl", "xlsx", "parquet"} }
+// binaryFormats take no options.
+var binaryFormats = map[string]Encoder{"parquet": Parquet{}, "xlsx": Workbook{}}
+
+// textFormats give the settings that options start from.
+var textFormats = map[string]func() *textSettings{
+	"csv":      csvSettings,
+	"jsonl":    jsonlSettings,
+	"tsv":      tsvSettings,
+	"postgres": postgresSettings,
+	"mysql":    mysqlSettings,
+	"excel":    excelSettings,
+	"excel-eu": europeanExcelSettings,
+	"fixed":    fixedSettings,
+}
+
+func csvSettings() *textSettings {
+	return &textSettings{Dialect: encode.CSVDialect(), extension: "csv", hasHeader: true}
+}
+
+func jsonlSettings() *textSettings {
+	settings := &textSettings{Dialect: encode.CSVDialect(), extension: "jsonl"}
+	settings.Layout = encode.Objects
+	return settings
+}
+
+func tsvSettings() *textSettings {
+	settings := &textSettings{Dialect: encode.CSVDialect(), extension: "tsv", hasHeader: true}
+	settings.Delimiter = "\t"
+	settings.Quoting = encode.QuoteNone
+	settings.Backslashes = true
+	settings.Null = `\N`
+	return settings
+}
+
+func postgresSettings() *textSettings {
+	settings := tsvSettings()
+	settings.Audience = encode.Postgres
+	settings.hasHeader = false
+	return settings
+}
+
+func mysqlSettings() *textSettings {
+	settings := tsvSettings()
+	settings.Audience = encode.MySQL
+	settings.hasHeader = false
+	settings.True = "1"
+	settings.False = "0"
+	return settings
+}
+
+func excelSettings() *textSettings {
+	settings := csvSettings()
+	settings.Audience = encode.Spreadsheet
+	settings.EOL = "\r\n"
+	settings.True = "TRUE"
+	settings.False = "FALSE"
+	settings.hasBOM = true
+	return settings
+}
+
+func europeanExcelSettings() *textSettings {
+	settings := excelSettings()
+	settings.Delimiter = ";"
+	settings.DecimalMark = ","
+	return settings
+}
+
+func fixedSettings() *textSettings {
+	settings := &textSettings{Dialect: encode.CSVDialect(), extension: "txt"}
+	settings.Layout = encode.FixedWidth
+	settings.Delimiter = ""
+	return settings
+}
+
+// Formats returns the names of the formats, in order.
+func Formats() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(textFormats)), maps.Keys(binaryFormats))
+	slices.Sort(names)
+	return names
+}
 
 // ParseFormat reads a directory's name, such as csv,delimiter=|,header=false. It splits the
 // name at commas before it decodes percent signs.
@@ -34,32 +114,58 @@ func ParseFormat(name string) (Encoder, error) {
 	pieces := strings.Split(name, ",")
 	var options []Option
 	for _, piece := range pieces[1:] {
-		option, value, _ := strings.Cut(piece, "=")
-		value, _ = url.PathUnescape(value)
-		options = append(options, Option{Name: option, Value: value})
+		option, value, hasValue := strings.Cut(piece, "=")
+		if !hasValue {
+			err := fault.Invalid.Errorf("%q is not option=value", piece).WithRemedy("write options as header=false, and a comma in a value as %%2C")
+			return nil, &OptionError{Option: piece, Err: err}
+		}
+		options = append(options, Option{Name: strings.TrimSpace(decodePercents(option)), Value: decodePercents(value)})
 	}
-	return NewFormat(pieces[0], options)
+	return NewFormat(strings.TrimSpace(decodePercents(pieces[0])), options)
+}
+
+var percentEscape = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+// decodePercents leaves alone a percent sign that starts no escape, as in date=%Y%m%d.
+func decodePercents(text string) string {
+	return percentEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		decoded, _ := url.PathUnescape(escape) // It is well formed.
+		return decoded
+	})
 }
 
 // NewFormat returns a format's encoder. Its errors are fault.Invalid and an *OptionError.
 func NewFormat(format string, options []Option) (Encoder, error) {
+	if newSettings := textFormats[format]; newSettings != nil {
+		return newTextEncoder(format, newSettings(), options)
+	}
+	encoder := binaryFormats[format]
+	if encoder == nil {
+		return nil, &OptionError{Option: FormatOption, Err: unknownName("format", format, Formats())}
+	}
 	if len(options) > 0 {
-		return nil, &OptionError{Option: options[0].Name, Err: fault.Invalid.Errorf("%s has no option %q", format, options[0].Name)}
+		err := fault.Invalid.Errorf("%s takes no options", format).WithRemedy("leave out %s, or choose a text format", options[0].Name)
+		return nil, &OptionError{Option: options[0].Name, Err: err}
 	}
-	for _, encoder := range []Encoder{CSV{}, JSONL{}, Workbook{}, Parquet{}} {
-		if encoder.Key() == format {
-			return encoder, nil
-		}
-	}
-	return nil, &OptionError{Option: FormatOption, Err: fault.Invalid.Errorf("there is no format %q", format)}
+	return encoder, nil
 }
 
+// otherFormats are names that a person may well try, although none is near a format's.
+var otherFormats = []string{"avro", "orc", "arrow", "xml", "html", "txt", "text", "psv", "ndjson", "xls", "sql", "mariadb", "gzip", "zstd"}
+
 // AttemptsFormat reports whether a name that ParseFormat refuses was meant as a format.
+// Programs look for names of their own in every directory, and need a plain miss.
 func AttemptsFormat(name string) bool {
-	for _, format := range Formats() {
-		if levenshtein.ComputeDistance(name, format) <= 1 {
-			return true
-		}
+	if strings.HasPrefix(name, ".") {
+		return false
 	}
-	return strings.ContainsAny(name, ",=")
+	format, _, hasOptions := strings.Cut(name, ",")
+	if hasOptions || strings.Contains(name, "=") {
+		return true
+	}
+	stem, _, _ := strings.Cut(strings.ToLower(format), ".")
+	if slices.Contains(Formats(), stem) {
+		return true
+	}
+	return slices.Contains(otherFormats, format) || nearest(format, Formats()) != ""
 }

@@ -2,7 +2,10 @@ package render
 
 import (
 	"context"
+	"errors"
 	"io"
+	"math"
+	"slices"
 	"sort"
 
 	"bergfs/internal/format/column"
@@ -16,6 +19,9 @@ import (
 // pointSpacing is about how many bytes lie between restart points. Rendering so many
 // takes a few milliseconds, and the points of a gigabyte take 16 KiB.
 const pointSpacing = 1 << 20
+
+// maxPaddedText bounds the text of one batch where padding, and not the values, decides it.
+const maxPaddedText = 4 << 20
 
 // lineEncoder is an Encoder in which a row's text depends on that row alone, so that it
 // can start at any row.
@@ -67,8 +73,9 @@ type lineWriter struct {
 	from     spool.Point
 	expected []spool.Point
 
-	turns   parallel.Turns
-	written layout
+	turns       parallel.Turns
+	written     layout
+	rowsWritten int64
 }
 
 func (w *lineWriter) Needs() rows.Needs { return rows.Needs{Parallel: true, From: w.from.Position} }
@@ -76,45 +83,87 @@ func (w *lineWriter) Needs() rows.Needs { return rows.Needs{Parallel: true, From
 func (w *lineWriter) Finish() error { return nil }
 
 func (w *lineWriter) NewVisitor() rows.Visitor {
-	lines := w.encoder.newLines()
-	return func(ctx context.Context, batch *rows.Batch) error {
-		text := spareText.Get()
-		defer recycleText(text)
-		starts, err := w.encode(lines, batch, text)
-		if err != nil {
-			return batch.Blame(err)
-		}
-		if err := batch.Hold(len(*text)); err != nil {
-			return err
-		}
-		return w.turns.Take(ctx, batch.Number, func() error {
-			for _, start := range starts {
-				if start != w.from.Offset+w.written.size {
-					return spool.ErrResized
-				}
-			}
-			w.written.add(batch.Position, int64(len(*text)))
-			_, err := w.output.Write(*text)
-			return err
-		})
+	visitor := &lineVisitor{lineWriter: w, lines: w.encoder.newLines(), rowsAtOnce: math.MaxInt}
+	if length := recordLength(w.encoder); length > 0 {
+		visitor.rowsAtOnce = int(max(maxPaddedText/length, 1))
 	}
+	return visitor.visit
 }
 
-// encode replaces text with a batch's lines. For each point within the batch, it returns
+// lineVisitor is one worker of a lineWriter.
+type lineVisitor struct {
+	*lineWriter
+	lines encode.Lines
+	// rowsAtOnce is how many rows of a batch are encoded ahead of its turn.
+	rowsAtOnce int
+}
+
+func (v *lineVisitor) visit(ctx context.Context, batch *rows.Batch) error {
+	text := spareText.Get()
+	defer recycleText(text)
+	first := min(v.rowsAtOnce, len(batch.Selected))
+	starts, err := v.encode(batch, batch.Selected[:first], text)
+	if err != nil {
+		// In its turn, the rows before it have been counted, and none of them has failed.
+		return v.turns.Take(ctx, batch.Number, func() error { return v.explain(batch, err) })
+	}
+	if err := batch.Hold(len(*text)); err != nil {
+		return err
+	}
+	return v.turns.Take(ctx, batch.Number, func() error {
+		for _, start := range starts {
+			if start != v.from.Offset+v.written.size {
+				return spool.ErrResized
+			}
+		}
+		return v.write(batch, text, batch.Selected[first:])
+	})
+}
+
+// write writes the text of a batch's first rows, and then encodes and writes the rest.
+func (v *lineVisitor) write(batch *rows.Batch, text *[]byte, rest []int32) (err error) {
+	length := len(*text)
+	if _, err := v.output.Write(*text); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(rest, v.rowsAtOnce) {
+		*text, err = v.lines.Append((*text)[:0], batch.Rows, some)
+		if err != nil {
+			return v.explain(batch, err)
+		}
+		length += len(*text)
+		if _, err := v.output.Write(*text); err != nil {
+			return err
+		}
+	}
+	v.written.add(batch.Position, int64(length))
+	v.rowsWritten += int64(len(batch.Selected))
+	return nil
+}
+
+// explain says where an error of encoding arose. A value can first fail after a restart point
+// only in a part that was sized by its count, and there a position is a row's number.
+func (v *lineVisitor) explain(batch *rows.Batch, err error) error {
+	if value, isRefused := errors.AsType[*encode.ValueError](err); isRefused {
+		return newRowError(batch, v.from.Position+v.rowsWritten, value)
+	}
+	return batch.Blame(err)
+}
+
+// encode replaces text with the lines of some rows. For each point within the batch, it returns
 // the offset at which the text must start for that point to be right. The batches need
 // not be those from which the points were chosen.
-func (w *lineWriter) encode(lines encode.Lines, batch *rows.Batch, text *[]byte) (starts []int64, err error) {
+func (v *lineVisitor) encode(batch *rows.Batch, selected []int32, text *[]byte) (starts []int64, err error) {
 	*text = (*text)[:0]
-	selected := batch.Selected
-	first := sort.Search(len(w.expected), func(i int) bool { return w.expected[i].Position >= batch.Position })
-	for _, point := range w.expected[first:] {
+	first := sort.Search(len(v.expected), func(i int) bool { return v.expected[i].Position >= batch.Position })
+	for _, point := range v.expected[first:] {
 		row := point.Position - batch.Position
 		if row >= int64(batch.Rows.Len) {
 			break
 		}
 		before := sort.Search(len(selected), func(i int) bool { return int64(selected[i]) >= row })
 		if before > 0 {
-			*text, err = lines.Append(*text, batch.Rows, selected[:before])
+			*text, err = v.lines.Append(*text, batch.Rows, selected[:before])
 			if err != nil {
 				return nil, err
 			}
@@ -122,6 +171,6 @@ func (w *lineWriter) encode(lines encode.Lines, batch *rows.Batch, text *[]byte)
 		selected = selected[before:]
 		starts = append(starts, point.Offset-int64(len(*text)))
 	}
-	*text, err = lines.Append(*text, batch.Rows, selected)
+	*text, err = v.lines.Append(*text, batch.Rows, selected)
 	return starts, err
 }

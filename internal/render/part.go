@@ -17,21 +17,28 @@ type encodedPart struct {
 	renderer *Renderer
 	schema   *iceberg.Type
 	part     rows.Part
-	encoder  Encoder
+	// format writes the header, and encoder the body.
+	format, encoder Encoder
 }
 
 func (r *Renderer) encodePart(source rows.Source, i int, encoder Encoder) *encodedPart {
-	return &encodedPart{renderer: r, schema: source.Schema(), part: source.Part(i), encoder: encoder}
+	return &encodedPart{renderer: r, schema: source.Schema(), part: source.Part(i), format: encoder, encoder: bodyOf(encoder)}
 }
 
 func (p *encodedPart) estimate() rows.Estimate { return p.part.Estimate() }
 
-func (p *encodedPart) header() ([]byte, error) { return p.encoder.Header(p.schema) }
+func (p *encodedPart) header() ([]byte, error) { return p.format.Header(p.schema) }
 
-// isCountable reports whether the body can be sized by counting, and begun at any row.
-func (p *encodedPart) isCountable() bool {
+// isRestartable reports whether the body can be begun at any row.
+func (p *encodedPart) isRestartable() bool {
 	_, isPositioned := p.part.(rows.Positioned)
-	return isPositioned && (p.encoder == CSV{} || p.encoder == JSONL{})
+	_, writesLines := p.encoder.(lineEncoder)
+	return isPositioned && writesLines
+}
+
+// isCountable reports whether the body can also be sized by counting its text.
+func (p *encodedPart) isCountable() bool {
+	return p.isRestartable() && (p.encoder == CSV{} || p.encoder == JSONL{})
 }
 
 func (p *encodedPart) measure(ctx context.Context, job *sizing) (measured, error) {
@@ -66,8 +73,11 @@ func (p *encodedPart) measureBody(ctx context.Context, partKey string, job *sizi
 
 // WriteFrom implements spool.Maker.
 func (p *encodedPart) WriteFrom(ctx context.Context, w io.Writer, from spool.Point, later []spool.Point) error {
-	if !p.isCountable() {
+	if !p.isRestartable() {
 		return p.encode(ctx, w)
+	}
+	if recordLength(p.encoder) > 0 {
+		later = nil // Records may be written a few at a time, and the total tells if one is missing.
 	}
 	return p.part.Read(ctx, &lineWriter{output: w, encoder: p.encoder.(lineEncoder), from: from, expected: later})
 }

@@ -44,17 +44,18 @@ func (r *Renderer) Close() error {
 
 // Whole returns all of a source's rows as one file. It reads nothing.
 func (r *Renderer) Whole(source rows.Source, encoder Encoder) File {
-	return File{contents: &wholeFile{renderer: r, source: source, encoder: encoder}, renderer: r}
+	return File{contents: &wholeFile{renderer: r, source: source, encoder: encoder}, encoder: encoder, renderer: r}
 }
 
 // Part returns one of a source's parts as a complete file. It reads nothing.
 func (r *Renderer) Part(source rows.Source, i int, encoder Encoder) File {
-	return File{contents: r.encodePart(source, i, encoder), renderer: r}
+	return File{contents: r.encodePart(source, i, encoder), encoder: encoder, renderer: r}
 }
 
 // File is a file made of rows.
 type File struct {
 	contents contents
+	encoder  Encoder
 	renderer *Renderer
 }
 
@@ -74,9 +75,18 @@ type measured interface {
 	Open(ctx context.Context) (storage.File, error)
 }
 
+func (f File) measure(ctx context.Context, purpose Purpose) (measured, error) {
+	result, err := f.contents.measure(ctx, f.renderer.newSizing(ctx, purpose))
+	if err != nil || result.Size() > 0 {
+		return result, err
+	}
+	empty, err := emptyFileOf(f.encoder)
+	return f.renderer.spool.Concat(ctx, empty, nil, 1), err
+}
+
 // Size returns the exact length.
 func (f File) Size(ctx context.Context, purpose Purpose) (int64, error) {
-	result, err := f.contents.measure(ctx, f.renderer.newSizing(ctx, purpose))
+	result, err := f.measure(ctx, purpose)
 	if err != nil {
 		return 0, err
 	}
@@ -86,7 +96,7 @@ func (f File) Size(ctx context.Context, purpose Purpose) (int64, error) {
 // Open returns the contents. Bytes that are not in the disk cache are rendered as they
 // are read, from the restart point before them.
 func (f File) Open(ctx context.Context) (storage.File, error) {
-	result, err := f.contents.measure(ctx, f.renderer.newSizing(ctx, ToRead))
+	result, err := f.measure(ctx, ToRead)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +110,17 @@ func (f File) Stream(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if len(header) > 0 {
-		if _, err := w.Write(header); err != nil {
-			return err
-		}
+	output := &countingWriter{output: w}
+	if _, err := output.Write(header); err != nil {
+		return err
 	}
-	return f.contents.writeBody(ctx, w)
+	if err := f.contents.writeBody(ctx, output); err != nil || output.bytes > 0 {
+		return err
+	}
+	empty, err := emptyFileOf(f.encoder)
+	if err != nil {
+		return err
+	}
+	_, err = output.Write(empty)
+	return err
 }

@@ -47,7 +47,7 @@ func (r *Renderer) Listed(listing Listing, place int, encoder Encoder) (File, er
 		return File{}, err
 	}
 	part := r.encodePart(listing.Source, index, encoder)
-	return File{contents: &listedPart{encodedPart: part, listing: listing, place: place}, renderer: r}, nil
+	return File{contents: &listedPart{encodedPart: part, listing: listing, place: place}, encoder: encoder, renderer: r}, nil
 }
 
 type listedPart struct {

@@ -110,6 +110,10 @@ func (p *encodedPart) findNote(ctx context.Context, partKey string, job *sizing)
 			job.meter.Add(p.estimate().Rows)
 			return note, nil
 		}
+		if note, err := p.noteFromCount(ctx, partKey); note != nil || err != nil {
+			job.meter.Add(p.estimate().Rows)
+			return note, err
+		}
 	}
 	refined, err := p.refine(ctx)
 	if err != nil {
@@ -196,11 +200,15 @@ func (p *encodedPart) render(ctx context.Context, partKey string, job *sizing) (
 
 func (p *encodedPart) renderRecord(ctx context.Context, key string, allowance *spool.Allowance) (record spool.Record, isKept bool, err error) {
 	record.Key = key
-	if !p.isCountable() {
+	if !p.isRestartable() {
 		record.Size, isKept, err = p.renderer.spool.Measure(ctx, key, allowance, p.encode)
 		return record, isKept, err
 	}
-	record.Size, isKept, err = p.renderer.spool.Keep(ctx, key, allowance, func(ctx context.Context, w io.Writer) error {
+	keep := p.renderer.spool.Measure
+	if p.isCountable() {
+		keep = p.renderer.spool.Keep
+	}
+	record.Size, isKept, err = keep(ctx, key, allowance, func(ctx context.Context, w io.Writer) error {
 		writer := &lineWriter{output: w, encoder: p.encoder.(lineEncoder)}
 		err := p.part.Read(ctx, writer)
 		record.Points = writer.written.points

@@ -8,13 +8,6 @@ import (
 	"bergfs/internal/rows"
 )
 
-// Counted is a Part that may know how many rows it has without decoding any.
-type Counted interface {
-	rows.Part
-	// Count may read delete files, but no data file.
-	Count(ctx context.Context) (count int64, isKnown bool, err error)
-}
-
 // Totals describe a file that has been written. Rows leaves out the header.
 type Totals struct{ Rows, Bytes int64 }
 
@@ -32,12 +25,16 @@ func (r *Renderer) Tally(ctx context.Context, w io.Writer, source rows.Source, e
 	return totals, nil
 }
 
+// countingWriter passes on no empty write, which could start an answer before its first byte.
 type countingWriter struct {
 	output io.Writer
 	bytes  int64
 }
 
 func (w *countingWriter) Write(data []byte) (int, error) {
+	if len(data) == 0 {
+		return 0, nil
+	}
 	written, err := w.output.Write(data)
 	w.bytes += int64(written)
 	return written, err

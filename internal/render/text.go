@@ -19,7 +19,7 @@ func (CSV) Key() string { return "csv" }
 func (CSV) Extension() string { return "csv" }
 
 // Header implements Encoder.
-func (CSV) Header(schema *iceberg.Type) ([]byte, error) { return encode.CSVHeader(schema.Fields), nil }
+func (CSV) Header(schema *iceberg.Type) ([]byte, error) { return encode.CSVHeader(schema.Fields) }
 
 // Concatenates implements Encoder.
 func (CSV) Concatenates() bool { return true }

@@ -75,7 +75,7 @@ func (f *wholeFile) measureBodies(ctx context.Context, job *sizing) ([]spool.Run
 		}
 		bodies[i], err = part.measureBody(ctx, key, job)
 		bodies[i].Maker = partOfWhole{whole: f, index: i}
-		return err
+		return f.renumber(ctx, i, err)
 	})
 	return bodies, err
 }
@@ -92,7 +92,7 @@ func (p partOfWhole) part() *encodedPart {
 }
 
 func (p partOfWhole) WriteFrom(ctx context.Context, w io.Writer, from spool.Point, later []spool.Point) error {
-	return p.part().WriteFrom(ctx, w, from, later)
+	return p.whole.renumber(ctx, p.index, p.part().WriteFrom(ctx, w, from, later))
 }
 
 func (p partOfWhole) Remeasure(ctx context.Context) {
@@ -131,7 +131,7 @@ func (f *wholeFile) writeBody(ctx context.Context, w io.Writer) error {
 	}
 	return parallel.InOrder(ctx, f.source.Len(), f.source.Workers(), f.renderAhead, func(ctx context.Context, i int, rendered *bytes.Buffer) error {
 		if rendered == nil {
-			return f.renderer.encodePart(f.source, i, f.encoder).writeBody(ctx, w)
+			return f.renumber(ctx, i, f.renderer.encodePart(f.source, i, f.encoder).writeBody(ctx, w))
 		}
 		_, err := rendered.WriteTo(w)
 		return err
@@ -150,5 +150,5 @@ func (f *wholeFile) renderAhead(ctx context.Context, i int) (*bytes.Buffer, erro
 	if errors.Is(err, errNotSmall) {
 		return nil, nil
 	}
-	return &rendered.text, err
+	return &rendered.text, f.renumber(ctx, i, err)
 }

@@ -88,7 +88,19 @@ func nextSpecial(data []byte, from int) int {
 	return from
 }
 
-// fieldLength returns how many bytes appendField adds.
+var quotedInCSV = [256]bool{',': true, '"': true, '\n': true, '\r': true}
+
+// isPlainField reports whether text needs no quotes in all.csv.
+func isPlainField(text []byte) bool {
+	for _, character := range text {
+		if quotedInCSV[character] {
+			return false
+		}
+	}
+	return len(text) > 0 && string(text) != endOfCopy
+}
+
+// fieldLength returns how many bytes some text takes in all.csv.
 func fieldLength(text []byte) int64 {
 	if isPlainField(text) {
 		return int64(len(text))

@@ -2,29 +2,28 @@ package encode
 
 import (
 	"bytes"
+	"strings"
 
 	"bergfs/iceberg"
 	"bergfs/internal/format/column"
 )
 
+var csvDialect = CSVDialect()
+
 // CSVHeader returns the line of column names.
-func CSVHeader(fields []iceberg.Field) []byte {
-	var line []byte
-	for i, field := range fields {
-		if i > 0 {
-			line = append(line, ',')
-		}
-		line = appendField(line, []byte(field.Name))
-	}
-	return append(line, '\n')
-}
+func CSVHeader(fields []iceberg.Field) ([]byte, error) { return csvDialect.Header(fields) }
 
 // CSV returns an encoder of RFC 4180 records that end in LF. Null is an empty
 // field, and the empty string is "".
-func CSV() Lines { return new(csvLines) }
+func CSV() Lines { return csvDialect.Lines() }
 
+// csvLines writes the Delimited layout.
 type csvLines struct {
-	speller
+	cells
+	fields *fieldWriter
+	// numbersAreBare is set if no number, date or boolean can need quotes or escapes.
+	numbersAreBare bool
+
 	styles  []style
 	scratch []byte
 }
@@ -43,20 +42,44 @@ const (
 	others
 )
 
-func styleOf(v *column.Vector) style {
-	switch kind := v.Type.Kind; {
+// numberAlphabet has all that numbers, dates, times and booleans are usually spelled with.
+const numberAlphabet = "0123456789+-.:" + "T" + "NaN" + "Infinity" + "true" + "false"
+
+func newCSVLines(dialect *Dialect) *csvLines {
+	mayBeNull := dialect.Null != "" && strings.Trim(dialect.Null, numberAlphabet) == ""
+	mayClash := strings.ContainsAny(dialect.Delimiter, numberAlphabet)
+	return &csvLines{
+		cells:          dialect.newCells(),
+		fields:         newFieldWriter(dialect),
+		numbersAreBare: dialect.Quoting != QuoteAll && !mayBeNull && !mayClash,
+	}
+}
+
+func (c *csvLines) styleOf(v *column.Vector) style {
+	kind := v.Type.Kind
+	switch {
+	case !c.isUsual(kind):
+		return others
+	case kind == iceberg.String:
+		return c.styleOfStrings(v)
+	case !c.numbersAreBare:
+		return others
 	case kind.Layout() == iceberg.IntLayout:
 		return integers
 	case kind.Layout() == iceberg.FloatLayout:
 		return floats
 	case kind == iceberg.Decimal:
 		return decimals
-	case kind != iceberg.String:
-		return others
 	}
-	// Five vectorized passes over the batch beat one look at each byte. The backslash
-	// stands for endOfCopy.
-	for _, special := range []byte(",\"\n\r\\") {
+	return others
+}
+
+func (c *csvLines) styleOfStrings(v *column.Vector) style {
+	if c.dialect.Quoting == QuoteAll {
+		return anyStrings
+	}
+	// A few vectorized passes over the batch beat one look at each byte.
+	for _, special := range c.fields.specials {
 		if bytes.IndexByte(v.Data, special) >= 0 {
 			return anyStrings
 		}
@@ -64,16 +87,23 @@ func styleOf(v *column.Vector) style {
 	return plainStrings
 }
 
-func (c *csvLines) Append(dst []byte, batch *column.Vector, rows []int32) ([]byte, error) {
+func (c *csvLines) Append(dst []byte, batch *column.Vector, rows []int32) (_ []byte, err error) {
 	c.styles = c.styles[:0]
 	for _, v := range batch.Children {
-		c.styles = append(c.styles, styleOf(v))
+		c.styles = append(c.styles, c.styleOf(v))
 	}
+	c.fields.isAlone = len(batch.Children) == 1
+	delimiter := c.dialect.Delimiter
+	null := c.dialect.Null
+	eol := c.dialect.EOL
 	for _, selected := range rows {
 		row := int(selected)
 		for i, v := range batch.Children {
+			if i > 0 {
+				dst = appendMark(dst, delimiter)
+			}
 			if v.IsNull(row) {
-				dst = append(dst, ',')
+				dst = appendMark(dst, null)
 				continue
 			}
 			switch c.styles[i] {
@@ -84,46 +114,41 @@ func (c *csvLines) Append(dst []byte, batch *column.Vector, rows []int32) ([]byt
 			case decimals:
 				dst = iceberg.AppendDecimal(dst, v.Decimals[row], v.Type.Scale)
 			case plainStrings:
-				if text := v.Bytes(row); len(text) > 0 {
+				text := v.Bytes(row)
+				if len(text) > 0 && string(text) != null {
 					dst = append(dst, text...)
 				} else {
-					dst = append(dst, `""`...)
+					dst, err = c.fields.append(dst, text, iceberg.String)
 				}
 			case anyStrings:
-				dst = appendField(dst, v.Bytes(row))
+				dst, err = c.fields.append(dst, v.Bytes(row), iceberg.String)
 			default:
-				c.scratch = c.text(c.scratch[:0], v, row)
-				dst = appendField(dst, c.scratch)
+				dst, err = c.appendOther(dst, v, row)
 			}
-			dst = append(dst, ',')
+			if err != nil {
+				return nil, refuse(batch, row, i, err)
+			}
 		}
-		dst = append(dst[:len(dst)-min(len(batch.Children), 1)], '\n') // over the last comma, if there is one
+		dst = appendMark(dst, eol)
 	}
 	return dst, c.err
 }
 
-var needsQuotes = [256]bool{',': true, '"': true, '\n': true, '\r': true}
-
-// endOfCopy, alone on a line, would end PostgreSQL's \copy early.
-const endOfCopy = `\.`
-
-// isPlainField reports whether text needs no quotes.
-func isPlainField(text []byte) bool {
-	for _, character := range text {
-		if needsQuotes[character] {
-			return false
-		}
+func (c *csvLines) appendOther(dst []byte, v *column.Vector, row int) (_ []byte, err error) {
+	c.scratch, err = c.spell(c.scratch[:0], v, row)
+	if err != nil {
+		return nil, err
 	}
-	return len(text) > 0 && string(text) != endOfCopy
+	return c.fields.append(dst, c.scratch, v.Type.Kind)
 }
 
-func appendField(dst, text []byte) []byte {
-	if isPlainField(text) {
-		return append(dst, text...)
+// appendMark spares the usual marks, of one byte or none, a call to copy them.
+func appendMark(dst []byte, mark string) []byte {
+	switch len(mark) {
+	case 0:
+		return dst
+	case 1:
+		return append(dst, mark[0])
 	}
-	dst = append(dst, '"')
-	for quote := bytes.IndexByte(text, '"'); quote >= 0; quote = bytes.IndexByte(text, '"') {
-		dst, text = append(append(dst, text[:quote+1]...), '"'), text[quote+1:]
-	}
-	return append(append(dst, text...), '"')
+	return append(dst, mark...)
 }

@@ -58,7 +58,9 @@ func TestCSVQuotesOnlyWhatNeedsIt(t *testing.T) {
 		assert.Equal(t, want+"\n", encoded(t, CSV(), single(t, "string", text)))
 		// A neighbour that needs quotes takes the whole batch off the fast path.
 		assert.Equal(t, want+"\n\",\"\n", encoded(t, CSV(), batchOf(t, rowType(t, "c string"), []string{text}, []string{","})))
-		assert.Equal(t, "a,"+want+"\n", string(CSVHeader([]iceberg.Field{{Name: "a"}, {Name: text}})))
+		header, err := csvDialect.Header([]iceberg.Field{{Name: "a"}, {Name: text}})
+		require.NoError(t, err)
+		assert.Equal(t, "a,"+want+"\n", string(header))
 	}
 	assert.Equal(t, "\"\"\n", encoded(t, CSV(), single(t, "binary", "")))
 }

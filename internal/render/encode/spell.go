@@ -13,7 +13,9 @@ import (
 type speller struct {
 	// keys holds "name": for each field of a struct type, after a comma but for the first.
 	keys map[*iceberg.Type][]string
-	err  error
+	// calendar is nil where dates and times are as in all.csv.
+	calendar *Calendar
+	err      error
 }
 
 func (s *speller) keysOf(t *iceberg.Type) []string {
@@ -56,6 +58,10 @@ func (s *speller) json(dst []byte, v *column.Vector, row int) []byte {
 			return s.text(dst, v, row)
 		}
 	}
+	if s.calendar != nil && s.calendar.patternFor(v.Type.Kind) != "" {
+		// A pattern may hold quotes.
+		return iceberg.AppendJSONString(dst, string(s.text(dst, v, row)[len(dst):]))
+	}
 	return append(s.text(append(dst, '"'), v, row), '"')
 }
 
@@ -73,6 +79,8 @@ func (s *speller) text(dst []byte, v *column.Vector, row int) []byte {
 			return dst
 		}
 		return spelled
+	case s.calendar != nil && s.calendar.changes(kind):
+		return s.calendar.append(dst, kind, v.Ints[row])
 	case kind.Layout() == iceberg.IntLayout:
 		return iceberg.AppendInt(dst, kind, v.Ints[row])
 	case kind.Layout() == iceberg.FloatLayout:

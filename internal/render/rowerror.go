@@ -1,0 +1,77 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"bergfs/internal/render/encode"
+	"bergfs/internal/rows"
+)
+
+// maxRecountBytes is the most stored input that is read again only to number a row.
+const maxRecountBytes = 64 << 20
+
+// rowError is a value that cannot be written, with its row in the file.
+type rowError struct {
+	// row counts from 1, and leaves out the header.
+	row   int64
+	value *encode.ValueError
+	// stored names the data file and the position instead. It is nil if the row has none.
+	stored error
+}
+
+func (e *rowError) Error() string { return fmt.Sprintf("row %d, %v", e.row, e.value) }
+
+func (e *rowError) Unwrap() error { return e.value }
+
+// newRowError numbers a value's row, given how many rows precede its batch.
+func newRowError(batch *rows.Batch, before int64, value *encode.ValueError) *rowError {
+	result := &rowError{row: before + 1, value: value}
+	for _, row := range batch.Selected {
+		if int(row) < value.Row {
+			result.row++
+		}
+	}
+	atPosition := fmt.Errorf("position %d, %w", batch.Position+int64(value.Row), value)
+	if inFile := batch.Blame(atPosition); inFile.Error() != atPosition.Error() {
+		result.stored = inFile
+	}
+	return result
+}
+
+// renumber turns an error about a row of one part into one about a row of the whole file.
+func (f *wholeFile) renumber(ctx context.Context, part int, err error) error {
+	inPart, isAboutRow := errors.AsType[*rowError](err)
+	if !isAboutRow {
+		return err
+	}
+	before, isKnown := f.rowsBefore(ctx, part)
+	switch {
+	case isKnown:
+		return &rowError{row: before + inPart.row, value: inPart.value}
+	case inPart.stored != nil:
+		return inPart.stored
+	}
+	return fmt.Errorf("part %d of %d, %w", part+1, f.source.Len(), inPart)
+}
+
+func (f *wholeFile) rowsBefore(ctx context.Context, part int) (total int64, isKnown bool) {
+	var bytesRead int64
+	for i := range part {
+		earlier := f.source.Part(i)
+		count, isKnown, err := knownCount(ctx, earlier)
+		if err == nil && !isKnown {
+			bytesRead += earlier.Estimate().Bytes
+			if bytesRead > maxRecountBytes {
+				return 0, false
+			}
+			count, err = rows.CountPart(ctx, earlier)
+		}
+		if err != nil {
+			return 0, false
+		}
+		total += count
+	}
+	return total, true
+}
