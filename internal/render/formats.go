@@ -141,7 +141,8 @@ func NewFormat(format string, options []Option) (Encoder, error) {
 	}
 	encoder := binaryFormats[format]
 	if encoder == nil {
-		return nil, &OptionError{Option: FormatOption, Err: unknownName("format", format, Formats())}
+		err := withNearest(fault.Invalid.Errorf("there is no format %q", format), format, Formats())
+		return nil, &OptionError{Option: FormatOption, Err: err}
 	}
 	if len(options) > 0 {
 		err := fault.Invalid.Errorf("%s takes no options", format).WithRemedy("leave out %s, or choose a text format", options[0].Name)

@@ -26,9 +26,8 @@ func nearest(typed string, known []string) string {
 	return closest
 }
 
-// unknownName offers the nearest of a few known names, or else all of them.
-func unknownName(what, typed string, known []string) error {
-	err := fault.Invalid.Errorf("there is no %s %q", what, typed)
+// withNearest offers the nearest of a few known names, or else all of them.
+func withNearest(err *fault.Error, typed string, known []string) error {
 	if meant := nearest(typed, known); meant != "" {
 		return err.WithRemedy("did you mean %s?", meant)
 	}

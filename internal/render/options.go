@@ -74,7 +74,7 @@ func (s *textSettings) checkName(format, name string) error {
 	case name == "widths" || slices.Contains(optionsOf[encode.Delimited], name):
 		return fault.Invalid.Errorf("%s does not apply to %s", name, format).WithRemedy("its options are %s", strings.Join(known, ", "))
 	}
-	return unknownName("option", name, known)
+	return withNearest(fault.Invalid.Errorf("%s has no option %q", format, name), name, known)
 }
 
 func (s *textSettings) set(option Option) (err error) {
@@ -121,7 +121,8 @@ func (s *textSettings) set(option Option) (err error) {
 func choose[T any](option Option, choices map[string]T) (T, error) {
 	choice, isKnown := choices[strings.ToLower(strings.TrimSpace(option.Value))]
 	if !isKnown {
-		return choice, unknownName("choice for "+option.Name+" named", option.Value, slices.Sorted(maps.Keys(choices)))
+		err := fault.Invalid.Errorf("%s cannot be %q", option.Name, option.Value)
+		return choice, withNearest(err, option.Value, slices.Sorted(maps.Keys(choices)))
 	}
 	return choice, nil
 }
