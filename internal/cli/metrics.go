@@ -32,7 +32,7 @@ func newExporter(address string) (*exporter, error) {
 		return nil, fault.Invalid.Errorf("--metrics: %w", err).WithRemedy("give a free address, such as 127.0.0.1:9464")
 	}
 	return &exporter{listener, prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "bergfs_request_duration_seconds", Help: "How long the kernel's requests took.",
+		Name: "bergfs_request_duration_seconds", Help: "How long requests took.",
 		Buckets: prometheus.ExponentialBuckets(25e-6, 4, 12), // up to a render of 100 seconds
 	}, []string{"op"})}, nil
 }

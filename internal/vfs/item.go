@@ -13,6 +13,8 @@ type Item struct {
 	node   nodes.Node
 	parent *Item
 	name   string
+	// listedThrough is set for a stand-in.
+	listedThrough *movingLink
 
 	// The rest is set by Stat.
 	stat nodes.Stat
@@ -47,7 +49,7 @@ func (i *Item) pathOf(name string) string {
 func (i *Item) Type() nodes.Type { return nodes.TypeOf(i.node) }
 
 // itemBytes is about what an Item takes, beyond its text and its node.
-const itemBytes = 140
+const itemBytes = 148
 
 // Weight is the memory that the item keeps alive, beyond what its parent does.
 func (i *Item) Weight() nodes.Weight {
@@ -124,6 +126,18 @@ type Identity struct {
 // Identity describes an item that Stat or Outline returned.
 func (i *Item) Identity() Identity {
 	return Identity{id: i.node.Info().ID, version: i.stat.Version, size: i.stat.Size, nodeType: i.Type(), isFailed: i.failure != nil}
+}
+
+// Version returns the outermost directory, at or above the item, in which nothing ever
+// changes, such as rows/<id>. It returns nil if there is none.
+func (i *Item) Version() *Item {
+	var version *Item
+	for item := i; item != nil; item = item.parent {
+		if item.node.Info().Fixed {
+			version = item
+		}
+	}
+	return version
 }
 
 // versionPlace says where a directory is within one version of a table.

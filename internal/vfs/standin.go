@@ -16,9 +16,9 @@ import (
 // most tools skip those without a word. So such a name gets a stand-in, which exists
 // and fails to open.
 
-// standInForListed returns the node for a name whose lookup failed, or that error if
+// standInForListed returns the item for a name whose lookup failed, or that error if
 // the name was never listed.
-func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began time.Time, lookupErr error) (nodes.Node, error) {
+func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began time.Time, lookupErr error) (*Item, error) {
 	place, isInventory := dir.inVersion()
 	if !isInventory {
 		return nil, lookupErr
@@ -26,7 +26,8 @@ func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began
 	isMiss := fault.Is(lookupErr, fault.NotFound)
 	for _, r := range f.links.routesTo(place.version.Path(), began) {
 		if isMiss && isTripwire(name) {
-			return newStandInFile(dir.node.Info(), name, movedError(r, "while its directories were being listed")), nil
+			tripwire := newStandInFile(dir.node.Info(), name, movedError(r, "while its directories were being listed"))
+			return newStandInItem(dir, name, tripwire, r), nil
 		}
 		past, err := f.links.lastListing(r, f.links.hash(place.path, name))
 		if err != nil {
@@ -40,12 +41,30 @@ func (f *FS) standInForListed(ctx context.Context, dir *Item, name string, began
 			failure = movedError(r, "after this name was listed through it")
 		}
 		if past.dir == nil {
-			return newStandInFile(dir.node.Info(), name, failure), nil
+			return newStandInItem(dir, name, newStandInFile(dir.node.Info(), name, failure), r), nil
 		}
 		former := &standInDir{Place: dir.node.Info(), former: past.dir, failure: failure}
-		return former.Lookup(ctx, name)
+		node, err := former.Lookup(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		return newStandInItem(dir, name, node, r), nil
 	}
 	return nil, lookupErr
+}
+
+func newStandInItem(dir *Item, name string, node nodes.Node, r route) *Item {
+	item := newItem(dir, name, node)
+	item.listedThrough = r.link
+	return item
+}
+
+// StandsInFor returns the path of the link through which a stand-in's name was listed.
+func (i *Item) StandsInFor() (link string, isStandIn bool) {
+	if i.listedThrough == nil {
+		return "", false
+	}
+	return i.listedThrough.path, true
 }
 
 func movedError(r route, when string) error {

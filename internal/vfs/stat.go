@@ -68,6 +68,18 @@ func (i *Item) withStat(ctx context.Context, stat nodes.Stat, err error) (*Item,
 	return &described, nil
 }
 
+// IsCostly reports whether the item is a file whose size takes work to learn.
+func (i *Item) IsCostly() bool {
+	_, isCostly := i.node.(nodes.Costly)
+	return isCostly
+}
+
+// CanStream reports whether Copy starts without learning the size.
+func (i *Item) CanStream() bool {
+	_, canStream := i.node.(nodes.Streamer)
+	return canStream
+}
+
 // LacksSize reports whether Outline has left out a file's size.
 func (i *Item) LacksSize() bool { return i.isIncomplete && i.Type() == nodes.TypeFile }
 

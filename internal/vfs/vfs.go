@@ -24,6 +24,8 @@ type Options struct {
 	RememberedNames int
 	// Lists takes the names that must be remembered beyond that. If it is nil, memory does.
 	Lists *sorted.Store
+	// Release is bergfs's version, which is part of every ETag.
+	Release string
 }
 
 // FS serves one tree. It is safe for concurrent use.
@@ -83,7 +85,7 @@ func (f *FS) Find(ctx context.Context, dir *Item, name string) (*Item, error) {
 	began := time.Now()
 	node, err := parent.Lookup(ctx, name)
 	if err != nil && ctx.Err() == nil {
-		node, err = f.standInForListed(ctx, dir, name, began, err)
+		return f.standInForListed(ctx, dir, name, began, err)
 	}
 	if err != nil {
 		return nil, err
