@@ -103,7 +103,7 @@ func (p *filterParser) skipPredicate() {
 
 // Bind returns a predicate as it applies to a column.
 func (o *FilterOutline) Bind(column Column) (*Filter, error) {
-	p := &filterParser{text: o.text, tokens: o.tokens}
+	p := &filterParser{text: o.text, tokens: o.tokens, tested: DimensionOf(column)}
 	filter, err := p.predicate(column, o.negated)
 	if err == nil && len(p.tokens) != o.left {
 		return nil, p.expected("AND, OR or the end")
