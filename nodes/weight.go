@@ -68,6 +68,10 @@ func weightOfMembers(contents memberSet) Weight {
 		weight.addSpec(contents.spec)
 	case *changesView:
 		weight.addSpec(contents.spec)
+	case *undoView:
+		weight.addSnapshot(contents.reversal.Bad.From)
+		weight.addSnapshot(contents.reversal.Bad.To)
+		weight.addTrail(contents.reversal.Later)
 	case *comparison:
 		weight.addVersion(contents.Left)
 		weight.addVersion(contents.Right)
@@ -100,6 +104,9 @@ func (w *Weight) addSnapshot(snapshot *iceberg.Snapshot) {
 func (w *Weight) addSpec(spec query.Spec) {
 	w.addFilter(spec.Filter)
 	w.add(valueBytes * len(spec.Order))
+	if spec.Blame != nil {
+		w.addTrail(spec.Blame.Trail)
+	}
 	if spec.Select != nil {
 		w.add(valueBytes * len(spec.Select.Picks))
 	}

@@ -1,6 +1,93 @@
 package query
 
-// Blame asks who last changed each row.
-type Blame struct{}
+import (
+	"context"
+	"fmt"
 
-func (b *Blame) key() string { return "" }
+	"bergfs/cache"
+	"bergfs/iceberg"
+	"bergfs/internal/memory"
+	"bergfs/internal/monitor"
+	"bergfs/internal/query/blame"
+	"bergfs/internal/query/keyed"
+	"bergfs/internal/rows"
+	"bergfs/resolver"
+)
+
+// Blame asks who last changed each row.
+type Blame struct {
+	// By are the columns that tell the rows apart.
+	By []iceberg.Column
+	// Trail starts after what has expired.
+	Trail   Trail
+	Monitor *monitor.Monitor
+}
+
+// UnknownSteps counts the first steps of a route from empty whose changes cannot be known:
+// the one across what has expired, and the rest of the transaction that it ends in.
+func UnknownSteps(table *resolver.Table, steps []resolver.Step) int {
+	if len(steps) == 0 || !steps[0].Gap {
+		return 0
+	}
+	transactions := table.Transactions()
+	count := 1
+	for count < len(steps) && transactions.Together(steps[0].To, steps[count].To) {
+		count++
+	}
+	return count
+}
+
+func (b *Blame) key() string {
+	if b == nil {
+		return ""
+	}
+	return rows.Digest("blame", keyDigest(b.By), b.Trail.Digest)
+}
+
+// source labels the rows of a query's scan. It reads nothing but the table's metadata file.
+func (b *Blame) source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Source, error) {
+	reader := trailReader{planner: q.planner, scope: q.scope, version: q.version, by: b.By}
+	history, err := reader.follow(ctx, b.Trail)
+	if err != nil {
+		return nil, err
+	}
+	fields := q.version.Schema.Fields
+	question := &blame.Question{
+		Shape:   keyed.Shape{Fields: fields, By: b.By},
+		Scan:    scan,
+		Filter:  q.spec.Split.Narrow(q.spec.Filter),
+		History: history,
+		IsWhole: b.Trail.Skipped == 0,
+		Lists:   q.planner.options.Lists,
+	}
+	return question.Source(BlameFields(fields), b.key(), blameIndexer{query: q, question: question}), nil
+}
+
+// blameIndexKey has the table's name in place of a scope, so that the views which show the
+// same rows in other shapes share an index.
+type blameIndexKey struct{ table, scan, blame string }
+
+// blameIndexer keeps the answer to a question in the memory cache.
+type blameIndexer struct {
+	query    *Rows
+	question *blame.Question
+}
+
+func (x blameIndexer) Index(ctx context.Context) (*blame.Index, error) {
+	q := x.query
+	key := blameIndexKey{table: fmt.Sprintf("%q", []string(q.version.Table)), scan: x.question.Scan.Key(), blame: q.spec.Blame.key()}
+	return cache.Load(ctx, q.planner.options.Memory, key, x.load)
+}
+
+func (x blameIndexer) load(ctx context.Context) (*blame.Index, int64, error) {
+	index, err := x.question.Answer(memory.Untracked(ctx))
+	if err != nil {
+		return nil, 0, err
+	}
+	if index.Unpaired != "" {
+		version := x.query.version
+		x.query.spec.Blame.Monitor.Notice("a key was not unique when its row last changed, so blame shows no _changed_columns for it",
+			"table", version.Files.Dir, "snapshot", version.SnapshotName(), "example", index.Unpaired)
+	}
+	return index, index.Weight(), nil
+}

@@ -1,0 +1,101 @@
+package blame_test
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"bergfs/internal/stack"
+	"bergfs/internal/testing/testtable"
+	"bergfs/internal/testing/testtree"
+)
+
+func TestBlameWalksBackNoFurtherThanItMust(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	table.Append(row{"id": 1}, row{"id": 2})
+	for i := range 20 {
+		update(table, testtable.CopyOnWrite, row{"id": 1, "name": strconv.Itoa(i)}, row{"id": 2, "name": strconv.Itoa(i)})
+	}
+	tree := testtree.Open(t, table.Dir)
+	last := table.Current()
+	assert.Equal(t, []string{verdict(1, last, "name"), verdict(2, last, "name")}, verdicts(t, tree, "blame/id"))
+	// The scan is read to index it and to show it, and the last commit has two sides.
+	assert.EqualValues(t, 4, tree.Counter("files-decoded"))
+	assert.EqualValues(t, 2, tree.Counter("manifest-lists-read"))
+}
+
+func TestAFilterSparesTheFilesThatCannotMatch(t *testing.T) {
+	t.Parallel()
+	partition := []testtable.Partition{{Source: "name", Transform: "identity"}}
+	table := testtable.New(t, t.TempDir(), testtable.Options{Partition: partition})
+	// The ids of each partition span those of all others, so only the filter tells them apart.
+	const partitions = 12
+	var commits []*testtable.Snapshot
+	for i := range partitions {
+		name := strconv.Itoa(i)
+		commits = append(commits, table.Append(row{"id": i, "name": name}, row{"id": 100 + i, "name": name}))
+	}
+	moved := update(table, testtable.CopyOnWrite, row{"id": 5, "name": "0"})
+
+	tree := testtree.Open(t, table.Dir)
+	assert.Equal(t, []string{verdict(3, commits[3]), verdict(103, commits[3])}, verdicts(t, tree, "where/name='3'/blame/id"))
+	assert.EqualValues(t, 3, tree.Counter("files-decoded"))
+
+	tree = testtree.Open(t, table.Dir)
+	want := []string{verdict(0, commits[0]), verdict(100, commits[0]), verdict(5, moved, "name")}
+	assert.Equal(t, want, verdicts(t, tree, "where/name='0'/blame/id"))
+	// Two files are read three times, and then the two that have the moved row.
+	assert.EqualValues(t, 8, tree.Counter("files-decoded"))
+}
+
+func TestTheBlameOfUpsertsIsLinear(t *testing.T) {
+	t.Parallel()
+	const commits = 40
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	var want, wantNew []string
+	for i := range commits {
+		// Every delete's bounds meet those of every file. Each commit updates a row of the last.
+		commit := upsert(table, row{"id": -i, "name": "new"}, row{"id": -i - 1, "name": "old"}, row{"id": i + 1, "name": "new"})
+		wantNew = append(wantNew, verdict(i+1, commit), verdict(-i, commit, []string{"name"}[:min(i, 1)]...))
+	}
+	wantNew[1] = verdict(0, table.Snapshots[0])
+	want = append(wantNew, verdict(-commits, table.Current()))
+	costOf := func(view string, want []string) int64 {
+		tree := testtree.Open(t, table.Dir)
+		assert.ElementsMatch(t, want, verdicts(t, tree, view), view)
+		return tree.Counter("files-decoded")
+	}
+	assert.LessOrEqual(t, costOf("blame/id", want), int64(10*commits))
+	assert.LessOrEqual(t, costOf("where/name='new'/blame/id", wantNew), int64(14*commits))
+
+	// One key costs its scan and its changelog, and then the file that has its row.
+	tree := testtree.Open(t, table.Dir)
+	_, err := tree.TryRead("diff/empty..main/where/id=1/by/id/changelog.csv")
+	require.NoError(t, err)
+	assert.LessOrEqual(t, costOf("where/id=1/blame/id", wantNew[:1]), 2*tree.Counter("files-decoded")+3)
+}
+
+func TestALargeBlameSpills(t *testing.T) {
+	t.Parallel()
+	const count = 30_000
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	rows := make([]row, count)
+	for id := range rows {
+		rows[id] = row{"id": id, "name": fmt.Sprint(id*7919, strings.Repeat("x", 100))}
+	}
+	first := table.Append(rows...)
+	isEven := func(r row) bool { return r["id"].(int64)%2 == 0 }
+	table.Commit(testtable.Change{Delete: isEven})
+	tree := testtree.Open(t, table.Dir, func(config *stack.Config) { config.Memory = 16 << 20 })
+	got := verdicts(t, tree, "blame/name")
+	require.Len(t, got, count/2)
+	for i, line := range got {
+		require.Equal(t, verdict(2*i+1, first), line)
+	}
+	assert.Positive(t, tree.Lists.Spilled())
+}
