@@ -15,7 +15,7 @@ import (
 )
 
 func copyCommands() []*cobra.Command {
-	return []*cobra.Command{cpCommand(), resolveCommand()}
+	return []*cobra.Command{cpCommand(), resolveCommand(), watchCommand()}
 }
 
 func cpCommand() *cobra.Command {

@@ -77,7 +77,7 @@ func findPlaces(config Config) (p *places, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, p.checkMountpoint(config.Mountpoint)
+	return p, p.checkMountpoint(config.Mountpoint, config.Feeds)
 }
 
 // homeOf returns the directory that a local source opens up: for a metadata file or
@@ -94,7 +94,7 @@ func overlap(a, b string) bool {
 	return a != "" && b != "" && (local.Contains(a, b) || local.Contains(b, a))
 }
 
-func (p *places) checkMountpoint(mountpoint string) error {
+func (p *places) checkMountpoint(mountpoint, feedsFile string) error {
 	refuse := func(what, path string) error {
 		return fault.Invalid.Errorf("the mountpoint %s overlaps %s %s", mountpoint, what, path).
 			WithRemedy("mount on a directory that is neither inside it nor above it")
@@ -104,6 +104,8 @@ func (p *places) checkMountpoint(mountpoint string) error {
 		return refuse("the source", p.source)
 	case overlap(mountpoint, p.cacheDir):
 		return refuse("the cache directory", p.cacheDir)
+	case overlap(mountpoint, feedsFile):
+		return refuse("the feeds file", feedsFile)
 	}
 	for _, root := range p.roots {
 		if mountpoint != "" && local.Contains(mountpoint, root) {

@@ -14,6 +14,7 @@ import (
 	"bergfs/internal/catalog/connect"
 	"bergfs/internal/catalog/directory"
 	"bergfs/internal/fault"
+	"bergfs/internal/feeds"
 	"bergfs/internal/memory"
 	"bergfs/internal/monitor"
 	"bergfs/internal/query"
@@ -59,6 +60,8 @@ type Config struct {
 // Stack is an open tree.
 type Stack struct {
 	*nodes.Tree
+	// Feeds is nil unless feeds stand in place of the tables.
+	Feeds  *feeds.Set
 	Shares memory.Shares
 	// Lists keeps the lists of files and names, which can outgrow memory.
 	Lists *sorted.Store
@@ -72,11 +75,8 @@ type Stack struct {
 	closers     []io.Closer
 }
 
-// Open proves that the source can be reached, and reads no table.
+// Open proves that the source can be reached, and reads no table but those of feeds.
 func Open(ctx context.Context, config Config) (*Stack, error) {
-	if config.Feeds != "" {
-		return nil, fault.Unsupported.Errorf("feeds cannot be read yet")
-	}
 	places, err := findPlaces(config)
 	if err != nil {
 		return nil, err
@@ -135,6 +135,13 @@ func Open(ctx context.Context, config Config) (*Stack, error) {
 	budgets.Reading.OnOverdraft(func(bytes int64) { tree.Memory.Cede(bytes - shares.Reading) })
 	addRowPath(tree, s.Lists, budgets, shares.ReadAhead)
 	s.closers = append(s.closers, tree.Spool, tree.Renderer)
+	if config.Feeds == "" {
+		return s, nil
+	}
+	if err := s.openFeeds(ctx, config.Feeds); err != nil {
+		s.Close()
+		return nil, err
+	}
 	return s, nil
 }
 

@@ -1,0 +1,129 @@
+package feeds
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"bergfs/iceberg"
+	"bergfs/internal/fault"
+	"bergfs/resolver"
+)
+
+// State is a feed over one metadata file of its table. It is never modified.
+type State struct {
+	feed    *Feed
+	binding *binding
+	table   *resolver.Table
+	// schema is the one that the feed's revision has now.
+	schema   *iceberg.Schema
+	timeline Timeline
+	// removed are the ids of all columns that ever had a name which the selection leaves out.
+	removed []int
+}
+
+func newState(feed *Feed, b *binding, table *resolver.Table) (*State, error) {
+	timeline, err := TimelineOf(table, b.revision.text)
+	if err != nil {
+		return nil, b.revision.locate(err)
+	}
+	s := &State{feed: feed, binding: b, table: table, schema: table.CurrentSchema, timeline: timeline}
+	if ref, exists := table.Refs[b.revision.text]; exists && !ref.IsBranch() {
+		s.schema = table.SchemaOf(timeline.Current().Snapshot)
+	}
+	if n, lacks := b.lacking(s.schema); lacks {
+		return nil, droppedError(n)
+	}
+	if len(b.picks.Removed) > 0 {
+		selection, err := b.parseSelection(table.Schemas...)
+		if err != nil {
+			return nil, b.selection.locate(err)
+		}
+		s.removed = slices.Concat(b.picks.Removed, selection.Removed)
+		slices.Sort(s.removed)
+		s.removed = slices.Compact(s.removed)
+	}
+	return s, nil
+}
+
+func droppedError(n need) error {
+	return explained{
+		error: n.by.locate(fault.Damaged.Errorf("the table no longer has the column %s (field id %d)", n.Path, n.ID).
+			WithRemedy("take it out of the feed; if a new column has taken its name, add the schema-id of that as schema: N")),
+		toReader: "a column that it needs was dropped from its table",
+	}
+}
+
+// TableUUID changes when another table takes the name of the feed's.
+func (s *State) TableUUID() string { return s.table.UUID }
+
+// Current returns the current version.
+func (s *State) Current() Version { return s.timeline.Current() }
+
+// Versions returns those that a reader may see now.
+func (s *State) Versions() Timeline { return s.timeline.since(time.Now().Add(-s.binding.kept)) }
+
+// errNoVersion is the same whether a version is hidden or never was.
+func (s *State) errNoVersion(what string) error {
+	history := cmp.Or(s.binding.history.text, "7d")
+	return Public(fault.NotFound.Errorf("the feed has no version %s; its history is %s", what, history).
+		WithRemedy("snapshots/ lists the versions; if the last one that you loaded is gone, load current/ in full"))
+}
+
+// Named returns the version with a snapshot's id, or "empty".
+func (s *State) Named(name string) (Version, error) {
+	version, exists := s.Versions().named(name)
+	if !exists {
+		return Version{}, s.errNoVersion(name)
+	}
+	return version, nil
+}
+
+// At returns the version that was current at a time, which is spelled as under at/.
+func (s *State) At(text string) (Version, error) {
+	instant, err := s.feed.set.options.Catalog.Resolver.ParseInstant(text)
+	if err != nil {
+		return Version{}, Public(err)
+	}
+	version, exists := s.Versions().at(instant.Time)
+	if !exists {
+		return Version{}, s.errNoVersion("at " + text)
+	}
+	return version, nil
+}
+
+// verify tries the feed on its revision's present schema.
+func (s *State) verify(ctx context.Context) error {
+	b := s.binding
+	version := withSchema(s.table.Version(nil), s.schema)
+	if _, err := s.selectionFor(s.schema); err != nil {
+		return b.selection.refuse(err)
+	}
+	spec, err := s.specFor(version)
+	if err != nil {
+		return err
+	}
+	plan, err := s.feed.set.options.Planner.Rows(0, version, spec).Plan(ctx)
+	if err != nil {
+		return cmp.Or(b.order, b.selection, b.name).refuse(err)
+	}
+	if _, err := b.encoder.Header(plan.Source.Schema()); err != nil {
+		return cmp.Or(b.format, b.name).refuse(err)
+	}
+	if b.fileName.formatsSplit() {
+		splitter, err := b.splitter.splitter(ctx, version)
+		if err != nil {
+			return err
+		}
+		if !splitter.IsTemporal() {
+			return b.file.refuse(fault.Invalid.Errorf("%s is no date or time", splitter.Name()).WithRemedy("write {split}, without a layout"))
+		}
+	}
+	if b.key.isSet() {
+		if _, err := s.changesBetween(version, version); err != nil {
+			return b.key.refuse(err)
+		}
+	}
+	return nil
+}
