@@ -62,7 +62,7 @@ func (d *tableDir) LastChange(ctx context.Context) (time.Time, bool) {
 }
 
 func (d *tableDir) Lookup(ctx context.Context, name string) (Node, error) {
-	if slices.Contains(tableFileNames, name) {
+	if slices.Contains(tableFileNames, name) || slices.Contains(unlistedTableFileNames, name) {
 		return d.lookupFile(ctx, name)
 	}
 	if d.tree.SingleTable && strings.HasPrefix(name, instantMark) {

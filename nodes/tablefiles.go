@@ -16,7 +16,10 @@ var tableFileNames = []string{
 	"history.jsonl", "log.txt", "metadata.json", "refs.jsonl", "schema.json", "snapshots.jsonl", "source.json",
 }
 
-func (t *Tree) writeTableFile(w io.Writer, name string, table *resolver.Table) error {
+// unlistedTableFileNames open by name only, as ls -l would read every manifest for their sizes.
+var unlistedTableFileNames = []string{"storage.json", "storage.txt"}
+
+func (t *Tree) writeTableFile(ctx context.Context, w io.Writer, name string, table *resolver.Table) error {
 	// These two can be shown even for a table that cannot be read.
 	switch name {
 	case "metadata.json":
@@ -38,11 +41,23 @@ func (t *Tree) writeTableFile(w io.Writer, name string, table *resolver.Table) e
 		return report.Indented(w, table.CurrentSchema.JSON)
 	case "snapshots.jsonl":
 		return report.Snapshots(w, table.Metadata)
+	case "storage.json":
+		return writeStorage(ctx, w, table, (*report.Storage).WriteJSON)
+	case "storage.txt":
+		return writeStorage(ctx, w, table, (*report.Storage).WriteText)
 	}
 	return fault.ErrNoEntry
 }
 
-// lookupFile finds one of tableFileNames. A file that cannot be written is still found,
+func writeStorage(ctx context.Context, w io.Writer, table *resolver.Table, write func(*report.Storage, io.Writer) error) error {
+	storage, err := report.StorageOf(ctx, table)
+	if err != nil {
+		return err
+	}
+	return write(storage, w)
+}
+
+// lookupFile finds one of the table's own files. A file that cannot be written is still found,
 // and reports its error when it is opened.
 func (d *tableDir) lookupFile(ctx context.Context, name string) (Node, error) {
 	table, err := d.tree.Resolver.Table(ctx, d.name)
@@ -54,8 +69,8 @@ func (d *tableDir) lookupFile(ctx context.Context, name string) (Node, error) {
 	}
 	// The file is written now, because a commit may replace this table before the stat.
 	file := d.file(name, table)
-	_, err = file.measure(ctx, func(_ context.Context, w io.Writer) error {
-		return d.tree.writeTableFile(w, name, table)
+	_, err = file.measure(ctx, func(ctx context.Context, w io.Writer) error {
+		return d.tree.writeTableFile(ctx, w, name, table)
 	})
 	if err != nil {
 		return &failedFile{Place: file.Place, err: err}, ctx.Err()
@@ -76,7 +91,7 @@ func (d *tableDir) file(name string, table *resolver.Table) *generatedFile {
 		if stateOf(latest) != state {
 			return errStale
 		}
-		return d.tree.writeTableFile(w, name, latest)
+		return d.tree.writeTableFile(ctx, w, name, latest)
 	})
 }
 
