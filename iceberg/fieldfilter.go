@@ -56,8 +56,8 @@ func (d *Dimension) imply(f *Filter) []*Filter {
 
 // notBefore bounds the column from below, if it can, by the least value of the field.
 func (d *Dimension) notBefore(least Value) []*Filter {
-	// Truncation makes no value larger, but for the lowest integers, which wrap.
-	isKnown := d.Column.Type.Kind != Long || least.Int == 0
+	// Truncation makes no value larger, but for the lowest longs, which wrap.
+	isKnown := d.Column.Type.Kind != Long
 	if d.Transform.isTemporal() {
 		least, isKnown = d.periodStart(least.Int)
 	}

@@ -163,7 +163,7 @@ func checkComparisons(t *testing.T, tree *testtree.Tree, table *testtable.Table,
 func TestEveryDirectoryOfDataIsAFilter(t *testing.T) {
 	long := strings.Repeat("x", 300)
 	for columnType, values := range map[string][]any{
-		"string":       {"", "a b", "007", "it's", "x or id>0", "50%", nullName, long + "a", long + "b", "\xff"},
+		"string":       {"", "a b", "007", "it's", "'s-Hertogenbosch", "x or id>0", "50%", nullName, long + "a", long + "b", "\xff"},
 		"binary":       {"\xfb\xff", "", "\xd7\x6d\xf8"},
 		"date":         {-800000, 0, 20513},
 		"time":         {0, 3_600_000_001},
@@ -227,6 +227,17 @@ func TestWhatANameInAFilterMeans(t *testing.T) {
 	table.Append(testtable.Row{"id": 500, "band": 0})
 	assert.Equal(t, []int64{500}, idsIn(t, tree, "rows/main/where/band=0/all.csv"), "a column wins")
 	tree.Fails("rows/main/where/name=plain/all.csv", fault.Invalid, "single quotes")
+}
+
+func TestAFilterWinsOverADirectorysName(t *testing.T) {
+	fields := []testtable.Partition{{Source: "name"}, {Source: "name", Transform: "truncate[4]", Name: "start"}}
+	table := testtable.New(t, t.TempDir(), testtable.Options{Partition: fields})
+	table.Append(testtable.Row{"id": 1, "name": "a"}, testtable.Row{"id": 2, "name": "'a'"}, testtable.Row{"id": 3, "name": "null"})
+	tree := testtree.Open(t, table.Dir)
+	for name, want := range map[string][]int64{"name=%27a%27": {1}, "start=%27a%27": {1}, "name=null": nil, "start=null": {3}} {
+		assert.Equal(t, want, idsIn(t, tree, "rows/main/where", name, "all.csv"), name)
+	}
+	tree.Fails("rows/main/where/name=%27a%27%20and%20typo%3D1/all.csv", fault.Invalid, "typo")
 }
 
 func TestARowHasTheValueThatItsPartitionRecords(t *testing.T) {

@@ -57,7 +57,7 @@ func TestSplitComposesWithTheOtherSteps(t *testing.T) {
 	steps := []string{"split/name/name=a", "where/id<3", "select/id", "order/id desc", "limit/1"}
 	for range steps {
 		steps = append(steps[1:], steps[0])
-		assert.Equal(t, "2\n", tree.Read("rows/main", strings.Join(steps, "/"), "as/csv,header=false/all.csv"), steps)
+		assert.Equal(t, "id\n2\n", tree.Read("rows/main", strings.Join(steps, "/"), "as/csv/all.csv"), steps)
 	}
 	assert.Equal(t, []string{"name=a", "name=b"}, tree.List("rows/main/limit/1/split/name"), "a deleted value is not listed")
 	assert.Equal(t, []string{"name=a"}, tree.List("rows/main/where/id=2/split/name"), "nor is one that only the bounds allow")

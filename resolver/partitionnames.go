@@ -23,21 +23,38 @@ func (v *Version) ParseFilter(ctx context.Context, name string) (*iceberg.Filter
 	if !utf8.ValidString(text) {
 		text = name
 	}
-	filter, filterErr := iceberg.ParseFilter(text, v.Schema)
-	if filterErr == nil {
-		return filter, nil
-	}
+	filter, filterErr := iceberg.ParseTableFilter(text, v.Schema, &iceberg.Definitions{Specs: specs})
 	dimension := v.dimensionOfDirectory(name, specs)
-	if dimension != nil {
-		value, isValue := ParseValueName(dimension, name)
-		if isValue {
-			return dimension.Equals(value), nil
-		}
-		if EndsInHash(name) {
-			return v.filterOfCutName(ctx, dimension, name)
-		}
+	if dimension == nil || (filterErr == nil && !v.namesTheWordNull(dimension, name)) {
+		return filter, filterErr
 	}
-	return iceberg.ParseTableFilter(text, v.Schema, &iceberg.Definitions{Specs: specs})
+	value, isValue := ParseValueName(dimension, name)
+	// A value that starts with a quote may be a faulty filter that a program has escaped.
+	isQuoted := strings.HasPrefix(name, fieldPrefix(dimension.Name)+escapeValue("'"))
+	if isValue && !isQuoted {
+		return dimension.Equals(value), nil
+	}
+	if !isValue && !EndsInHash(name) {
+		return filter, filterErr
+	}
+	value, isValue, err = v.recordedValue(ctx, dimension, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case isValue:
+		return dimension.Equals(value), nil
+	case EndsInHash(name):
+		return nil, fault.Invalid.Errorf("%s stands for no value that snapshot %s records", name, v.SnapshotName()).
+			WithRemedy("write the whole value in single quotes, or filter on the column %s", dimension.Column.Path)
+	}
+	return filter, filterErr
+}
+
+// namesTheWordNull reports whether a name is that of the directory for the text "null". For
+// a column, that name has always been SQL's comparison with null.
+func (v *Version) namesTheWordNull(dimension *iceberg.Dimension, name string) bool {
+	_, notAColumn := v.Schema.Find(dimension.Name)
+	return notAColumn != nil && strings.EqualFold(name, fieldPrefix(dimension.Name)+"null")
 }
 
 // Specs returns the table's specs, in the order in which iceberg.FindDimension takes them.
@@ -83,30 +100,21 @@ func (v *Version) dimensionOfDirectory(name string, specs []*iceberg.Spec) *iceb
 	return nil
 }
 
-// filterOfCutName searches the manifests for the value that a name no longer spells.
-func (v *Version) filterOfCutName(ctx context.Context, dimension *iceberg.Dimension, name string) (*iceberg.Filter, error) {
+// recordedValue searches the manifests for the value whose directory has a name.
+func (v *Version) recordedValue(ctx context.Context, dimension *iceberg.Dimension, name string) (found iceberg.Value, isFound bool, err error) {
 	manifests, err := v.pick(ctx, func(m *iceberg.ManifestFile) bool { return !m.HoldsDeletes })
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range manifests {
-		var filter *iceberg.Filter
-		err := v.Scan(ctx, m, nil, func(entry *iceberg.Entry, _ *iceberg.Details) error {
-			value, isSettled := dimension.In(entry.Partition)
-			if filter == nil && isSettled && ValueName(dimension, value) == name {
-				filter = dimension.Equals(value)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
+	compare := func(entry *iceberg.Entry, _ *iceberg.Details) error {
+		value, isSettled := dimension.In(entry.Partition)
+		if isSettled && ValueName(dimension, value) == name {
+			found = value
+			isFound = true
 		}
-		if filter != nil {
-			return filter, nil
-		}
+		return nil
 	}
-	return nil, fault.Invalid.Errorf("%s stands for no value that snapshot %s records", name, v.SnapshotName()).
-		WithRemedy("write the whole value in single quotes, or filter on the column %s", dimension.Column.Path)
+	for i := 0; i < len(manifests) && !isFound && err == nil; i++ {
+		err = v.Scan(ctx, manifests[i], nil, compare)
+	}
+	return found, isFound, err
 }
 
 // ValueName returns the name of the directory for a value, as PartitionPath spells it.
