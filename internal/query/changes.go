@@ -170,7 +170,7 @@ func (s *stepSeries) Comparison(ctx context.Context, i int) (*rowdiff.Comparison
 		return comparison, nil
 	}
 	for _, change := range changes {
-		comparison.Pairs = append(comparison.Pairs, rowdiff.Pair{Left: s.partOrNil(change.Before), Right: s.partOrNil(change.After)})
+		comparison.Pairs = append(comparison.Pairs, rowdiff.Pair{Left: partOrNil(s.reader, change.Before), Right: partOrNil(s.reader, change.After)})
 	}
 	return comparison, nil
 }
@@ -186,9 +186,9 @@ func (s *stepSeries) Account() *memory.Account {
 	return account
 }
 
-func (s *stepSeries) partOrNil(task *iceberg.Task) rows.Part {
+func partOrNil(reader *rows.Reader, task *iceberg.Task) rows.Part {
 	if task == nil {
 		return nil
 	}
-	return s.reader.Part(task)
+	return reader.Part(task)
 }

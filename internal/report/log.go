@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -10,105 +11,122 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"bergfs/iceberg"
+	"bergfs/internal/commits"
 	"bergfs/internal/plaintext"
 	"bergfs/resolver"
 )
 
-// Log writes log.txt, which draws the table's history, newest first.
-func Log(w io.Writer, table *resolver.Table) error {
+// A line shows at most so many job properties, and so many characters of each.
+const maxProperties, maxPropertyLength = 6, 80
+
+// Log is WriteLog for a caller that has no context.
+func Log(w io.Writer, table *resolver.Table) error { return WriteLog(context.Background(), w, table) }
+
+// WriteLog writes log.txt, which draws the table's history, newest first.
+func WriteLog(ctx context.Context, w io.Writer, table *resolver.Table) error {
 	name := plaintext.Escape(cmp.Or(table.Name.String(), "This table"))
 	if len(table.Snapshots) == 0 {
 		_, err := fmt.Fprintf(w, "%s has no snapshots.\n", name)
 		return err
 	}
-	var text bytes.Buffer
-	fmt.Fprintf(&text, "%s has %s. Newest first; times are UTC; counts are as the writers gave them.\n\n",
+	rows, err := LogRows(ctx, table)
+	if err != nil {
+		return err
+	}
+	heading := fmt.Sprintf("%s has %s. Newest first; times are UTC; counts are as the writers gave them.\n\n",
 		name, english.Plural(len(table.Snapshots), "snapshot", ""))
 	if table.Pointer.History != nil {
-		fmt.Fprintf(&text, "This is not the whole history. %s\n\n", plaintext.Escape(table.Pointer.History.Explanation))
+		heading += fmt.Sprintf("This is not the whole history. %s\n\n", plaintext.Escape(table.Pointer.History.Explanation))
 	}
+	if _, err := io.WriteString(w, heading); err != nil {
+		return err
+	}
+	return writeLogRows(w, rows)
+}
+
+func writeLogRows(w io.Writer, rows []LogRow) error {
+	var text bytes.Buffer
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns)
-	for _, row := range logRows(table.Metadata) {
-		row.write(columns)
+	graphWidth := 0
+	for _, row := range rows {
+		cells := cellsOf(row)
+		cells.write(columns)
+		graphWidth = max(graphWidth, utf8.RuneCountInString(cells.graph))
 	}
 	if err := columns.Flush(); err != nil {
 		return err
 	}
-	// The columns pad the last cell of each line too.
-	for line := range bytes.Lines(text.Bytes()) {
-		if _, err := fmt.Fprintf(w, "%s\n", bytes.TrimRight(line, " \n")); err != nil {
+	for _, row := range rows {
+		padded, _ := text.ReadString('\n') // each row has written one line
+		line := strings.TrimRight(padded, " \n")
+		if row.Kind == ChangeRow {
+			// Its text stays out of the columns, which it would widen.
+			line = fmt.Sprintf("%-*s  %s", graphWidth, line, plaintext.Escape(row.Text))
+		}
+		if _, err := fmt.Fprintln(w, line); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// logRow is one line of log.txt. Any of its cells may be empty.
-type logRow struct {
-	graph, id, time, operation, details, labels, author string
+// logCells are one line of log.txt. Any of them may be empty.
+type logCells struct {
+	graph, id, bracket, time, operation, details, labels, author string
 }
 
-func (r logRow) write(columns io.Writer) {
-	for _, cell := range []string{r.graph, r.id, r.time, r.operation, r.details, r.labels, r.author} {
+func (c logCells) write(columns io.Writer) {
+	for _, cell := range []string{c.graph, c.id, c.bracket, c.time, c.operation, c.details, c.labels, c.author} {
 		// A column of empty cells is discarded only if they end in vertical tabs.
 		fmt.Fprint(columns, plaintext.Escape(cell), "\v")
 	}
 	fmt.Fprintln(columns)
 }
 
-// logRows returns a row for each commit and for each move of main, newest first, and
-// the rows that the graph needs between them.
-func logRows(metadata *iceberg.Metadata) []logRow {
-	moves := findMoves(metadata)
-	labels := findLabels(metadata, moves)
-	graph := newGraph(metadata.Current)
-	slices.Reverse(moves)
+var bracketMarks = map[Bracket]string{BracketTop: "┐", BracketMiddle: "┤", BracketBottom: "┘"}
 
-	var rows []logRow
-	for _, snapshot := range slices.Backward(metadata.Snapshots) {
-		for len(moves) > 0 && moves[0].entry.TimestampMs >= snapshot.TimestampMs {
-			rows = append(rows, moveRow(graph.drawMove(), moves[0]))
-			moves = moves[1:]
-		}
-		rows = append(rows, commitRow(graph.drawCommit(snapshot.ID), snapshot, labels[snapshot.ID]))
-		parent := metadata.Parent(snapshot)
-		if snapshot.ParentID != nil && parent == nil {
-			rows = append(rows, logRow{graph: graph.drawExpired(), id: strconv.FormatInt(*snapshot.ParentID, 10), operation: "expired"})
-		}
-		join := graph.followParent(parent)
-		if join != "" {
-			rows = append(rows, logRow{graph: join})
-		}
+func cellsOf(row LogRow) logCells {
+	cells := logCells{graph: drawLanes(row)}
+	switch row.Kind {
+	case CommitRow:
+		cells.id = strconv.FormatInt(row.SnapshotID, 10)
+		cells.bracket = bracketMarks[row.Bracket]
+		cells.labels = strings.Join(row.Labels, ", ")
+		cells.author = DescribeAuthor(row.Author)
+	case ExpiredRow:
+		cells.id = strconv.FormatInt(row.SnapshotID, 10)
+	case ChangeRow, JoinRow:
+		return cells
 	}
-	return rows
+	if !row.Time.IsZero() {
+		cells.time = row.Time.Format(time.DateTime)
+	}
+	cells.operation = row.Operation
+	cells.details = row.Text
+	return cells
 }
 
-func moveRow(graph string, m move) logRow {
-	return logRow{
-		graph:     graph,
-		time:      m.entry.Time().Format(time.DateTime),
-		operation: string(m.kind),
-		details:   fmt.Sprintf("main to %d", m.to.ID),
+// DescribeAuthor returns a text such as "spark 3.5.1 ann app-17 dag_id=nightly". It is not escaped.
+func DescribeAuthor(author commits.Author) string {
+	words := []string{author.Engine, author.User, author.Application}
+	for i, property := range author.Properties {
+		if i == maxProperties {
+			words = append(words, "…")
+			break
+		}
+		word := property.Key + "=" + property.Value
+		if utf8.RuneCountInString(word) > maxPropertyLength {
+			word = fmt.Sprintf("%.*s…", maxPropertyLength, word)
+		}
+		words = append(words, word)
 	}
-}
-
-func commitRow(graph string, snapshot *iceberg.Snapshot, labels []string) logRow {
-	summary := snapshot.Summary()
-	author := summary.Author()
-	return logRow{
-		graph:     graph,
-		id:        strconv.FormatInt(snapshot.ID, 10),
-		time:      snapshot.Time().Format(time.DateTime),
-		operation: summary.Operation(),
-		details:   describeCounts(summary),
-		labels:    strings.Join(labels, ", "),
-		author:    joinNonEmpty(" ", author.Engine, author.User, author.Application),
-	}
+	return joinNonEmpty(" ", words...)
 }
 
 // describeCounts returns a text such as "+44 -61 rows, +4 -7 files".

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/iceberg"
+	"bergfs/internal/commits"
 )
 
 type object = map[string]any
@@ -58,6 +59,10 @@ func (h history) parse(t *testing.T) *iceberg.Metadata {
 	return parsed
 }
 
+func noTransactions(metadata *iceberg.Metadata) *commits.Transactions {
+	return new(commits.Index).In(metadata)
+}
+
 // The expected graphs are drawn by hand.
 func TestGraph(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -99,8 +104,10 @@ func TestGraph(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, row := range logRows(test.history.parse(t)) {
-				got = append(got, joinNonEmpty(" ", row.graph, row.id, row.operation, row.details))
+			metadata := test.history.parse(t)
+			for _, row := range layOut(metadata, noTransactions(metadata), &partitionChanges{}) {
+				cells := cellsOf(row)
+				got = append(got, joinNonEmpty(" ", cells.graph, cells.id, cells.operation, cells.details))
 			}
 			assert.Equal(t, test.want, got)
 		})
@@ -124,7 +131,7 @@ func TestMoves(t *testing.T) {
 	} {
 		metadata := history{parents: parents, main: test.log[len(test.log)-1][1], log: test.log}.parse(t)
 		var got []string
-		for _, m := range findMoves(metadata) {
+		for _, m := range findMoves(metadata, noTransactions(metadata)) {
 			got = append(got, fmt.Sprintf("%s %d>%d", m.kind, m.from.ID, m.to.ID))
 		}
 		assert.Equal(t, test.want, strings.Join(got, ", "), name)
@@ -172,7 +179,7 @@ func TestLabels(t *testing.T) {
 		},
 	} {
 		metadata := test.history.parse(t)
-		assert.Equal(t, test.want, findLabels(metadata, findMoves(metadata)), name)
+		assert.Equal(t, test.want, findLabels(metadata, findMoves(metadata, noTransactions(metadata))), name)
 	}
 }
 

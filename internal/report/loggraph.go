@@ -7,11 +7,24 @@ import (
 	"bergfs/iceberg"
 )
 
-// graph draws lines of descent beside a list of commits, newest first. Each line runs
-// down a lane, and the first lane is kept for the main branch.
+// NoLane is the Lane of a row that has no mark.
+const NoLane = -1
+
+// Lanes is the graph in one row. Lines of descent run down lanes, which count from 0 at
+// the left. The first is kept for the main branch.
+type Lanes struct {
+	// Lane has the row's mark. In a JoinRow, it is the lane that ends.
+	Lane int
+	// Into is the lane, further left, that a JoinRow's Lane bends into.
+	Into int
+	// Drawn says for each lane whether a line comes down it into this row.
+	Drawn []bool
+}
+
+// graph lays out lines of descent beside a list of commits, newest first.
 type graph struct {
 	lanes []lane
-	// last is the lane of the commit that was drawn last.
+	// last is the lane of the commit that was marked last.
 	last int
 }
 
@@ -30,40 +43,46 @@ func newGraph(current *iceberg.Snapshot) *graph {
 	return &graph{lanes: []lane{{isTaken: true, next: current.ID}}}
 }
 
-// drawCommit returns a commit's row. A call of followParent must come before the next.
-func (g *graph) drawCommit(id int64) string {
+// markCommit returns a commit's row. A call of followParent must come before the next.
+func (g *graph) markCommit(id int64) Lanes {
 	g.last = g.laneLeadingTo(id)
 	if g.last < 0 {
 		g.last = g.freeLane()
 	}
-	return g.drawRow(g.last, "*")
+	return g.mark(g.last)
 }
 
-// drawMove returns the row for a move of the main branch.
-func (g *graph) drawMove() string { return g.drawRow(0, "↩") }
+// markMain returns the row for a move of the main branch.
+func (g *graph) markMain() Lanes { return g.mark(0) }
 
-// drawExpired returns the row for the last commit's parent, which has expired.
-func (g *graph) drawExpired() string { return g.drawRow(g.last, "~") }
+// passing returns a row that the lines only pass through.
+func (g *graph) passing() Lanes { return g.mark(NoLane) }
+
+// belowCommit is passing for a row between the last commit and its parent.
+func (g *graph) belowCommit() Lanes {
+	row := g.passing()
+	row.Drawn[g.last] = true
+	return row
+}
 
 // followParent leads the last commit's lane on to its parent, or frees it if the parent
 // is nil. If another lane leads there already, it returns the row that joins the two.
-func (g *graph) followParent(parent *iceberg.Snapshot) string {
+func (g *graph) followParent(parent *iceberg.Snapshot) (row Lanes, isJoined bool) {
 	g.lanes[g.last] = lane{}
 	if parent == nil {
-		return ""
+		return Lanes{}, false
 	}
 	other := g.laneLeadingTo(parent.ID)
 	toParent := lane{isTaken: true, next: parent.ID, isDrawn: true}
 	g.lanes[g.last] = toParent
 	if other < 0 {
-		return ""
+		return Lanes{}, false
 	}
-	left := min(g.last, other)
-	right := max(g.last, other)
-	row := g.drawJoin(left, right)
-	g.lanes[left] = toParent
-	g.lanes[right] = lane{}
-	return row
+	row = g.mark(max(g.last, other))
+	row.Into = min(g.last, other)
+	g.lanes[row.Into] = toParent
+	g.lanes[row.Lane] = lane{}
+	return row, true
 }
 
 // laneLeadingTo returns -1 if no lane leads to a commit.
@@ -81,36 +100,45 @@ func (g *graph) freeLane() int {
 	return len(g.lanes) - 1
 }
 
-// drawRow draws every lane, with a mark in one of them.
-func (g *graph) drawRow(marked int, mark string) string {
-	cells := make([]string, max(len(g.lanes), marked+1))
-	for i := range cells {
-		switch {
-		case i == marked:
-			cells[i] = mark
-		case g.lanes[i].isDrawn:
-			cells[i] = "│"
-		default:
-			cells[i] = " "
-		}
+func (g *graph) mark(marked int) Lanes {
+	row := Lanes{Lane: marked, Drawn: make([]bool, max(len(g.lanes), marked+1))}
+	for i, l := range g.lanes {
+		row.Drawn[i] = l.isDrawn
 	}
-	return strings.TrimRight(strings.Join(cells, " "), " ")
+	return row
 }
 
-// drawJoin bends the right lane into the left one, across any lanes between them.
-func (g *graph) drawJoin(left, right int) string {
-	// A space follows each lane, so lane i is character 2*i.
-	row := []rune(g.drawRow(right, "╯"))
-	row[2*left] = '╭'
-	if g.lanes[left].isDrawn {
-		row[2*left] = '├'
-	}
-	for i := 2*left + 1; i < 2*right; i++ {
-		if row[i] == '│' {
-			row[i] = '┼'
-		} else {
-			row[i] = '─'
+var rowMarks = map[RowKind]rune{CommitRow: '*', MoveRow: '↩', ExpiredRow: '~', JoinRow: '╯'}
+
+// drawLanes draws a row's part of the graph as text, in which lane i is character 2*i.
+func drawLanes(row LogRow) string {
+	text := slices.Repeat([]rune{' '}, 2*len(row.Drawn))
+	for i, isDrawn := range row.Drawn {
+		if isDrawn {
+			text[2*i] = '│'
 		}
 	}
-	return string(row)
+	if row.Lane != NoLane {
+		text[2*row.Lane] = rowMarks[row.Kind]
+	}
+	if row.Kind == JoinRow {
+		drawBend(text[2*row.Into : 2*row.Lane])
+	}
+	return strings.TrimRight(string(text), " ")
+}
+
+// drawBend leads a line from the right into the first lane of a text, across any others.
+func drawBend(text []rune) {
+	for i, character := range text {
+		switch {
+		case i == 0 && character == '│':
+			text[i] = '├'
+		case i == 0:
+			text[i] = '╭'
+		case character == '│':
+			text[i] = '┼'
+		default:
+			text[i] = '─'
+		}
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"bergfs/iceberg"
+	"bergfs/internal/commits"
 )
 
 // commitDelay is the longest that a writer takes from making a snapshot to logging it.
@@ -25,7 +26,7 @@ const (
 )
 
 // findMoves reads the snapshot log, and returns its moves in order.
-func findMoves(metadata *iceberg.Metadata) []move {
+func findMoves(metadata *iceberg.Metadata, transactions *commits.Transactions) []move {
 	var moves []move
 	wasCurrent := map[int64]bool{}
 	for i, entry := range metadata.SnapshotLog {
@@ -40,7 +41,9 @@ func findMoves(metadata *iceberg.Metadata) []move {
 			continue
 		}
 		parent := metadata.Parent(to)
-		isCommit := !isReturn && (parent == from || parent == nil) && entry.Time().Sub(to.Time()) < commitDelay
+		// Java logs only the last snapshot of a transaction.
+		followsOn := parent == from || parent == nil || metadata.Parent(transactions.Of(to).First()) == from
+		isCommit := !isReturn && followsOn && entry.Time().Sub(to.Time()) < commitDelay
 		if !isCommit {
 			moves = append(moves, move{entry: entry, kind: kindOfMove(metadata, from, to), from: from, to: to})
 		}
