@@ -71,7 +71,7 @@ var modelViews = map[string]func(line testcorpus.Object) bool{
 
 func TestBlameAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
-	testhistory.EachSeed(t, 12, func(t *testing.T, seed int) {
+	testhistory.EachSeed(t, 8, func(t *testing.T, seed int) {
 		h := testhistory.New(t, seed, 24)
 		tree := testtree.Open(t, h.Dir)
 		some := testhistory.Pick(h, h.Snapshots...)

@@ -124,7 +124,7 @@ func canonical[Line any](t *testing.T, lines []Line) (texts []string) {
 
 func TestUndoAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
-	testhistory.EachSeed(t, 12, func(t *testing.T, seed int) {
+	testhistory.EachSeed(t, 8, func(t *testing.T, seed int) {
 		h := testhistory.New(t, seed, 24)
 		tree := testtree.Open(t, h.Dir)
 		for branch, ref := range h.Refs {

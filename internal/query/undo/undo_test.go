@@ -51,7 +51,7 @@ func TestOnlyTheBadCellsAreTakenBack(t *testing.T) {
 		`{"id":5,"_conflict":"deleted","_columns":["cost"],"_snapshot_id":"` + edit.Name() + `",` +
 		`"_before":{"id":5,"cost":50,"note":"a"},"_bad":{"id":5,"cost":0,"note":"a"},"_now":null}` + "\n"
 	assert.Equal(t, want, tree.Read(dir, "conflicts.jsonl"))
-	for _, format := range []string{"parquet", "xlsx"} {
+	for _, format := range []string{"parquet", "xlsx", "tsv"} {
 		assert.Len(t, tree.List(dir, "as", format), 3)
 		assert.NotEmpty(t, tree.Read(dir, "as", format, "conflicts."+format))
 	}

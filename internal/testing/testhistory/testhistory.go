@@ -95,8 +95,12 @@ func (h *History) Operate() {
 	}
 }
 
+// expire takes a transaction's snapshots oldest first, as expiry by age does. Without its
+// last one, a metadata file's time no longer shows which snapshots it added.
 func (h *History) expire(snapshot *testtable.Snapshot) {
-	if snapshot != h.Current() {
+	parent := snapshot.Parent
+	outlivesParent := parent == nil || parent.Published != snapshot.Published || !h.Remains(parent)
+	if snapshot != h.Current() && outlivesParent {
 		h.Expire(snapshot)
 	}
 }
