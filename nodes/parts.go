@@ -86,8 +86,8 @@ func (p onePart) file(ctx context.Context) (render.File, error) {
 // the limit. The one part of a sorted or limited view is the whole.
 func (p onePart) checkLimit(ctx context.Context) error {
 	view := p.dir.view
-	if view.spec.Order == nil && view.spec.Limit == nil {
+	if !view.isOnePart() {
 		return nil
 	}
-	return view.checkLimit(ctx, p.name+"."+p.dir.encoder.Extension())
+	return view.checkLimit(ctx, p.name+"."+p.dir.encoder.Extension(), narrowRemedy)
 }

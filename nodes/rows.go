@@ -90,9 +90,9 @@ func (v *rowsView) members() []member {
 	members := []member{
 		v.schemaMember(),
 		v.tree.generatedMember(v.Place, "preview.txt", v.writePreview),
-		v.wholeMember(v.Place, render.CSV{}),
-		v.wholeMember(v.Place, render.JSONL{}),
-		v.wholeMember(v.Place, render.Workbook{}),
+		v.wholeMember(v.Place, render.CSV{}, "csv"),
+		v.wholeMember(v.Place, render.JSONL{}, "csv"),
+		v.wholeMember(v.Place, render.Workbook{}, "csv"),
 		readme,
 		v.partsMember(v.Place, "csv", render.CSV{}),
 		v.partsMember(v.Place, "jsonl", render.JSONL{}),
@@ -134,7 +134,7 @@ func (v *rowsView) schemaMember() member {
 
 // formattedMembers implements formattable.
 func (v *rowsView) formattedMembers(dir Place, encoder render.Encoder) []member {
-	whole := v.wholeMember(dir, encoder)
+	whole := v.wholeMember(dir, encoder, "parts")
 	readme := textMember(dir, readmeName, fmt.Sprintf(unlistedFormatText, whole.name))
 	readme.listedIf = not(whole.listedIf)
 	return []member{whole, readme, v.partsMember(dir, "parts", encoder)}
@@ -200,50 +200,4 @@ func (v *rowsView) writePreview(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	return render.Preview{}.Encode(ctx, w, plan.Source)
-}
-
-func (v *rowsView) wholeMember(dir Place, encoder render.Encoder) member {
-	name := "all." + encoder.Extension()
-	file := &renderedFile{Place: dir.child(name), recipe: allRows{view: v, name: name, encoder: encoder}}
-	whole := member{name: name, node: file, listedIf: v.isSmall, opensUnlisted: true}
-	if _, isWorkbook := encoder.(render.Workbook); isWorkbook {
-		whole.listedIf = v.isShort
-	}
-	return whole
-}
-
-// allRows is the recipe for all.csv and its like.
-type allRows struct {
-	view    *rowsView
-	name    string
-	encoder render.Encoder
-}
-
-func (a allRows) file(ctx context.Context) (render.File, error) {
-	plan, err := a.view.query.Plan(ctx)
-	if err != nil {
-		return render.File{}, err
-	}
-	return a.view.tree.Renderer.Whole(plan.Source, a.encoder), nil
-}
-
-func (a allRows) checkLimit(ctx context.Context) error { return a.view.checkLimit(ctx, a.name) }
-
-// checkLimit refuses to measure a file of all the view's rows, if they are too many.
-func (v *rowsView) checkLimit(ctx context.Context, name string) error {
-	plan, err := v.query.Plan(ctx)
-	if err != nil {
-		return err
-	}
-	bytes := plan.Source.Estimate().Bytes
-	instead := "read the parts in csv/"
-	switch {
-	case v.spec.Order != nil:
-		instead = "narrow the rows with where/<filter>/"
-	case v.spec.Limit != nil:
-		// With a filter or deletes any file may have to be read, but few usually are.
-		bytes = plan.Scan.Estimate().First(*v.spec.Limit).Bytes
-		instead = "lower the limit"
-	}
-	return v.tree.checkRenderLimit(name, bytes, instead)
 }

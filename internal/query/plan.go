@@ -17,7 +17,8 @@ import (
 type Plan struct {
 	// Source yields the rows that the view shows.
 	Source rows.Source
-	// Scan is the reading of data files that Source is made from.
+	// Scan is the reading of data files that Source is made from. Under a limit, it may have
+	// only the first files.
 	Scan *rows.Scan
 }
 

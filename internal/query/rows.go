@@ -27,7 +27,6 @@ func (p *Planner) Rows(scope Scope, version *resolver.Version, spec Spec) *Rows 
 type (
 	planKey      string
 	partsKey     string
-	countKey     string
 	dataFilesKey string
 )
 
@@ -40,6 +39,10 @@ func (q *Rows) plan(ctx context.Context) (*Plan, error) {
 	shown, err := q.selection()
 	if err != nil {
 		return nil, err
+	}
+	plan, err := q.planHead(ctx)
+	if plan != nil || err != nil {
+		return plan, err
 	}
 	scan, err := q.planScan(ctx, q.scanned(shown))
 	if err != nil {
@@ -90,27 +93,6 @@ func (p *Planner) Shape(source rows.Source, spec Spec) (rows.Source, error) {
 		source = rows.Limit(source, *spec.Limit)
 	}
 	return rows.Select(source, spec.Select)
-}
-
-// Count returns the true number of rows. It reads no data file where manifests and delete
-// files settle that, and otherwise only the columns that decide it.
-func (q *Rows) Count(ctx context.Context) (int64, error) {
-	// The other steps do not change the number, so views that differ in them share it.
-	counted := q.planner.Rows(q.scope, q.version, Spec{Filter: q.spec.Filter, Split: q.spec.Split, Limit: q.spec.Limit})
-	count, err := cache.Load(ctx, q.planner.options.Memory, countKey(counted.key), func(ctx context.Context) (*int64, int64, error) {
-		const countBytes = 8
-		ctx = memory.Untracked(ctx)
-		plan, err := counted.Plan(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		count, err := rows.Count(ctx, plan.Source)
-		return &count, countBytes, err
-	})
-	if err != nil {
-		return 0, err
-	}
-	return *count, nil
 }
 
 // Parts returns the names of the parts of the plan's source.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"io"
 	"slices"
 )
@@ -61,10 +60,8 @@ func (b *Buffer) Add(ctx context.Context, key []byte, count int32) error {
 func (b *Buffer) store(key []byte, count int32) {
 	b.used += len(key) + itemBytes
 	index := b.chunkFor(len(key))
-	var head [8]byte
-	copy(head[:], key)
 	chunk := &b.chunks[index]
-	b.items = append(b.items, item{binary.BigEndian.Uint64(head[:]), uint32(index), uint32(len(*chunk)), uint32(len(key)), count})
+	b.items = append(b.items, item{headOf(key), uint32(index), uint32(len(*chunk)), uint32(len(key)), count})
 	*chunk = append(*chunk, key...)
 }
 
