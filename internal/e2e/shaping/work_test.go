@@ -17,15 +17,7 @@ import (
 )
 
 // commits returns a table that has the ids from 0 on, ten to a file and a commit.
-func commits(t *testing.T, count int) *testtable.Table {
-	table := rowstest.NewTable(t)
-	table.Transaction(func() {
-		for i := range count {
-			table.Append(rowstest.Numbered(10*i, 10*i+10)...)
-		}
-	})
-	return table
-}
+func commits(t *testing.T, count int) *testtable.Table { return rowstest.TableOfFiles(t, count, 10) }
 
 func TestACountReadsNoDataFile(t *testing.T) {
 	t.Parallel()
@@ -55,9 +47,9 @@ func TestALimitReadsTheFirstManifestAndTheFirstFile(t *testing.T) {
 	table := commits(t, 40)
 	tree := testtree.Open(t, table.Dir)
 	assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 10)), tree.Read("rows/main/limit/10/all.csv"))
-	assert.EqualValues(t, 1, tree.Counter("manifest-reads"))
+	assert.EqualValues(t, 1, tree.Counter("manifests-read"))
 	assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 25)), tree.Read("rows/main/limit/25/all.csv"))
-	assert.EqualValues(t, 3, tree.Counter("manifest-reads"))
+	assert.EqualValues(t, 3, tree.Counter("manifests-read"))
 	assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 395)), tree.Read("rows/main/limit/395/all.csv"))
 
 	for _, file := range table.Current().Data {
