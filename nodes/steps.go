@@ -120,7 +120,7 @@ type formatParser struct{ view formattable }
 func (p formatParser) parse(dir Place, name string) (Node, error) {
 	encoder, err := render.ParseFormat(name)
 	if err != nil {
-		return nil, refusal(err, render.AttemptsFormat(name))
+		return nil, refusal(err, render.AttemptsFormat(name) || !isProbe(name))
 	}
 	if checker, ok := p.view.(formatChecker); ok {
 		if err := checker.checkFormat(encoder); err != nil {
