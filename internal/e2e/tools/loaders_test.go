@@ -19,14 +19,15 @@ func TestSQLiteImport(t *testing.T) {
 	})
 }
 
-func TestPostgresCopy(t *testing.T) {
+func TestPostgresCopiesCSV(t *testing.T) {
 	t.Parallel()
 	server := testserver.Start(t, testserver.Postgres)
 	connect := fmt.Sprintf("psql() { %q --no-psqlrc --quiet --dbname %q \"$@\"; }\n", installed("services/bin/psql"), server.URL)
 	eachView(t, func(t *testing.T, v view) {
 		create := "psql -c 'create table orders (" + strings.Join(v.columns, " text, ") + " text)'\n"
+		load := `psql -c "\copy orders from '` + v.dir + `/all.csv' with (format csv, header)"` + "\n"
 		const query = `psql -At -c 'select json_agg(json_build_array(order_id, coupon)) from orders' -c 'drop table orders'`
-		v.check(t, e2e.Shell(t, t.TempDir(), connect+create+v.example(t, "psql")+query))
+		v.check(t, e2e.Shell(t, t.TempDir(), connect+create+load+query))
 	})
 }
 
