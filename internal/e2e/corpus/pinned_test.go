@@ -32,6 +32,7 @@ func TestRenderedBytesArePinned(t *testing.T) {
 		table := strings.TrimPrefix(filepath.Dir(dir), e2e.Warehouse+"/")
 		lines = append(lines, hashTable(tree, table)...)
 	}
+	lines = append(lines, hashFormats(tree)...)
 
 	path := e2e.Root("testdata/rendered.txt")
 	pinned := e2e.Lines(string(e2e.Read(t, path)))

@@ -136,7 +136,8 @@ func (d database) arguments(t *testing.T, row json.RawMessage, names, kinds []st
 }
 
 func (d database) read(t *testing.T, table string, kinds []string) (found [][]any) {
-	rows, err := d.QueryContext(t.Context(), "select * from "+table+" order by c0")
+	// The comment keeps the driver from reusing a statement that had other columns.
+	rows, err := d.QueryContext(t.Context(), fmt.Sprintf("select * from %s order by c0 /* %s */", table, kinds))
 	require.NoError(t, err)
 	defer rows.Close()
 	for rows.Next() {
@@ -214,7 +215,15 @@ func mysqlArgument(kind, text string) any {
 
 func TestMariaDBLoadsEveryTypeWithoutAWarning(t *testing.T) {
 	t.Parallel()
-	server := testserver.Start(t, testserver.MariaDB)
+	checkLoadData(t, testserver.Start(t, testserver.MariaDB))
+}
+
+func TestMySQLLoadsEveryTypeWithoutAWarning(t *testing.T) {
+	t.Parallel()
+	checkLoadData(t, testserver.Start(t, testserver.MySQL))
+}
+
+func checkLoadData(t *testing.T, server *testserver.Server) {
 	db := database{
 		DB: connect(t, "mysql", fmt.Sprintf("%s:%s@tcp(%s)/iceberg", testserver.User, testserver.Secret, server.Address)),
 		types: map[string]string{
@@ -225,6 +234,7 @@ func TestMariaDBLoadsEveryTypeWithoutAWarning(t *testing.T) {
 		argument:    mysqlArgument,
 	}
 	db.run(t, "alter database iceberg character set utf8mb4")
+	db.run(t, "set global local_infile = 1")
 	host, port, err := net.SplitHostPort(server.Address)
 	require.NoError(t, err)
 	client := fmt.Sprintf("mariadb() { command mariadb --no-defaults --skip-ssl -h %s -P %s -u %s -p%s \"${@/#shop/iceberg}\"; }\n",

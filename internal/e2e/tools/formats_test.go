@@ -110,3 +110,16 @@ func TestLibreOfficeInGermanOpensExcelEU(t *testing.T) {
 	last := sheet[len(sheet)-1][0]
 	assert.Equal(t, "9007199254740993", strings.TrimPrefix(last.Shown, "'"))
 }
+
+func TestTheExamplesOfFormatsRun(t *testing.T) {
+	t.Parallel()
+	const table = "shop/orders"
+	example := codeBlock.FindSubmatch(e2e.Read(t, e2e.Root("docs/formats.md")))[1]
+	lines := e2e.Lines(strings.ReplaceAll(string(example), printedView, e2e.Mount(t, e2e.Warehouse).Path(table, "rows/current")))
+	require.Len(t, lines, 4)
+	run := func(line int) string { return e2e.Shell(t, "", lines[0]+"\n"+lines[line]) }
+	count := len(e2e.AnswerFor(t, table).CurrentRows)
+	assert.Len(t, e2e.Lines(run(1)), count)
+	assert.Len(t, run(2), count*(10+8+12))
+	assert.Len(t, e2e.Lines(run(3)), 1+count)
+}
