@@ -125,8 +125,12 @@ that something was found, as in search, a failure is 3.`,
 	}
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
-	root.AddCommand(demoCommand(), mountCommand(), unmountCommand(), lsCommand(), catCommand(), verifyCommand())
-	root.AddCommand(slices.Concat(copyCommands(), diffCommands(), searchCommands(), serveCommands())...)
+	root.AddCommand(demoCommand(), mountCommand(), unmountCommand())
+	root.AddCommand(serveCommands()...)
+	root.AddCommand(lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand())
+	root.AddCommand(diffCommands()...)
+	root.AddCommand(verifyCommand())
+	root.AddCommand(searchCommands()...)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, topic []string) error {

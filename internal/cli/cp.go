@@ -14,10 +14,6 @@ import (
 	"bergfs/internal/storage/local"
 )
 
-func copyCommands() []*cobra.Command {
-	return []*cobra.Command{cpCommand(), resolveCommand(), watchCommand()}
-}
-
 func cpCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cp SOURCE PATH DEST",
