@@ -126,7 +126,7 @@ that something was found, as in search, a failure is 3.`,
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
 	root.AddCommand(demoCommand(), mountCommand(), unmountCommand())
-	root.AddCommand(serveCommands()...)
+	root.AddCommand(serveCommand(), passwordCommand())
 	root.AddCommand(lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand())
 	root.AddCommand(diffCommands()...)
 	root.AddCommand(verifyCommand())

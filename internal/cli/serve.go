@@ -11,8 +11,6 @@ import (
 	"bergfs/internal/serve/access"
 )
 
-func serveCommands() []*cobra.Command { return []*cobra.Command{serveCommand(), passwordCommand()} }
-
 // serveFlags are the flags of a command that serves.
 type serveFlags struct {
 	*settings
@@ -21,6 +19,7 @@ type serveFlags struct {
 	usersFile         string
 	isPublic          bool
 	certFile, keyFile string
+	hostKeyFile       string
 	isBehindProxy     bool
 	hosts             []string
 	renders           int
@@ -86,6 +85,7 @@ func (f *serveFlags) addAccess(command *cobra.Command) {
 	flags.BoolVar(&f.isPublic, "public", false, "let everybody read everything, with no login")
 	define(command, "tls-cert", "FILE", "", "the server's certificate chain, as PEM", parseFileName(&f.certFile))
 	define(command, "tls-key", "FILE", "", "its private key, as PEM", parseFileName(&f.keyFile))
+	define(command, "sftp-host-key", "FILE", "", "SFTP's private host key, made if it is missing (default ~/.local/state/bergfs/ssh_host_key)", parseFileName(&f.hostKeyFile))
 	flags.BoolVar(&f.isBehindProxy, "behind-proxy", false, "a proxy ends TLS, and names each client in X-Forwarded-For")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "also answer to the host `NAME`")
 	define(command, "user-renders", "N", strconv.Itoa(access.DefaultRenders), "the most files to render for one user at once", f.setRenders)

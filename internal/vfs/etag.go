@@ -9,8 +9,12 @@ import (
 	"bergfs/nodes"
 )
 
-// etagBytes gives 24 characters. S3 clients would take 32 hex digits for an MD5 sum.
-const etagBytes = 18
+const (
+	// etagBytes gives 24 characters.
+	etagBytes = 18
+	// etagSuffix keeps S3 clients from taking the tag for an MD5 sum of the contents.
+	etagSuffix = "-1"
+)
 
 // ETag returns a strong entity tag, in its quotes. One release gives the same tag on every
 // host and run. A costly file has its tag before it is sized; any other needs Stat first.
@@ -25,5 +29,5 @@ func (f *FS) ETag(item *Item) string {
 		stat.Version = ""
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %d %d %q %d", f.options.Release, rows.RendererVersion, place.ID, stat.Version, stat.Size))
-	return `"` + base64.RawURLEncoding.EncodeToString(sum[:etagBytes]) + `"`
+	return `"` + base64.RawURLEncoding.EncodeToString(sum[:etagBytes]) + etagSuffix + `"`
 }
