@@ -32,7 +32,7 @@ func FindDimension(name string, schema *Schema, specs []*Spec) (*Dimension, erro
 	}
 	field, isField := findPartitionField(name, specs)
 	if !isField {
-		return nil, withFieldNames(err, schema, specs)
+		return nil, unknownColumn(name, schema.paths(), partitionFieldNames(schema, specs))
 	}
 	column, isKept := schema.Column(field.SourceID)
 	dimension := &Dimension{Name: field.Name, Column: column, Transform: field.Transform}
@@ -70,8 +70,8 @@ func findPartitionField(name string, specs []*Spec) (PartitionField, bool) {
 	return findPartitionField(similar[0].Name, specs)
 }
 
-// withFieldNames adds the partition fields to the remedy for an unknown column.
-func withFieldNames(err error, schema *Schema, specs []*Spec) error {
+// partitionFieldNames returns those that no column hides.
+func partitionFieldNames(schema *Schema, specs []*Spec) []string {
 	var names []string
 	for _, spec := range specs {
 		for _, field := range spec.Fields {
@@ -81,10 +81,7 @@ func withFieldNames(err error, schema *Schema, specs []*Spec) error {
 			}
 		}
 	}
-	if len(names) == 0 {
-		return err
-	}
-	return fault.Invalid.Errorf("%w", err).WithRemedy("%s; the partition fields are %s", fault.Remedy(err), strings.Join(names, ", "))
+	return names
 }
 
 func (d *Dimension) isComputable() bool {

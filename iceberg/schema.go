@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/typo"
 )
 
 const (
@@ -65,7 +67,6 @@ func (s *Schema) Columns() []Column {
 // Find returns the column with a dotted path, outside lists and maps. Letter case
 // matters only where it tells two columns apart. Its errors are fault.Invalid.
 func (s *Schema) Find(path string) (Column, error) {
-	var names []string
 	var similar []Column
 	for _, column := range s.Columns() {
 		switch {
@@ -76,16 +77,39 @@ func (s *Schema) Find(path string) (Column, error) {
 		case strings.EqualFold(column.Path, path):
 			similar = append(similar, column)
 		}
-		names = append(names, column.Path)
 	}
 	if len(similar) == 1 {
 		return similar[0], nil
 	}
+	return Column{}, unknownColumn(path, s.paths(), nil)
+}
+
+// unknownColumn suggests the nearest of the columns and partition fields, and lists them.
+func unknownColumn(typed string, columns, partitionFields []string) error {
+	nearest := typo.Nearest(typed, slices.Concat(columns, partitionFields))
 	const shown = 30
-	if len(names) > shown {
-		names = append(names[:shown], "and more in schema.json")
+	if len(columns) > shown {
+		columns = append(columns[:shown], "and more in schema.json")
 	}
-	return Column{}, fault.Invalid.Errorf("unknown column %q", path).WithRemedy("the columns are %s", strings.Join(names, ", "))
+	remedy := "the columns are " + strings.Join(columns, ", ")
+	if len(partitionFields) > 0 {
+		remedy += "; the partition fields are " + strings.Join(partitionFields, ", ")
+	}
+	if nearest != "" {
+		remedy = "did you mean " + nearest + "? If not, " + remedy
+	}
+	return fault.Invalid.Errorf("unknown column %q", typed).WithRemedy("%s", remedy)
+}
+
+// paths returns those that Find knows.
+func (s *Schema) paths() []string {
+	var paths []string
+	for _, column := range s.Columns() {
+		if !column.Repeated {
+			paths = append(paths, column.Path)
+		}
+	}
+	return paths
 }
 
 // UnmarshalJSON reads the spec's JSON form.

@@ -3,8 +3,8 @@ package nodes
 import (
 	"context"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/render"
-	"bergfs/internal/rows"
 )
 
 // wholeMember is the file of all rows. Parts names the directory to read if it is too large.
@@ -35,23 +35,31 @@ func (a allRows) file(ctx context.Context) (render.File, error) {
 }
 
 func (a allRows) checkLimit(ctx context.Context) error {
-	view := a.view
-	if view.isOnePart() {
-		return view.checkLimit(ctx, a.name, narrowRemedy)
+	instead := "read the parts in " + a.parts + "/"
+	if a.view.isOnePart() {
+		instead = narrowRemedy
 	}
-	if render.SizedByCount(a.encoder) {
-		plan, err := view.query.Plan(ctx)
-		if err != nil || plan.Source.Estimate().Accuracy == rows.Exact {
-			return err
-		}
-	}
-	return view.checkLimit(ctx, a.name, "read the parts in "+a.parts+"/")
+	return a.view.checkEncodingLimit(ctx, a.name, a.encoder, instead)
 }
 
 const narrowRemedy = "narrow the rows with where/<filter>/"
 
 // isOnePart reports whether a step joins the view's parts.
 func (v *rowsView) isOnePart() bool { return v.spec.Order != nil || v.spec.Limit != nil }
+
+// checkEncodingLimit is checkLimit, but allows a file of any size if that follows from a
+// count for which no data file is read.
+func (v *rowsView) checkEncodingLimit(ctx context.Context, name string, encoder render.Encoder, instead string) error {
+	refusal := v.checkLimit(ctx, name, instead)
+	if !fault.Is(refusal, fault.TooLarge) || !render.SizedByCount(encoder) {
+		return refusal
+	}
+	isKnown, err := v.query.IsCountKnown(ctx)
+	if isKnown || err != nil {
+		return err
+	}
+	return refusal
+}
 
 // checkLimit refuses to measure a file of all the view's rows, if they are too many.
 func (v *rowsView) checkLimit(ctx context.Context, name, instead string) error {

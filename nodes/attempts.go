@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"bergfs/iceberg"
 	"bergfs/internal/query"
+	"bergfs/internal/typo"
 	"bergfs/resolver"
 )
 
@@ -50,17 +49,11 @@ func isProbe(name string) bool {
 // does, so such a name is a miss without even reading the table.
 func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
-// isNear reports whether a typed name could be a misspelling of a known one.
-func isNear(typed, known string) bool {
-	allowedEdits := min(2, len(known)/3)
-	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(known)) <= allowedEdits
-}
-
 func isNearColumn(typed string, schema *iceberg.Schema) bool {
 	return slices.ContainsFunc(schema.Columns(), func(column iceberg.Column) bool {
 		// A wrong field of a real struct is a near miss too.
 		isInStruct := column.Type.Kind.IsNested() && strings.HasPrefix(typed, column.Path+".") && !strings.HasSuffix(typed, ".json")
-		return isInStruct || isNear(typed, column.Path) || isNear(typed, column.Name)
+		return isInStruct || typo.IsNear(typed, column.Path) || typo.IsNear(typed, column.Name)
 	})
 }
 
@@ -72,18 +65,18 @@ func attemptsTime(_ *resolver.Table, name string) bool {
 		return true
 	}
 	return slices.ContainsFunc(letters.FindAllString(strings.ToLower(name), -1), func(word string) bool {
-		return wordOfTime.MatchString(word) || isNear(word, "yesterday")
+		return wordOfTime.MatchString(word) || typo.IsNear(word, "yesterday")
 	})
 }
 
 // attemptsRevision takes most names for attempts, because a ref can have any name.
 func attemptsRevision(table *resolver.Table, name string) bool {
-	if !isProbe(name) || strings.Contains(name, pairSeparator) || isNear(name, resolver.Current) || attemptsTime(table, name) {
+	if !isProbe(name) || strings.Contains(name, pairSeparator) || typo.IsNear(name, resolver.Current) || attemptsTime(table, name) {
 		return true
 	}
 	base, _, _ := strings.Cut(name, "~")
 	for ref := range table.Refs {
-		if isNear(base, ref) {
+		if typo.IsNear(base, ref) {
 			return true
 		}
 	}
@@ -105,9 +98,9 @@ func attemptsColumns(text string, names query.Names) bool {
 	if fileName.MatchString(text) && !strings.Contains(text, ",") {
 		// A wrong field of a real struct looks like a file too.
 		parent, _, _ := strings.Cut(text, ".")
-		return names.Nearest(text) != "" || names.HasStruct(parent) && !strings.HasSuffix(text, ".json")
+		return names.IsNear(text) || names.HasStruct(parent) && !strings.HasSuffix(text, ".json")
 	}
-	return !isProbe(text) || strings.ContainsAny(text, ", ") || names.Nearest(text) != ""
+	return !isProbe(text) || strings.ContainsAny(text, ", ") || names.IsNear(text)
 }
 
 func attemptsLimit(text string) bool {

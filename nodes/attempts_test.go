@@ -27,7 +27,7 @@ func TestOnlyAnAttemptExplainsItself(t *testing.T) {
 		tree.Misses(path)
 	}
 
-	for _, name := range []string{"03-04-2026", "2026-03", "@2026-03-05", "yesteday", "today", "last week", "March 5", "3M-ago"} {
+	for _, name := range []string{"03-04-2026", "2026-03", "@2026-03-05", "yesteday", "tomorrow", "last week", "March 5", "3M-ago"} {
 		tree.Fails("at/"+name, fault.Invalid, name)
 	}
 	for _, name := range []string{"nme='x'", "idd>1", "nme", "id", "id is nul", "city in Lyon"} {

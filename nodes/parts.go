@@ -89,5 +89,5 @@ func (p onePart) checkLimit(ctx context.Context) error {
 	if !view.isOnePart() {
 		return nil
 	}
-	return view.checkLimit(ctx, p.name+"."+p.dir.encoder.Extension(), narrowRemedy)
+	return view.checkEncodingLimit(ctx, p.name+"."+p.dir.encoder.Extension(), p.dir.encoder, narrowRemedy)
 }

@@ -98,7 +98,7 @@ func (v *rowsView) members() []member {
 		v.partsMember(v.Place, "jsonl", render.JSONL{}),
 		v.partsMember(v.Place, "parquet", render.Parquet{}),
 	}
-	return slices.Concat(members, v.summaryMembers(), v.stepMembers(), v.splitMembers(), v.historyMembers(), v.rawMembers())
+	return slices.Concat(members, v.summaryMembers(v.Place), v.stepMembers(), v.splitMembers(), v.historyMembers(), v.rawMembers())
 }
 
 // rawMembers are the stored files that a filter leaves. A view of some columns or of the
@@ -137,7 +137,13 @@ func (v *rowsView) formattedMembers(dir Place, encoder render.Encoder) []member 
 	whole := v.wholeMember(dir, encoder, "parts")
 	readme := textMember(dir, readmeName, fmt.Sprintf(unlistedFormatText, whole.name))
 	readme.listedIf = not(whole.listedIf)
-	return []member{whole, readme, v.partsMember(dir, "parts", encoder)}
+	members := []member{whole, readme, v.partsMember(dir, "parts", encoder)}
+	// A script that has entered as/ still finds the figures to check its load by.
+	for _, summary := range v.summaryMembers(dir) {
+		summary.listedIf = neverListed
+		members = append(members, summary)
+	}
+	return members
 }
 
 // checkFormat implements formatChecker.

@@ -10,14 +10,14 @@ import (
 )
 
 // summaryMembers are the files that sum up a view's rows.
-func (v *rowsView) summaryMembers() []member {
-	count := v.tree.generatedMember(v.Place, "count.txt", v.writeCount)
+func (v *rowsView) summaryMembers(dir Place) []member {
+	count := v.tree.generatedMember(dir, "count.txt", v.writeCount)
 	count.listedIf = v.isQuickToCount
 	count.opensUnlisted = true
 	return []member{
 		count,
-		v.statsMember("stats.txt", report.Stats.WriteText),
-		v.statsMember("stats.json", report.Stats.WriteJSON),
+		v.statsMember(dir, "stats.txt", report.Stats.WriteText),
+		v.statsMember(dir, "stats.json", report.Stats.WriteJSON),
 	}
 }
 
@@ -41,17 +41,18 @@ func (v *rowsView) writeCount(ctx context.Context, w io.Writer) error {
 }
 
 // statsMember is never listed, as it takes a pass over all rows.
-func (v *rowsView) statsMember(name string, write func(report.Stats, io.Writer) error) member {
-	generated := v.tree.newGeneratedFile(v.child(name), func(ctx context.Context, w io.Writer) error {
+func (v *rowsView) statsMember(dir Place, name string, write func(report.Stats, io.Writer) error) member {
+	generated := v.tree.newGeneratedFile(dir.child(name), func(ctx context.Context, w io.Writer) error {
 		summary, err := v.query.Summary(ctx)
 		if err != nil {
 			return err
 		}
 		return write(statsOf(summary), w)
 	})
-	isListed := func(context.Context) (bool, error) { return false, nil }
-	return member{name: name, node: &statsFile{generatedFile: generated, view: v, name: name}, listedIf: isListed, opensUnlisted: true}
+	return member{name: name, node: &statsFile{generatedFile: generated, view: v, name: name}, listedIf: neverListed, opensUnlisted: true}
 }
+
+func neverListed(context.Context) (bool, error) { return false, nil }
 
 func statsOf(summary *rows.Summary) report.Stats {
 	stats := report.Stats{Rows: summary.Rows}

@@ -1,7 +1,7 @@
 package nodes
 
 import (
-	"unicode/utf8"
+	"context"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -13,24 +13,30 @@ type filterable interface {
 	filtered(place Place, filter *iceberg.Filter) Dir
 }
 
-// filterParser reads the names in where/.
-type filterParser struct {
-	schema *iceberg.Schema
-	view   filterable
+// filterDir is where/. It lists nothing, and takes a filter or a partition directory's name.
+type filterDir struct {
+	Place
+	version *resolver.Version
+	view    filterable
 }
 
-func (p filterParser) parse(dir Place, name string) (Node, error) {
-	text := resolver.Unescape(name)
-	// LIKE '%bad%' has no escape in it.
-	if !utf8.ValidString(text) {
-		text = name
+func filterMember(dir Place, version *resolver.Version, view filterable) member {
+	const name = "where"
+	return member{name: name, node: &filterDir{Place: dir.child(name), version: version, view: view}}
+}
+
+func (d *filterDir) List(context.Context) (Listing, error) { return Listing{}, nil }
+
+func (d *filterDir) Lookup(ctx context.Context, name string) (Node, error) {
+	if isHidden(name) {
+		return nil, fault.ErrNoEntry
 	}
-	filter, err := iceberg.ParseFilter(text, p.schema)
-	if err != nil && !attemptsFilter(text, p.schema) {
+	filter, err := d.version.ParseFilter(ctx, name)
+	if fault.Is(err, fault.Invalid) && !attemptsFilter(resolver.Unescape(name), d.version.Schema) {
 		return nil, fault.ErrNoEntry
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.view.filtered(dir.child(name), filter), nil
+	return d.view.filtered(d.child(name), filter), nil
 }

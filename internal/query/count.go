@@ -9,15 +9,15 @@ import (
 )
 
 type (
-	countKey   string
-	summaryKey string
+	countKey      string
+	countKnownKey string
+	summaryKey    string
 )
 
 // Count returns the true number of rows. It reads no data file where manifests and delete
 // files settle that, and otherwise only the columns that decide it.
 func (q *Rows) Count(ctx context.Context) (int64, error) {
-	// The other steps do not change the number, so views that differ in them share it.
-	counted := q.with(Spec{Filter: q.spec.Filter, Split: q.spec.Split, Limit: q.spec.Limit})
+	counted := q.counted()
 	count, err := cache.Load(ctx, q.planner.options.Memory, countKey(counted.key), func(ctx context.Context) (*int64, int64, error) {
 		const countBytes = 8
 		ctx = memory.Untracked(ctx)
@@ -32,6 +32,27 @@ func (q *Rows) Count(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return *count, nil
+}
+
+// IsCountKnown reports whether manifests and delete files settle the number of rows.
+func (q *Rows) IsCountKnown(ctx context.Context) (bool, error) {
+	counted := q.counted()
+	isKnown, err := cache.Load(ctx, q.planner.options.Memory, countKnownKey(counted.key), func(ctx context.Context) (*bool, int64, error) {
+		ctx = memory.Untracked(ctx)
+		plan, err := counted.Plan(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		isKnown, err := rows.IsCountKnown(ctx, plan.Source)
+		return &isKnown, 1, err
+	})
+	return err == nil && *isKnown, err
+}
+
+// counted leaves out the steps that do not change the number of rows, so that views which
+// differ in them share it.
+func (q *Rows) counted() *Rows {
+	return q.with(Spec{Filter: q.spec.Filter, Split: q.spec.Split, Limit: q.spec.Limit})
 }
 
 // Summary returns the nulls and the extremes of each of the view's columns.

@@ -4,11 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/rows"
+	"bergfs/internal/typo"
 )
 
 // Names are the columns that a select or an order may speak of.
@@ -48,8 +47,12 @@ func (n Names) index() nameIndex {
 	return index
 }
 
-// Nearest returns the column's name that a typed one may be a misspelling of, or "".
-func (n Names) Nearest(typed string) string { return n.index().nearest(typed) }
+// IsNear reports whether a typed name is likely to be a misspelling of a column's.
+func (n Names) IsNear(typed string) bool {
+	return slices.ContainsFunc(n.index(), func(column iceberg.Column) bool {
+		return typo.IsNear(typed, column.Path) || typo.IsNear(typed, column.Name)
+	})
+}
 
 // HasStruct reports whether a name is that of a struct.
 func (n Names) HasStruct(name string) bool {
@@ -57,20 +60,20 @@ func (n Names) HasStruct(name string) bool {
 	return found != nil && found[0].Type.Kind == iceberg.Struct
 }
 
+// nearest also knows a field of a struct by its own name.
 func (x nameIndex) nearest(typed string) string {
-	const maxEdits, lettersPerEdit = 2, 3
-	nearest := ""
-	least := maxEdits + 1
+	var names []string
 	for _, column := range x {
-		for _, name := range []string{column.Path, column.Name} {
-			edits := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
-			if edits < least && edits <= len(name)/lettersPerEdit {
-				nearest = column.Path
-				least = edits
-			}
-		}
+		names = append(names, column.Path)
 	}
-	return nearest
+	for _, column := range x {
+		names = append(names, column.Name)
+	}
+	place := slices.Index(names, typo.Nearest(typed, names))
+	if place < 0 {
+		return ""
+	}
+	return x[place%len(x)].Path
 }
 
 // matches returns all columns that have a path. Letter case matters only where it tells

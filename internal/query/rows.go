@@ -49,8 +49,8 @@ func (q *Rows) plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	var source rows.Source = scan
-	if blame, ok := any(q.spec.Blame).(blamer); ok && q.spec.Blame != nil {
-		source, err = blame.source(ctx, q, scan)
+	if q.spec.Blame != nil {
+		source, err = q.spec.Blame.source(ctx, q, scan)
 		if err != nil {
 			return nil, err
 		}
@@ -61,10 +61,6 @@ func (q *Rows) plan(ctx context.Context) (*Plan, error) {
 	}
 	source, err = q.planner.Shape(source, rest)
 	return &Plan{Source: source, Scan: scan}, err
-}
-
-type blamer interface {
-	source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Source, error)
 }
 
 // planScan reads the columns of a selection, or all if that is nil.

@@ -12,6 +12,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/render/encode"
+	"bergfs/internal/typo"
 )
 
 const (
@@ -88,7 +89,7 @@ func unknownCharset(typed string) error {
 	if number := codePage.FindString(typed); number != "" {
 		ending = number
 	}
-	meant := nearest(typed, names)
+	meant := typo.Nearest(typed, names)
 	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasSuffix(name, ending) }); i >= 0 && ending != "" {
 		meant = names[i]
 	}

@@ -9,6 +9,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/render/encode"
+	"bergfs/internal/typo"
 )
 
 // Option changes a format. Its value is not percent-encoded.
@@ -168,5 +169,5 @@ func AttemptsFormat(name string) bool {
 	if slices.Contains(Formats(), stem) {
 		return true
 	}
-	return slices.Contains(otherFormats, format) || nearest(format, Formats()) != ""
+	return slices.Contains(otherFormats, format) || typo.Nearest(format, Formats()) != ""
 }

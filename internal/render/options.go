@@ -11,10 +11,12 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/ncruces/go-strftime"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/render/encode"
+	"bergfs/internal/typo"
 )
 
 // maxRecordBytes is the most that the widths of a record may add up to.
@@ -172,4 +174,12 @@ func parsePattern(option Option) (string, error) {
 		}
 	}
 	return option.Value, nil
+}
+
+// withNearest offers the nearest of a few known names, or else all of them.
+func withNearest(err *fault.Error, typed string, known []string) error {
+	if meant := typo.Nearest(typed, known); meant != "" {
+		return err.WithRemedy("did you mean %s?", meant)
+	}
+	return err.WithRemedy("choose %s", english.WordSeries(known, "or"))
 }

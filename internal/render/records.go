@@ -26,7 +26,7 @@ func (p *encodedPart) noteFromCount(ctx context.Context, partKey string) (spool.
 	if length == 0 {
 		return nil, nil
 	}
-	count, isKnown, err := knownCount(ctx, p.part)
+	count, isKnown, err := rows.KnownCount(ctx, p.part)
 	// No read would ever find out that a size of 0 is wrong.
 	if !isKnown || count <= 0 || err != nil {
 		return nil, err
@@ -49,13 +49,4 @@ const maxCountedPoints = 1 << 14
 func (p *encodedPart) hasEveryPosition() bool {
 	_, isOfOneFile := p.part.(rows.Stored)
 	return isOfOneFile && p.isRestartable() && p.estimate().Accuracy == rows.Exact
-}
-
-// knownCount reads no data file.
-func knownCount(ctx context.Context, part rows.Part) (count int64, isKnown bool, err error) {
-	if countable, isCountable := part.(rows.Countable); isCountable {
-		return countable.Count(ctx)
-	}
-	estimate := part.Estimate()
-	return estimate.Rows, estimate.Accuracy == rows.Exact, nil
 }

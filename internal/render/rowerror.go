@@ -25,6 +25,16 @@ func (e *rowError) Error() string { return fmt.Sprintf("row %d, %v", e.row, e.va
 
 func (e *rowError) Unwrap() error { return e.value }
 
+// RowOf returns the row, counted from 1 in its file, of a value that could not be written.
+// It is not known if the error gives another kind of place.
+func RowOf(err error) (row int64, isKnown bool) {
+	refused, isKnown := errors.AsType[*rowError](err)
+	if !isKnown {
+		return 0, false
+	}
+	return refused.row, true
+}
+
 // newRowError numbers a value's row, given how many rows precede its batch.
 func newRowError(batch *rows.Batch, before int64, value *encode.ValueError) *rowError {
 	result := &rowError{row: before + 1, value: value}
@@ -53,14 +63,14 @@ func (f *wholeFile) renumber(ctx context.Context, part int, err error) error {
 	case inPart.stored != nil:
 		return inPart.stored
 	}
-	return fmt.Errorf("part %d of %d, %w", part+1, f.source.Len(), inPart)
+	return fmt.Errorf("part %d of %d, row %d, %w", part+1, f.source.Len(), inPart.row, inPart.value)
 }
 
 func (f *wholeFile) rowsBefore(ctx context.Context, part int) (total int64, isKnown bool) {
 	var bytesRead int64
 	for i := range part {
 		earlier := f.source.Part(i)
-		count, isKnown, err := knownCount(ctx, earlier)
+		count, isKnown, err := rows.KnownCount(ctx, earlier)
 		if err == nil && !isKnown {
 			bytesRead += earlier.Estimate().Bytes
 			if bytesRead > maxRecountBytes {

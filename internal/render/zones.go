@@ -11,6 +11,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/rows"
+	"bergfs/internal/typo"
 )
 
 const (
@@ -57,7 +58,7 @@ func nearestZone(typed string) string {
 			return name
 		}
 	}
-	return nearest(typed, names)
+	return typo.Nearest(typed, names)
 }
 
 // zoneKey goes by a zone's rules, as governments change them and the name stays.

@@ -30,9 +30,25 @@ func Count(ctx context.Context, source Source) (int64, error) {
 	return total.Load(), err
 }
 
+// IsCountKnown reports whether Count would read no data file.
+func IsCountKnown(ctx context.Context, source Source) (bool, error) {
+	var isUnknown atomic.Bool
+	err := parallel.Each(ctx, source.Len(), source.Workers(), func(ctx context.Context, i int) error {
+		if isUnknown.Load() {
+			return nil
+		}
+		_, isKnown, err := KnownCount(ctx, source.Part(i))
+		if !isKnown {
+			isUnknown.Store(true)
+		}
+		return err
+	})
+	return !isUnknown.Load(), err
+}
+
 // CountPart is Count for one part.
 func CountPart(ctx context.Context, part Part) (int64, error) {
-	count, isKnown, err := knownCount(ctx, part)
+	count, isKnown, err := KnownCount(ctx, part)
 	if isKnown || err != nil {
 		return count, err
 	}
@@ -44,7 +60,8 @@ func CountPart(ctx context.Context, part Part) (int64, error) {
 	return counter.rows.Load(), err
 }
 
-func knownCount(ctx context.Context, part Part) (count int64, isKnown bool, err error) {
+// KnownCount returns how many rows a part has, if that takes no reading of data files.
+func KnownCount(ctx context.Context, part Part) (count int64, isKnown bool, err error) {
 	if countable, ok := part.(Countable); ok {
 		return countable.Count(ctx)
 	}

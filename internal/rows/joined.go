@@ -13,7 +13,7 @@ import (
 // joined is a source of one part, which a step has made of the first parts of another.
 type joined struct {
 	input Source
-	// inputs is how many parts of the input decide the rows.
+	// inputs is how many parts of the input may decide the rows.
 	inputs int
 	// step covers all that the step adds to the input.
 	step string
@@ -41,12 +41,12 @@ func (j *joined) PartName(_, _ int) (string, error) {
 	return "part-00000-" + Digest(string(names.Sum(nil)), j.step)[:nameHashDigits], nil
 }
 
-// partKey is the Key of the one part.
-func (j *joined) partKey(ctx context.Context) (string, error) {
+// partKey is the Key of the one part, if so many parts of the input decide its rows.
+func (j *joined) partKey(ctx context.Context, inputs int) (string, error) {
 	keys := sha256.New()
 	mayHaveRows := false
 	keyAt := func(ctx context.Context, i int) (string, error) { return j.input.Part(i).Key(ctx) }
-	err := parallel.InOrder(ctx, j.inputs, j.input.Workers(), keyAt, func(_ context.Context, _ int, key string) error {
+	err := parallel.InOrder(ctx, inputs, j.input.Workers(), keyAt, func(_ context.Context, _ int, key string) error {
 		mayHaveRows = mayHaveRows || key != ""
 		_, err := io.WriteString(keys, key+"/")
 		return err

@@ -54,8 +54,19 @@ type limitedPart struct {
 	estimate Estimate
 }
 
-func (p *limitedPart) Estimate() Estimate                      { return p.estimate }
-func (p *limitedPart) Key(ctx context.Context) (string, error) { return p.source.partKey(ctx) }
+func (p *limitedPart) Estimate() Estimate { return p.estimate }
+
+// Key covers only the parts that will be read, where position deletes settle which those are.
+func (p *limitedPart) Key(ctx context.Context) (string, error) {
+	_, parts, isKnown, err := p.countParts(ctx)
+	if err != nil {
+		return "", err
+	}
+	if !isKnown {
+		parts = p.source.inputs
+	}
+	return p.source.partKey(ctx, parts)
+}
 
 func (p *limitedPart) Read(ctx context.Context, consumer Consumer) error {
 	input := p.source.input
@@ -70,15 +81,21 @@ func (p *limitedPart) Read(ctx context.Context, consumer Consumer) error {
 }
 
 func (p *limitedPart) Count(ctx context.Context) (count int64, isKnown bool, err error) {
+	count, _, isKnown, err = p.countParts(ctx)
+	return count, isKnown, err
+}
+
+// countParts returns the number of rows, and of the input's parts that hold them.
+func (p *limitedPart) countParts(ctx context.Context) (count int64, parts int, isKnown bool, err error) {
 	input := p.source.input
-	for i := 0; i < input.Len() && count < p.limit; i++ {
-		more, isKnown, err := knownCount(ctx, input.Part(i))
+	for ; parts < input.Len() && count < p.limit; parts++ {
+		more, isKnown, err := KnownCount(ctx, input.Part(parts))
 		if !isKnown || err != nil {
-			return 0, false, err
+			return 0, 0, false, err
 		}
 		count += more
 	}
-	return min(count, p.limit), true, nil
+	return min(count, p.limit), parts, true, nil
 }
 
 func (p *limitedPart) countByReading(ctx context.Context) (count int64, err error) {

@@ -53,7 +53,7 @@ func (p *selectedPart) Read(ctx context.Context, consumer Consumer) error {
 }
 
 func (p *selectedPart) Count(ctx context.Context) (count int64, isKnown bool, err error) {
-	return knownCount(ctx, p.Part)
+	return KnownCount(ctx, p.Part)
 }
 
 func (p *selectedPart) countByReading(ctx context.Context) (int64, error) {

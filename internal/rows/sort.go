@@ -63,7 +63,9 @@ type sortedPart struct {
 	limit  int64
 }
 
-func (p *sortedPart) Key(ctx context.Context) (string, error) { return p.source.partKey(ctx) }
+func (p *sortedPart) Key(ctx context.Context) (string, error) {
+	return p.source.partKey(ctx, p.source.inputs)
+}
 
 // Estimate has all the input's bytes, as all are read whatever the limit.
 func (p *sortedPart) Estimate() Estimate {
@@ -73,7 +75,7 @@ func (p *sortedPart) Estimate() Estimate {
 }
 
 func (p *sortedPart) Count(ctx context.Context) (count int64, isKnown bool, err error) {
-	return knownCount(ctx, Limit(p.source.input, p.limit).Part(0))
+	return KnownCount(ctx, Limit(p.source.input, p.limit).Part(0))
 }
 
 func (p *sortedPart) countByReading(ctx context.Context) (int64, error) {
