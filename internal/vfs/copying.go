@@ -51,3 +51,9 @@ func (i *Item) IsRevoked() bool {
 	node, ok := i.node.(revocable)
 	return ok && node.IsRevoked()
 }
+
+// IsInFeed reports whether the item belongs to a feed, as only those can be revoked.
+func (i *Item) IsInFeed() bool {
+	_, isRevocable := i.node.(revocable)
+	return isRevocable
+}

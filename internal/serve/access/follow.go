@@ -20,9 +20,12 @@ func (g *grants) follow(ctx context.Context, at place, seen *vfs.Item) error {
 	err := parallel.Each(ctx, len(passing), parallel.Requests, func(ctx context.Context, i int) error {
 		walk := &trailWalk{files: g.files, seen: seen}
 		end, err := pathwalk.Walk[*vfs.Item](ctx, walk, g.files.Root(), pathOf(passing[i].written.end), true)
-		if err == nil {
+		switch {
+		case err == nil:
 			g.learn(passing[i], walk, end)
-		} else if !fault.Is(err, fault.NotFound) && walk.depth <= len(at.names)+1 {
+		case fault.Is(err, fault.NotFound):
+			g.onMissing(pathOf(passing[i].written.end))
+		case walk.depth <= len(at.names)+1:
 			// A table's links climb one directory at most, so a failure further down
 			// cannot hide anything here.
 			failures[i] = err
@@ -56,7 +59,8 @@ func (g *grants) learn(one *grant, walk *trailWalk, end *vfs.Item) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !walk.hasLinks {
-		one.isPlain = true
+		// What stands in for a table that cannot be read may be a link again later.
+		one.isPlain = end.Attributes().NameLife != nodes.Momentary
 		return
 	}
 	latest := trail{stops: walk.stops, end: namesOf(end.Path()), until: time.Now().Add(trailLife)}

@@ -83,7 +83,6 @@ func NewGate(options Options) (*Gate, error) {
 	switch {
 	case options.IsPublic:
 		g.public = g.newView(&account{name: publicName, paths: everything}, sharedFactor*options.Renders)
-		g.public.grants.hidesControl = true
 		g.views[publicName] = g.public
 	case options.UsersFile == "":
 		g.secrets = &Secrets{Name: ownName, Password: rand.Text(), S3Secret: rand.Text()}

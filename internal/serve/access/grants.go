@@ -18,8 +18,6 @@ const (
 	trailLife = time.Hour
 	// maxTrails is how many former targets of one path do.
 	maxTrails = 256
-	// controlName is the directory that describes the server, and all users' failures.
-	controlName = ".bergfs"
 )
 
 // reach is what a user may do with a place.
@@ -35,9 +33,10 @@ const (
 
 // grants are one user's paths.
 type grants struct {
-	files        *vfs.FS
-	hidesControl bool
-	all          []*grant
+	files *vfs.FS
+	all   []*grant
+	// onMissing is told of a path that leads nowhere.
+	onMissing func(path string)
 	// mu guards what the grants have learned.
 	mu sync.RWMutex
 }
@@ -65,8 +64,8 @@ type stop struct {
 	isWritten bool
 }
 
-func newGrants(files *vfs.FS, paths []string) *grants {
-	g := &grants{files: files}
+func newGrants(files *vfs.FS, paths []string, onMissing func(path string)) *grants {
+	g := &grants{files: files, onMissing: onMissing}
 	for _, path := range paths {
 		written := trail{end: namesOf(path)}
 		for i := range written.end {
@@ -109,9 +108,6 @@ func (g *grants) trails(visit func(*trail) bool) {
 
 // known goes by what has been learned so far.
 func (g *grants) known(p place) reach {
-	if g.hidesControl && hasPrefix(p.names, []string{controlName}) {
-		return outside
-	}
 	best := outside
 	for t := range g.trails {
 		if p.isCoveredBy(t.end) {

@@ -38,9 +38,8 @@ func (v *View) list(ctx context.Context, dir *vfs.Item) (nodes.Listing, error) {
 	if v.grants.known(at) != inside {
 		return v.listWays(ctx, dir, at)
 	}
-	listing, _, err := v.files.List(ctx, dir)
-	mayHideNames := at.holdsSteps() || v.grants.hidesControl && len(at.names) == 0
-	if err != nil || !mayHideNames {
+	listing, err := v.listAll(ctx, dir)
+	if err != nil || !at.holdsSteps() {
 		return listing, err
 	}
 	var entries []nodes.Entry
@@ -53,6 +52,20 @@ func (v *View) list(ctx context.Context, dir *vfs.Item) (nodes.Listing, error) {
 	return listingOf(entries), nil
 }
 
+// listAll counts a listing as a render where it goes through rows: for the values of a
+// split, and to see whether a key is unique.
+func (v *View) listAll(ctx context.Context, dir *vfs.Item) (nodes.Listing, error) {
+	step := dir.Parent().Name()
+	if dir.Version() != nil && (step == "split" || step == "by") {
+		if err := v.renders.take(ctx, dir.Path()); err != nil {
+			return nodes.Listing{}, err
+		}
+		defer v.renders.give(dir.Path())
+	}
+	listing, _, err := v.files.List(ctx, dir)
+	return listing, err
+}
+
 // listWays lists a directory above the user's paths, without asking what else is in it.
 func (v *View) listWays(ctx context.Context, dir *vfs.Item, at place) (nodes.Listing, error) {
 	names := v.grants.namesIn(at)
@@ -60,6 +73,7 @@ func (v *View) listWays(ctx context.Context, dir *vfs.Item, at place) (nodes.Lis
 	err := parallel.Each(ctx, len(names), describers, func(ctx context.Context, i int) error {
 		item, err := v.find(ctx, dir, names[i])
 		if fault.Is(err, fault.NotFound) {
+			v.grants.onMissing(pathOf(at.child(names[i]).names))
 			return nil
 		}
 		if err == nil {

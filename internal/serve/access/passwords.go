@@ -7,11 +7,9 @@ import (
 	"crypto/sha256"
 	"hash/maphash"
 	"net/netip"
-	"regexp"
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -24,63 +22,37 @@ import (
 )
 
 // Failures are counted for each pair of a client and a name, so a guesser stops nobody
-// who has another address or another name. The slow hash runs only for a real user whose
-// password has not been seen yet, so guesses at other names cost nothing.
+// who has another address or another name. They are also counted for the client alone,
+// which is only slowed, as many people may share its address. The slow hash runs only for
+// a real user whose password has not been seen yet, so guesses at other names cost nothing.
 
 const (
-	// hashCost takes about a tenth of a second, and maxHashCost a few seconds.
-	hashCost    = 11
-	maxHashCost = 15
-	// maxPasswordBytes is all that bcrypt looks at.
-	maxPasswordBytes = 72
 	// After freeFailures, a client may try a name once in each failureInterval.
 	freeFailures    = 10
 	failureInterval = 10 * time.Second
+	// freeClientFailures is for all names together, and refills by one a second.
+	freeClientFailures = 30
 	// failureDelay is longer than a hash takes, and so hides whether there was one.
 	failureDelay = 500 * time.Millisecond
-	// sharedPace is how many passwords are checked in a second for a guesser who shares an
-	// address with the real user, since both must be answered.
+	// sharedPace is how many passwords are checked in a second for a guesser who may share
+	// an address with a real user, since both must be answered.
 	sharedPace = 50
 	// rememberedPairs takes about 5 MB.
 	rememberedPairs = 1 << 14
 )
 
-var (
-	bcryptHash = regexp.MustCompile(`^\$2[aby]\$\d\d\$[./A-Za-z0-9]{53}$`)
-
-	errTooManyFailures error = fault.Unavailable.Errorf("%w failed logins", ErrBusy).WithRemedy("check the password, and try again in %s", failureInterval)
-)
-
-// HashPassword returns what goes into the users file.
-func HashPassword(password string) (string, error) {
-	if password == "" || len(password) > maxPasswordBytes {
-		return "", fault.Invalid.Errorf("the password has %d bytes", len(password)).WithRemedy("give one of 1 to %d bytes", maxPasswordBytes)
-	}
-	hash, err := bcrypt.GenerateFromPassword([]byte(password), hashCost)
-	return string(hash), err
-}
-
-func checkHash(hash string) error {
-	const remedy = "make one with: bergfs password"
-	cost, err := bcrypt.Cost([]byte(hash))
-	if err != nil || !bcryptHash.MatchString(hash) {
-		return fault.Invalid.Errorf("it is not a bcrypt hash").WithRemedy(remedy)
-	}
-	if cost > maxHashCost {
-		return fault.Invalid.Errorf("its cost is %d, and the most is %d", cost, maxHashCost).WithRemedy(remedy)
-	}
-	return nil
-}
+var errTooManyFailures error = fault.Unavailable.Errorf("%w failed logins", ErrBusy).
+	WithRemedy("check the password, and try again in %s", failureInterval)
 
 // passwords checks passwords, and bounds the guessing of them.
 type passwords struct {
 	digestKey []byte
 	seed      maphash.Seed
 	pairs     *lru.Cache[pair, *attempts]
+	clients   *lru.Cache[netip.Prefix, *allowance]
 	// hashing leaves half of the cores to those who are logged in.
 	hashing *semaphore.Weighted
 	delay   time.Duration
-	hashes  atomic.Int64
 }
 
 type pair struct {
@@ -88,12 +60,20 @@ type pair struct {
 	name   uint64
 }
 
+// allowance is how many more logins may fail, and the pace of those after that.
+type allowance struct{ failures, pace *rate.Limiter }
+
+func newAllowance(free int, interval time.Duration) *allowance {
+	return &allowance{failures: rate.NewLimiter(rate.Every(interval), free), pace: rate.NewLimiter(sharedPace, 1)}
+}
+
+func (a *allowance) isSpent() bool { return a.failures.Tokens() < 1 }
+
 // attempts are those of one pair.
 type attempts struct {
 	// mu puts them in a row, or many could start before the first had failed.
 	mu           sync.Mutex
-	failures     *rate.Limiter
-	pace         *rate.Limiter
+	own          *allowance
 	hasSucceeded bool
 }
 
@@ -113,13 +93,17 @@ func newPasswords() *passwords {
 	}
 	// The constructor fails only for a size below 1.
 	p.pairs, _ = lru.New[pair, *attempts](rememberedPairs)
+	p.clients, _ = lru.New[netip.Prefix, *allowance](rememberedPairs)
 	return p
 }
 
 // check takes a nil view for an unknown name.
 func (p *passwords) check(ctx context.Context, client netip.Addr, name string, view *View, password string) error {
 	answerAt := time.Now().Add(p.delay)
-	err := p.try(ctx, p.attemptsOf(client, name), view, password)
+	network := listen.Network(client)
+	past := getOrAdd(p.pairs, pair{client: network, name: maphash.String(p.seed, name)}, &attempts{own: newAllowance(freeFailures, failureInterval)})
+	shared := getOrAdd(p.clients, network, newAllowance(freeClientFailures, time.Second))
+	err := p.try(ctx, past, shared, view, password)
 	if err == nil {
 		return nil
 	}
@@ -130,41 +114,47 @@ func (p *passwords) check(ctx context.Context, client netip.Addr, name string, v
 	return err
 }
 
-func (p *passwords) attemptsOf(client netip.Addr, name string) *attempts {
-	key := pair{client: listen.Network(client), name: maphash.String(p.seed, name)}
-	if known, isKnown := p.pairs.Get(key); isKnown {
-		return known
+func getOrAdd[K comparable, V any](cache *lru.Cache[K, V], key K, fresh V) V {
+	known, isKnown := cache.Get(key)
+	if !isKnown {
+		known, isKnown, _ = cache.PeekOrAdd(key, fresh)
 	}
-	fresh := &attempts{failures: rate.NewLimiter(rate.Every(failureInterval), freeFailures), pace: rate.NewLimiter(sharedPace, 1)}
-	if known, isKnown, _ := p.pairs.PeekOrAdd(key, fresh); isKnown {
+	if isKnown {
 		return known
 	}
 	return fresh
 }
 
-func (p *passwords) try(ctx context.Context, past *attempts, view *View, password string) error {
+func (p *passwords) try(ctx context.Context, past *attempts, shared *allowance, view *View, password string) error {
 	past.mu.Lock()
 	defer past.mu.Unlock()
-	isThrottled := past.failures.Tokens() < 1
-	if isThrottled && !past.hasSucceeded {
+	var spent *allowance
+	switch {
+	case past.own.isSpent() && !past.hasSucceeded:
 		return errTooManyFailures
+	case past.own.isSpent():
+		spent = past.own
+	case shared.isSpent() && !past.hasSucceeded:
+		spent = shared
 	}
-	if isThrottled {
-		if err := past.pace.Wait(ctx); err != nil {
+	if spent != nil {
+		if err := spent.pace.Wait(ctx); err != nil {
 			return err
 		}
 	}
 	isRight, err := p.isRight(ctx, view, password)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case isRight:
+	}
+	if isRight {
 		past.hasSucceeded = true
 		return nil
-	case isThrottled:
+	}
+	past.own.failures.Allow()
+	shared.failures.Allow()
+	if spent != nil {
 		return errTooManyFailures
 	}
-	past.failures.Allow()
 	return ErrLogin
 }
 
@@ -189,7 +179,6 @@ func (p *passwords) isRight(ctx context.Context, view *View, password string) (b
 		return false, err
 	}
 	defer p.hashing.Release(1)
-	p.hashes.Add(1)
 	isRight := bcrypt.CompareHashAndPassword([]byte(view.account.passwordHash), []byte(password)) == nil
 	if isRight {
 		known.digest = digest

@@ -25,8 +25,10 @@ var (
 	storedSteps = []string{"data"}
 	// historySteps also lead to what other versions hold.
 	historySteps = slices.Concat(storedSteps, []string{"blame", "undo"})
-	// querySteps also change the query, and so tell of the rows and columns that it leaves out.
-	querySteps = slices.Concat(historySteps, []string{"where", "select", "order", "limit", "split", "by"})
+	// groupingSteps also tell of rows that a filter leaves out.
+	groupingSteps = slices.Concat(historySteps, []string{"split", "by"})
+	// querySteps also tell of columns that a select/ leaves out, and pick other rows for a limit/.
+	querySteps = slices.Concat(groupingSteps, []string{"where", "select", "order"})
 )
 
 // place is a path through no link.
@@ -71,8 +73,20 @@ func (p place) stepsBarredBy(root []string) []string {
 		return storedSteps
 	case len(root) == p.viewDepth:
 		return historySteps
+	case onlyFilters(root[p.viewDepth:]):
+		return groupingSteps
 	}
 	return querySteps
+}
+
+// onlyFilters reports whether some steps leave all of the columns of the rows that match.
+func onlyFilters(steps []string) bool {
+	for i := 0; i < len(steps); i += stepLength(steps[i]) {
+		if steps[i] != "where" && steps[i] != "split" {
+			return false
+		}
+	}
+	return true
 }
 
 // holdsSteps reports whether the place is a view, in which steps can be taken.

@@ -80,6 +80,13 @@ func (r *renders) isFull() bool {
 	return len(r.holders) >= r.limit
 }
 
+// hasSpare reports whether work that nobody waits for would leave slots for other work.
+func (r *renders) hasSpare() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.holders) < r.limit/2
+}
+
 func (r *renders) give(file string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -26,6 +26,8 @@ const (
 	catchUpFactor = 10
 	longestStall  = 2 * time.Second
 	checkInterval = 50 * time.Millisecond
+	// slotPatience gives stalled streams the time to give way.
+	slotPatience = 5 * longestStall
 )
 
 var errGaveWay = errors.New("the stream has given way")
@@ -94,7 +96,7 @@ func (v *View) Stream(ctx context.Context, item *vfs.Item, w io.Writer) error {
 // noteStreamed has a file kept in the disk cache once it has been wanted twice.
 func (v *View) noteStreamed(item *vfs.Item) {
 	history, isKnown, _ := v.gate.history.PeekOrAdd(v.ETag(item), wasStreamed)
-	if isKnown && history == wasStreamed {
+	if isKnown && history == wasStreamed && v.renders.hasSpare() {
 		// If that fails, the file is streamed the next time too.
 		go func() { _, _ = v.size(v.life, item, true) }()
 	}
@@ -116,12 +118,25 @@ func (d *download) run(ctx context.Context) error {
 		if !fault.Is(err, fault.TooLarge) {
 			return err
 		}
-		if err := slots.take(ctx); err != nil {
+		if err := d.awaitSlot(ctx); err != nil {
 			return err
 		}
 		err = d.stream(ctx)
 	}
 	return err
+}
+
+// awaitSlot refuses only a download that has not begun.
+func (d *download) awaitSlot(ctx context.Context) error {
+	slots := d.view.gate.streams
+	if d.sent > 0 {
+		return slots.take(ctx)
+	}
+	refusal := fault.Unavailable.Errorf("%w files past --max-render are being streamed; the most is %d", ErrBusy, cap(slots.taken)).
+		WithRemedy("try again, or read the file's parts")
+	ctx, cancel := context.WithTimeoutCause(ctx, slotPatience, refusal)
+	defer cancel()
+	return slots.take(ctx)
 }
 
 func (d *download) Write(p []byte) (int, error) {

@@ -2,7 +2,6 @@ package access
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/yamlfile"
 )
 
 const (
@@ -24,6 +24,8 @@ const (
 	minSecretBytes = 16
 	// maxTypos is how far a key may be from the one that is suggested for it.
 	maxTypos = 3
+
+	layoutRemedy = "see the example in bergfs serve --help"
 )
 
 var (
@@ -72,28 +74,24 @@ func readStart(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-// parseUsers leaves byte order marks, UTF-16 and line ends to the YAML library. Its
-// errors never quote a secret.
+// parseUsers takes "users: {}" for nobody, but not a file that ends after "users:", which
+// may be half saved. Its errors never quote a secret.
 func parseUsers(text []byte) ([]*account, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	var document, second yaml.Node
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fault.Invalid.Errorf("%w", err).WithRemedy("indent with spaces, and put values with unusual characters in quotes")
-	}
-	if len(document.Content) == 0 {
-		return nil, fault.Invalid.Errorf("it is empty").WithRemedy("start it with the line users:")
-	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
-		return nil, mistake(&second, "a second document starts here").WithRemedy("remove the line ---")
-	}
-	top, err := fieldsOf(document.Content[0], "the file", []string{"users"})
+	top, err := yamlfile.Parse(bytes.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
-	if len(top) == 0 {
-		return nil, fault.Invalid.Errorf("it has no users").WithRemedy("start it with the line users:")
+	if top == nil {
+		return nil, fault.Invalid.Errorf("it is empty").WithRemedy(layoutRemedy)
 	}
-	entries, err := fieldsOf(top[0].value, "users", nil)
+	fields, err := knownFields(top, "the file", []string{"users"})
+	if err != nil {
+		return nil, err
+	}
+	if len(fields) == 0 || yamlfile.IsBlank(fields[0].Value) {
+		return nil, yamlfile.Mistake(top, "it has no users").WithRemedy(layoutRemedy)
+	}
+	entries, err := yamlfile.Fields(fields[0].Value, "users")
 	if err != nil {
 		return nil, err
 	}
@@ -107,31 +105,31 @@ func parseUsers(text []byte) ([]*account, error) {
 	return accounts, nil
 }
 
-func parseAccount(entry field) (*account, error) {
-	if !userName.MatchString(entry.name) {
-		return nil, mistake(entry.key, "%q cannot be a user's name", entry.name).WithRemedy("use up to 64 letters, digits and _ . @ + -")
+func parseAccount(entry yamlfile.Field) (*account, error) {
+	if !userName.MatchString(entry.Name) {
+		return nil, yamlfile.Mistake(entry.Key, "%q cannot be a user's name", entry.Name).WithRemedy("use up to 64 letters, digits and _ . @ + -")
 	}
-	fields, err := fieldsOf(entry.value, "user "+entry.name, accountKeys)
+	fields, err := knownFields(entry.Value, "the user "+entry.Name, accountKeys)
 	if err != nil {
 		return nil, err
 	}
-	parsed := &account{name: entry.name}
-	for _, f := range fields {
-		values, err := f.values(f.name == "ssh-keys" || f.name == "paths")
+	parsed := &account{name: entry.Name}
+	for _, field := range fields {
+		values, err := valuesOf(field, field.Name == "ssh-keys" || field.Name == "paths")
 		if err != nil {
 			return nil, err
 		}
 		for _, value := range values {
-			if err := parsed.set(f.name, strings.TrimSpace(value.Value)); err != nil {
-				return nil, mistake(value, "%s of %s: %w", f.name, entry.name, err)
+			if err := parsed.set(field.Name, strings.TrimSpace(value.Value)); err != nil {
+				return nil, yamlfile.Mistake(value, "%s of %s: %w", field.Name, entry.Name, err)
 			}
 		}
 	}
 	if len(parsed.paths) == 0 {
-		return nil, mistake(entry.key, "%s has no paths", entry.name).WithRemedy("list what they may read under paths:, or give / for everything")
+		return nil, yamlfile.Mistake(entry.Key, "%s has no paths", entry.Name).WithRemedy("list what they may read under paths:, or give / for everything")
 	}
 	if parsed.passwordHash == "" && parsed.s3Secret == "" && len(parsed.sshKeys) == 0 {
-		return nil, mistake(entry.key, "%s has no way to log in", entry.name).WithRemedy("give a password-hash, ssh-keys or an s3-secret")
+		return nil, yamlfile.Mistake(entry.Key, "%s has no way to log in", entry.Name).WithRemedy("give a password-hash, ssh-keys or an s3-secret")
 	}
 	return parsed, nil
 }
@@ -177,70 +175,45 @@ func (a *account) addPath(path string) error {
 	return nil
 }
 
-// field is one key of a YAML mapping, with its value.
-type field struct {
-	name       string
-	key, value *yaml.Node
+// knownFields refuses a key that is not known.
+func knownFields(mapping *yaml.Node, what string, known []string) ([]yamlfile.Field, error) {
+	fields, err := yamlfile.Fields(mapping, what)
+	for _, field := range fields {
+		if !slices.Contains(known, field.Name) {
+			// Without a space after its colon, a key has its value in it.
+			name, _, _ := strings.Cut(field.Name, ":")
+			return nil, yamlfile.Mistake(field.Key, "%s has the unknown key %q", what, name).WithRemedy("%s", suggestKey(name, known))
+		}
+	}
+	return fields, err
 }
 
-// fieldsOf returns a mapping's fields in order. If known is nil, any key will do.
-func fieldsOf(node *yaml.Node, what string, known []string) ([]field, error) {
-	if node.Tag == "!!null" {
+// valuesOf returns a field's scalars. A list of one may be written as that one.
+func valuesOf(field yamlfile.Field, isList bool) ([]*yaml.Node, error) {
+	if field.Value.Tag == "!!null" {
 		return nil, nil
 	}
-	if node.Kind != yaml.MappingNode {
-		return nil, mistake(node, "%s must be lines of the form name: value", what).WithRemedy("see the example in bergfs serve --help")
-	}
-	var fields []field
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		f := field{name: strings.TrimSpace(pair[0].Value), key: pair[0], value: unaliased(pair[1])}
-		if known != nil && !slices.Contains(known, f.name) {
-			return nil, mistake(f.key, "%s has the unknown key %q", what, f.name).WithRemedy("%s", suggestKey(f.name, known))
-		}
-		if seen[f.name] {
-			return nil, mistake(f.key, "%s has %s twice", what, f.name).WithRemedy("keep one of them")
-		}
-		seen[f.name] = true
-		fields = append(fields, f)
-	}
-	return fields, nil
-}
-
-// values returns the field's scalars. A list of one may be written as that one.
-func (f field) values(isList bool) ([]*yaml.Node, error) {
-	if f.value.Tag == "!!null" {
-		return nil, nil
-	}
-	values := []*yaml.Node{f.value}
-	if isList && f.value.Kind == yaml.SequenceNode {
-		values = slices.Clone(f.value.Content)
+	values := []*yaml.Node{field.Value}
+	if isList && field.Value.Kind == yaml.SequenceNode {
+		values = slices.Clone(field.Value.Content)
 	}
 	for i, value := range values {
-		values[i] = unaliased(value)
+		values[i] = yamlfile.FollowAlias(value)
 		if values[i].Kind != yaml.ScalarNode {
-			return nil, mistake(value, "%s takes plain text here", f.name).WithRemedy("put the value in quotes")
+			return nil, yamlfile.Mistake(value, "%s takes plain text here", field.Name).WithRemedy("put the value in quotes")
 		}
 	}
 	return values, nil
 }
 
-func unaliased(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
 func suggestKey(typed string, known []string) string {
+	if slices.Contains(known, typed) {
+		return "put a space after the colon"
+	}
 	for _, key := range known {
 		if strings.HasPrefix(key, typed) || levenshtein.ComputeDistance(strings.ToLower(typed), key) <= maxTypos {
 			return "did you mean " + key + "?"
 		}
 	}
 	return "use " + strings.Join(known, ", ")
-}
-
-func mistake(node *yaml.Node, format string, args ...any) *fault.Error {
-	return fault.Invalid.Errorf("line %d: %w", node.Line, fmt.Errorf(format, args...))
 }

@@ -14,11 +14,18 @@ import (
 	"bergfs/nodes"
 )
 
-// MaxPathBytes is the longest path, as it is in Linux.
-const MaxPathBytes = 4096
+const (
+	// MaxPathBytes is the longest path, as it is in Linux.
+	MaxPathBytes = 4096
+	// maxPathNames bounds a walk, each step of which looks at all the names before it.
+	maxPathNames = 128
+)
 
 var (
-	errLongPath error = fault.Invalid.Errorf("the path is longer than %d bytes", MaxPathBytes).WithRemedy("shorten its filter")
+	// ErrLongPath refuses a path that is past either of those.
+	ErrLongPath error = fault.Invalid.Errorf("the path has more than %d bytes or %d names", MaxPathBytes, maxPathNames).
+			WithRemedy("shorten it, or its filter")
+
 	errLeadsOut error = fault.Denied.Errorf("the link leads outside the paths that you may read").WithRemedy("ask whoever runs this server for its target")
 )
 
@@ -40,11 +47,15 @@ type View struct {
 func (g *Gate) newView(entry *account, maxRenders int) *View {
 	g.names.Store(entry.name, nil)
 	life, revoke := context.WithCancelCause(context.Background())
+	warnOfMissing := func(path string) {
+		g.options.Monitor.WarnOnce(entry.name+":"+path, "a user's path is not in the tree", "user", entry.name, "path", path,
+			"remedy", "write it as bergfs ls shows it, with a slash between names")
+	}
 	return &View{
 		gate:     g,
 		files:    g.options.Files,
 		account:  entry,
-		grants:   newGrants(g.options.Files, entry.paths),
+		grants:   newGrants(g.options.Files, entry.paths, warnOfMissing),
 		renders:  newRenders(maxRenders),
 		password: knownPassword{turn: semaphore.NewWeighted(1)},
 		life:     life,
@@ -76,8 +87,8 @@ func (v *View) ReadsAll(item *vfs.Item) bool { return v.grants.coversWhole(place
 // Walk finds the item at a slash-separated path, without learning a file's size. It
 // follows a link at the end only if follow is set. The item's Path has no links in it.
 func (v *View) Walk(ctx context.Context, path string, follow bool) (*vfs.Item, error) {
-	if len(path) > MaxPathBytes {
-		return nil, errLongPath
+	if len(path) > MaxPathBytes || len(namesOf(path)) > maxPathNames {
+		return nil, ErrLongPath
 	}
 	return pathwalk.Walk[*vfs.Item](ctx, &viewWalk{View: v, ctx: ctx}, v.Root(), path, follow)
 }

@@ -91,7 +91,7 @@ func (w *Response) Reset() bool {
 }
 
 // finish must be deferred, as it also meets a handler's panic.
-func (w *Response) finish() {
+func (w *Response) finish(r *http.Request) {
 	if value := recover(); value != nil {
 		w.server.options.Monitor.Failure(w.Record.Path, "500", &fault.Panic{Value: value, Stack: debug.Stack()})
 		w.isBroken = true
@@ -100,7 +100,10 @@ func (w *Response) finish() {
 		w.prepare()
 	}
 	w.Record.Result = strconv.Itoa(w.status)
-	if w.isBroken {
+	hasFailed := w.isBroken || w.status >= http.StatusInternalServerError
+	if hasFailed && r.Context().Err() != nil {
+		w.Record.Result = "left"
+	} else if w.isBroken {
 		w.Record.Result = "broken"
 	}
 	w.server.options.Gate.Log(w.Record)
@@ -123,8 +126,11 @@ var statuses = map[fault.Kind]int{
 
 // StatusOf returns the status for an error.
 func StatusOf(err error) int {
-	if errors.Is(err, access.ErrBusy) {
+	switch {
+	case errors.Is(err, access.ErrBusy):
 		return http.StatusTooManyRequests
+	case errors.Is(err, access.ErrLongPath):
+		return http.StatusRequestURITooLong
 	}
 	return statuses[fault.KindOf(err)]
 }

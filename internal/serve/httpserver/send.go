@@ -27,10 +27,10 @@ var contentTypes = map[string]string{
 	".gz":      "application/gzip",
 	".json":    "application/json",
 	".jsonl":   "application/x-ndjson",
-	".log":     "text/plain; charset=utf-8",
+	".log":     "text/plain",
 	".parquet": "application/vnd.apache.parquet",
 	".tsv":     "text/tab-separated-values",
-	".txt":     "text/plain; charset=utf-8",
+	".txt":     "text/plain",
 	".xlsx":    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 	".zst":     "application/zstd",
 }
@@ -43,6 +43,9 @@ func DescribeFile(w *Response, view *access.View, item *vfs.Item) {
 		contentType = "application/octet-stream"
 		header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": item.Name()}))
 	}
+	if strings.HasPrefix(contentType, "text/") && isUTF8(item) {
+		contentType += "; charset=utf-8"
+	}
 	header.Set("Content-Type", contentType)
 	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
 	header.Set("Etag", view.ETag(item))
@@ -50,6 +53,11 @@ func DescribeFile(w *Response, view *access.View, item *vfs.Item) {
 	header.Set("Accept-Ranges", "bytes")
 	// A client may keep the file, but must ask each time whether it may still read it.
 	header.Set("Cache-Control", "private, no-cache")
+}
+
+// isUTF8 is false where an option of as/ or of a feed may have chosen another encoding.
+func isUTF8(item *vfs.Item) bool {
+	return !item.IsInFeed() && !strings.Contains(strings.ToLower(item.Path()), "encoding")
 }
 
 // conditionsOf returns the request and the time by which to judge its conditions. A date
@@ -60,6 +68,10 @@ func conditionsOf(r *http.Request, item *vfs.Item) (*http.Request, time.Time) {
 	r = r.Clone(r.Context())
 	// Several ranges would multiply the work of one request, and may be ignored.
 	if strings.Contains(r.Header.Get("Range"), ",") {
+		r.Header.Del("Range")
+	}
+	// Two versions can have one date, so only an ETag may join parts of a download.
+	if ifRange := r.Header.Get("If-Range"); ifRange != "" && !strings.HasPrefix(ifRange, `"`) {
 		r.Header.Del("Range")
 	}
 	isOwnDate := r.Header.Get("If-Modified-Since") == attributes.ModTime.UTC().Format(http.TimeFormat)

@@ -111,7 +111,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writer: w,
 		server: s,
 	}
-	defer response.finish()
+	defer response.finish(r)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	s.handler.Serve(response, r)
 }

@@ -3,22 +3,13 @@ package web
 import (
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
-	"time"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/serve/access"
 	"bergfs/internal/serve/httpserver"
 	"bergfs/internal/vfs"
 	"bergfs/nodes"
-)
-
-const (
-	// heldBytes of a stream are held back, so that a small file gets a length and an early
-	// failure a status. Rows that come slowly are sent after heldTime.
-	heldBytes = 64 << 10
-	heldTime  = time.Second
 )
 
 func serveTree(w *httpserver.Response, r *http.Request, view *access.View) error {
@@ -89,46 +80,10 @@ func wantsPart(r *http.Request) bool {
 }
 
 func stream(w *httpserver.Response, r *http.Request, view *access.View, item *vfs.Item) error {
-	body := &heldBody{response: w, began: time.Now()}
+	body := &heldBody{response: w}
+	defer body.stop()
 	if err := view.Stream(r.Context(), item, body); err != nil {
 		return err
 	}
 	return body.finish()
-}
-
-// heldBody is a body of unknown length, whose start is held back.
-type heldBody struct {
-	response *httpserver.Response
-	began    time.Time
-	held     []byte
-	isSent   bool
-}
-
-func (b *heldBody) Write(p []byte) (int, error) {
-	// The first write is only a header, which comes before any row has been read.
-	isEarly := len(b.held) == 0 || time.Since(b.began) < heldTime
-	if !b.isSent && isEarly && len(b.held)+len(p) <= heldBytes {
-		b.held = append(b.held, p...)
-		return len(p), nil
-	}
-	if err := b.release(); err != nil {
-		return 0, err
-	}
-	count, err := b.response.Write(p)
-	b.response.Flush()
-	return count, err
-}
-
-func (b *heldBody) release() error {
-	b.isSent = true
-	_, err := b.response.Write(b.held)
-	b.held = nil
-	return err
-}
-
-func (b *heldBody) finish() error {
-	if !b.isSent {
-		b.response.Header().Set("Content-Length", strconv.Itoa(len(b.held)))
-	}
-	return b.release()
 }

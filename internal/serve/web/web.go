@@ -142,9 +142,13 @@ func accepts(r *http.Request, wanted string) bool {
 
 // redirect takes a path that is escaped already, which http.Redirect would clean.
 func redirect(w *httpserver.Response, path, query string) {
+	location := path
 	if query != "" {
-		path += "?" + query
+		location += "?" + query
 	}
-	w.Header().Set("Location", path)
+	w.Header().Set("Location", location)
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.WriteHeader(http.StatusFound)
+	// To a client that follows no redirects, an empty body would look like an empty file.
+	fmt.Fprintf(w, "bergfs: this leads to %s\n  remedy: follow redirects, as with curl -L\n", path)
 }

@@ -8,19 +8,27 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/monitor"
 	"bergfs/internal/serve/access"
 	"bergfs/internal/serve/httpserver"
 	"bergfs/internal/serve/web"
 	"bergfs/internal/stack"
 	"bergfs/internal/testing/testtree"
+	"bergfs/internal/vfs"
+	"bergfs/nodes"
 )
+
+// Patience bounds every wait, so that a hang fails its test and not the whole run.
+const Patience = 90 * time.Second
 
 // Options may be left zero, for one user whose secrets are made for this run.
 type Options struct {
@@ -31,6 +39,8 @@ type Options struct {
 	Renders int
 	// Edit may change how the tree is opened.
 	Edit func(*stack.Config)
+	// Root, if not nil, is served in place of the source's own tree.
+	Root nodes.Dir
 }
 
 // Server is an open tree and its users. It listens nowhere until it is asked to.
@@ -65,9 +75,13 @@ func Open(t testing.TB, source string, options Options) *Server {
 		s.usersFile = filepath.Join(t.TempDir(), "users.yaml")
 		require.NoError(t, os.WriteFile(s.usersFile, []byte(options.Users), 0o600))
 	}
+	files := s.Tree.Files
+	if options.Root != nil {
+		files = vfs.New(options.Root, vfs.Options{Monitor: s.Tree.Monitor, Code: func(fault.Kind) string { return "any" }})
+	}
 	var err error
 	s.Gate, err = access.NewGate(access.Options{
-		Files:       s.Tree.Files,
+		Files:       files,
 		Monitor:     s.Tree.Monitor,
 		UsersFile:   s.usersFile,
 		IsPublic:    options.IsPublic,
@@ -88,8 +102,14 @@ func (s *Server) SetUsers(text string) error {
 }
 
 // Log returns all that was logged, the access log included. A request's line is written
-// after its answer, so wait for it with require.Eventually.
+// after its answer, so use AwaitLog for that.
 func (s *Server) Log() string { return s.log.String() }
+
+// AwaitLog waits until the log has a text.
+func (s *Server) AwaitLog(text string) {
+	s.t.Helper()
+	require.Eventually(s.t, func() bool { return strings.Contains(s.Log(), text) }, Patience, time.Millisecond, "the log lacks %s", text)
+}
 
 // Protocol is the server of one protocol.
 type Protocol interface {
