@@ -8,6 +8,7 @@ import (
 
 	"bergfs/internal/plaintext"
 	"bergfs/internal/serve/httpserver"
+	"bergfs/internal/serve/s3"
 	"bergfs/internal/serve/web"
 )
 
@@ -40,6 +41,8 @@ type protocolServer interface {
 // protocols starts with the one that is served by default.
 var protocols = []protocol{
 	{name: "http", help: "serve HTTP at ADDR, such as " + defaultHTTPAddress, needsTLS: true, open: openHTTP, greet: greetHTTP},
+	{name: "s3", help: "serve S3 at ADDR, as the bucket " + s3.Bucket, needsTLS: true, open: openS3, greet: greetS3},
+	{name: "sftp", help: "serve SFTP at ADDR", open: openSFTP, greet: greetSFTP},
 }
 
 // httpOptions are those of any protocol that runs over HTTP.
@@ -82,4 +85,28 @@ func greetHTTP(w io.Writer, s *service, at endpoint) {
 	default:
 		fmt.Fprintf(w, "HTTP: %s/\n  curl -fL -u NAME %s\n", base, plaintext.ShellWord(example))
 	}
+}
+
+func openS3(s *service) (protocolServer, error) {
+	return httpserver.New(s.httpOptions("s3"), s3.New(s.gate, s.tree.Monitor)), nil
+}
+
+func greetS3(w io.Writer, s *service, at endpoint) {
+	endpointURL := plaintext.ShellWord(s.url(at))
+	command := "aws --endpoint-url " + endpointURL
+	fmt.Fprintf(w, "S3: %s, bucket %s, path style\n", s.url(at), s3.Bucket)
+	secrets := s.gate.Secrets()
+	switch {
+	case secrets != nil:
+		fmt.Fprintf(w, "  export AWS_ACCESS_KEY_ID=%s AWS_SECRET_ACCESS_KEY=%s AWS_REGION=%s\n", secrets.Name, secrets.S3Secret, s3.Region)
+	case s.isPublic:
+		command += " --no-sign-request"
+	default:
+		fmt.Fprintf(w, "  export AWS_ACCESS_KEY_ID=NAME AWS_SECRET_ACCESS_KEY=SECRET AWS_REGION=%s\n", s3.Region)
+	}
+	if s.example == topOfTree {
+		fmt.Fprintf(w, "  %s s3 ls s3://%s/\n", command, s3.Bucket)
+		return
+	}
+	fmt.Fprintf(w, "  %s s3 cp s3://%s/%s -\n", command, s3.Bucket, s.example)
 }

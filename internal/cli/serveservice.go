@@ -12,6 +12,7 @@ import (
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"golang.org/x/crypto/ssh"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/serve/access"
@@ -30,9 +31,11 @@ type service struct {
 	example string
 	// certificate is nil without TLS.
 	certificate *httpserver.Certificate
-	sockets     []socket
-	tree        *stack.Stack
-	gate        *access.Gate
+	// hostKey is nil without SFTP.
+	hostKey ssh.Signer
+	sockets []socket
+	tree    *stack.Stack
+	gate    *access.Gate
 }
 
 // serve prints how to connect, and returns when the servers have stopped.
