@@ -8,6 +8,7 @@ import (
 
 	"bergfs/internal/plaintext"
 	"bergfs/internal/serve/httpserver"
+	"bergfs/internal/serve/pages"
 	"bergfs/internal/serve/s3"
 	"bergfs/internal/serve/web"
 )
@@ -66,7 +67,8 @@ func (s *service) url(at endpoint) string {
 }
 
 func openHTTP(s *service) (protocolServer, error) {
-	return httpserver.New(s.httpOptions("http"), web.New(s.gate, s.tree.Monitor, nil)), nil
+	shown := pages.New(pages.Options{IsPublic: s.isPublic, Patience: pages.DefaultPatience})
+	return httpserver.New(s.httpOptions("http"), web.New(s.gate, s.tree.Monitor, shown)), nil
 }
 
 func greetHTTP(w io.Writer, s *service, at endpoint) {
