@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"bergfs/iceberg"
@@ -25,8 +26,12 @@ var userKeys = []string{
 	"committer", "committed-by", "committed_by",
 }
 
+// hiveQueryKey is the name that Hive's configuration has for a query's id. Hive itself
+// records only Iceberg's version, so the key is there if a job passes it on.
+const hiveQueryKey = "hive.query.id"
+
 // counterPrefixes begin the keys of the spec's counters, and those of Java's maintenance.
-var counterPrefixes = []string{"added-", "deleted-", "removed-", "total-", "manifests-", "partitions."}
+var counterPrefixes = []string{"added-", "deleted-", "removed-", "total-", "manifests-"}
 
 // engineKeys are the other keys that libraries and engines write on their own.
 var engineKeys = []string{
@@ -34,16 +39,23 @@ var engineKeys = []string{
 	"wap.id", "published-wap-id", "source-snapshot-id",
 	"engine-name", "engine-version", "iceberg-version", "app-id", "app-name",
 	"spark.app.id", "trino_query_id", "presto_query_id",
-	"flink.job-id", "flink.operator-id", "flink.max-committed-checkpoint-id",
+	hiveQueryKey, "flink.job-id", "flink.operator-id", "flink.max-committed-checkpoint-id",
 }
 
-// enginePrefixes begin the keys under which streaming engines keep their place.
-var enginePrefixes = []string{"kafka.connect.", "spark.sql.streaming."}
+// enginePrefixes begin the keys of partitions' counts, and those under which streaming
+// engines keep their place.
+var enginePrefixes = []string{"partitions.", "kafka.connect.", "spark.sql.streaming."}
 
 // AuthorOf reads a snapshot's summary.
 func AuthorOf(snapshot *iceberg.Snapshot) Author {
 	summary := snapshot.Summary()
 	author := Author{Author: summary.Author()}
+	if summary[hiveQueryKey] != "" && author.Application == "" {
+		author.Application = summary[hiveQueryKey]
+		if summary["engine-name"] == "" {
+			author.Engine = "hive"
+		}
+	}
 	userKey := ""
 	for _, key := range userKeys {
 		if summary[key] != "" {
@@ -53,7 +65,7 @@ func AuthorOf(snapshot *iceberg.Snapshot) Author {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(summary)) {
-		if key != userKey && !isWrittenByEngines(key) {
+		if key != userKey && !isWrittenByEngines(key, summary[key]) {
 			author.Properties = append(author.Properties, Property{Key: key, Value: summary[key]})
 		}
 	}
@@ -65,9 +77,14 @@ func AuthorOf(snapshot *iceberg.Snapshot) Author {
 	return author
 }
 
-func isWrittenByEngines(key string) bool {
+func isWrittenByEngines(key, value string) bool {
 	begins := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
-	return slices.Contains(engineKeys, key) || slices.ContainsFunc(counterPrefixes, begins) || slices.ContainsFunc(enginePrefixes, begins)
+	if slices.ContainsFunc(counterPrefixes, begins) {
+		// A job's own "deleted-by" is no counter.
+		_, err := strconv.ParseInt(value, 10, 64)
+		return err == nil
+	}
+	return slices.Contains(engineKeys, key) || slices.ContainsFunc(enginePrefixes, begins)
 }
 
 // Author returns the last snapshot's author, with what it lacks taken from the others.

@@ -84,11 +84,17 @@ func (f *finder) transactionsIn(file int) []Transaction {
 	return slices.DeleteFunc(lines, func(line Transaction) bool { return len(line) == 1 || !f.isSure(line, file) })
 }
 
-// continues is false where the times cannot order a parent and its child, and where main
-// stayed at the parent, so that its readers saw it.
+// continues is false where the times cannot tell that a child came in its parent's file,
+// and where main stayed at the parent, so that its readers saw it.
 func (f *finder) continues(parent, child *iceberg.Snapshot, file int) bool {
-	staysOnMain := f.isOnMain(parent, file) && !f.isOnMain(child, file)
-	return parent.TimestampMs < child.TimestampMs && !staysOnMain
+	if f.isOnMain(parent, file) && !f.isOnMain(child, file) {
+		return false
+	}
+	if parent.TimestampMs != child.TimestampMs {
+		return parent.TimestampMs < child.TimestampMs
+	}
+	// A child of the same millisecond may have come in any later file.
+	return file == len(f.log)-1 || f.log[file+1].followsLast
 }
 
 // isOnMain reports whether the snapshot log has a snapshot by the time of a file.

@@ -48,7 +48,8 @@ type Diff struct {
 }
 
 // New pairs the columns of two views, and plans their diff. The key is column names with
-// commas between them, or "" to find no updates.
+// commas between them, or "" to find no updates. Writing the diff fails if a key that
+// changed is not unique.
 func New(ctx context.Context, planner *query.Planner, left, right View, key string) (*Diff, error) {
 	leftType, err := left.Rows.Schema()
 	if err != nil {
@@ -73,7 +74,10 @@ func New(ctx context.Context, planner *query.Planner, left, right View, key stri
 	comparison.Left = &adapter{conversion: paired.left}
 	comparison.Right = &adapter{conversion: paired.right}
 	comparison.IsMostlyEqual = true
-	changes := planner.Compare(comparison, rowdiff.Layout{RowType: &paired.rowType, By: by})
+	if len(by) > 0 {
+		comparison.Census = newCensus(right.Rows, rightType, paired.right, by)
+	}
+	changes := planner.Compare(comparison, rowdiff.Layout{RowType: &paired.rowType, By: by, ChecksKeys: len(by) > 0})
 	return &Diff{left: left, right: right, pairing: paired, by: by, changes: changes}, nil
 }
 

@@ -1,18 +1,12 @@
 package compare
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io"
-	"slices"
 
-	"bergfs/iceberg"
 	"bergfs/internal/format/column"
 	"bergfs/internal/render"
-	"bergfs/internal/rowdiff"
 	"bergfs/internal/rows"
-	"bergfs/internal/rows/rowkey"
 )
 
 // These are the values of _change_type.
@@ -55,23 +49,17 @@ func (c change) changedCells(indexes []int) []int {
 	return indexes
 }
 
-// tally counts changes as they pass, in order.
+// tally counts changes as they pass.
 type tally struct {
-	diff   *Diff
-	result Result
-
-	encoder rowkey.Encoder
-	// key and lastKey are those of the latest inserts or deletes.
-	key, lastKey []byte
-	// repeatedKey is the first key that has too many rows to be an update, or "".
-	repeatedKey string
-	changed     []int
+	diff    *Diff
+	result  *Result
+	changed []int
 }
 
 func (d *Diff) newTally() *tally {
-	result := Result{
+	result := &Result{
 		Unpaired:     d.pairing.unpaired,
-		Notes:        slices.Clone(d.pairing.widened),
+		Notes:        d.pairing.widened,
 		changedCells: make([]int64, len(d.pairing.rowType.Fields)),
 	}
 	return &tally{diff: d, result: result}
@@ -81,10 +69,8 @@ func (t *tally) add(c change) {
 	switch c.kind() {
 	case insert:
 		t.result.Inserted++
-		t.checkKey(c)
 	case remove:
 		t.result.Deleted++
-		t.checkKey(c)
 	case updateAfter:
 		t.result.Updated++
 		t.changed = c.changedCells(t.changed[:0])
@@ -94,55 +80,42 @@ func (t *tally) add(c change) {
 	}
 }
 
-// checkKey notes two rows with one key, which would have been an update were it unique.
-func (t *tally) checkKey(c change) {
-	if len(t.diff.by) == 0 || t.repeatedKey != "" {
-		return
-	}
-	t.key = t.key[:0]
-	for _, key := range t.diff.by {
-		t.key = t.encoder.Append(t.key, c.valuesOf(key), c.row)
-	}
-	if !bytes.Equal(t.key, t.lastKey) {
-		t.lastKey = append(t.lastKey[:0], t.key...)
-		return
-	}
-	var values []*column.Vector
-	var fields []iceberg.Field
-	for _, key := range t.diff.by {
-		values = append(values, c.valuesOf(key))
-		fields = append(fields, iceberg.Field{Name: key.Path})
-	}
-	t.repeatedKey = rowdiff.SpellKey(values, fields, c.row)
-}
-
-func (c change) valuesOf(key iceberg.Column) *column.Vector {
-	return c.cells()[key.Indexes[0]].Descend(key.Indexes[1:])
-}
-
-func (t *tally) finish() *Result {
-	if t.repeatedKey != "" {
-		t.result.Notes = append(t.result.Notes,
-			fmt.Sprintf("the key is not unique: several rows have %s, and such rows are shown as inserts and deletes", t.repeatedKey))
-	}
-	return &t.result
-}
-
 // WriteAs writes the changes in a format, with the columns that changes.csv has.
 func (d *Diff) WriteAs(ctx context.Context, w io.Writer, encoder render.Encoder) (*Result, error) {
 	header, err := encoder.Header(d.changes.Schema())
 	if err != nil {
 		return nil, err
 	}
-	if _, err := w.Write(header); err != nil {
-		return nil, err
-	}
+	// The header waits for the first rows, so that a wrong key writes nothing.
+	output := &headedWriter{output: w, header: header}
 	counts := d.newTally()
 	part := talliedPart{Part: d.changes.Part(0), tally: counts}
-	if err := encoder.Encode(ctx, w, rows.Single("", d.changes.Schema(), part)); err != nil {
+	if err := encoder.Encode(ctx, output, rows.Single("", d.changes.Schema(), part)); err != nil {
 		return nil, err
 	}
-	return counts.finish(), nil
+	return counts.result, output.writeHeader()
+}
+
+// headedWriter writes a header before all else.
+type headedWriter struct {
+	output io.Writer
+	header []byte
+}
+
+func (h *headedWriter) Write(p []byte) (int, error) {
+	if err := h.writeHeader(); err != nil {
+		return 0, err
+	}
+	return h.output.Write(p)
+}
+
+func (h *headedWriter) writeHeader() error {
+	if len(h.header) == 0 {
+		return nil
+	}
+	_, err := h.output.Write(h.header)
+	h.header = nil
+	return err
 }
 
 type talliedPart struct {

@@ -108,7 +108,7 @@ func (d *Diff) fill(ctx context.Context, lines *grid) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return counts.finish(), nil
+	return counts.result, nil
 }
 
 func signOf(c change) string {

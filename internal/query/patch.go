@@ -42,20 +42,41 @@ func (c keyCensus) Key() string { return c.query.diff.Right.Key() }
 
 func (c keyCensus) Keys(ctx context.Context, spans []*rowdiff.Span) (rows.Source, error) {
 	q := c.query
+	right := q.planner.Rows(q.scope, q.diff.Right, Spec{Filter: q.spec.Filter})
+	return right.Keys(ctx, q.spec.By, spans)
+}
+
+// Keys returns just some of the view's columns, in any order of rows. It may leave out the
+// rows in which a column is outside its span. A span may be nil.
+func (q *Rows) Keys(ctx context.Context, by []iceberg.Column, spans []*rowdiff.Span) (rows.Source, error) {
+	ctx = memory.Untracked(ctx)
+	keys := &rows.Selection{}
 	var conditions []*iceberg.Filter
 	if q.spec.Filter != nil {
 		conditions = append(conditions, q.spec.Filter)
 	}
-	keys := &rows.Selection{}
-	for i, key := range q.spec.By {
-		conditions = append(conditions, spans[i].Filters(key)...)
+	canNarrow := q.spec.Limit == nil
+	for i, key := range by {
 		keys.Picks = append(keys.Picks, rows.Pick{Ref: rows.RefOf(key), Name: key.Path})
+		stored, isStored := q.version.Schema.Column(key.ID)
+		if !isStored || countFields(stored.Type) != countFields(key.Type) {
+			canNarrow = false
+			continue
+		}
+		conditions = append(conditions, spans[i].Filters(stored)...)
 	}
-	spec := Spec{Select: keys}
+	if !canNarrow {
+		plan, err := q.inAnyOrder().Plan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return rows.Select(plan.Source, keys)
+	}
+	spec := Spec{Select: keys, Split: q.spec.Split}
 	if len(conditions) > 0 {
 		spec.Filter = &iceberg.Filter{Op: iceberg.And, Children: conditions}
 	}
-	plan, err := q.planner.Rows(q.scope, q.diff.Right, spec).Plan(memory.Untracked(ctx))
+	plan, err := q.planner.Rows(q.scope, q.version, spec).Plan(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -76,13 +76,14 @@ func writeLogRows(w io.Writer, rows []LogRow) error {
 	return nil
 }
 
-// logCells are one line of log.txt. Any of them may be empty.
+// logCells are one line of log.txt. Any of them may be empty. Scripts match the graph, the
+// id, the time, the operation and the counts in a row, so nothing may come between those.
 type logCells struct {
-	graph, id, bracket, time, operation, details, labels, author string
+	graph, id, time, operation, details, bracket, labels, author string
 }
 
 func (c logCells) write(columns io.Writer) {
-	for _, cell := range []string{c.graph, c.id, c.bracket, c.time, c.operation, c.details, c.labels, c.author} {
+	for _, cell := range []string{c.graph, c.id, c.time, c.operation, c.details, c.bracket, c.labels, c.author} {
 		// A column of empty cells is discarded only if they end in vertical tabs.
 		fmt.Fprint(columns, plaintext.Escape(cell), "\v")
 	}

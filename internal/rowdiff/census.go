@@ -53,7 +53,10 @@ func newSpan(t iceberg.Type) *Span {
 
 func (s *Span) add(value iceberg.Value) {
 	// Bytes that are not UTF-8 are replaced in a row, but not for a filter.
-	s.isOpen = s.isOpen || strings.ContainsRune(value.Bytes, utf8.RuneError)
+	s.isOpen = s.isOpen || !value.Valid || strings.ContainsRune(value.Bytes, utf8.RuneError)
+	if s.isOpen {
+		return
+	}
 	if !s.lower.Valid || value.Compare(s.lower) < 0 {
 		s.lower = value
 	}
@@ -68,10 +71,10 @@ func (s *Span) add(value iceberg.Value) {
 	}
 }
 
-// Filters returns conditions that the span's values meet. There may be none.
+// Filters returns conditions that the span's values meet. There may be none, as for a nil span.
 func (s *Span) Filters(key iceberg.Column) []*iceberg.Filter {
 	switch {
-	case s.isOpen:
+	case s == nil || s.isOpen:
 		return nil
 	case s.listed != nil:
 		values := slices.SortedFunc(maps.Keys(s.listed), iceberg.Value.Compare)

@@ -26,8 +26,8 @@ type Comparison struct {
 	// IsMostlyEqual says that most rows are likely to be on both sides. A large comparison
 	// is then read twice, so that those need not be sorted.
 	IsMostlyEqual bool
-	// Census lets a patch find duplicates among rows that did not change. It may be nil
-	// if there are no such rows.
+	// Census lets a check of the keys find duplicates among rows that did not change. It
+	// may be nil if there are no such rows.
 	Census Census
 }
 

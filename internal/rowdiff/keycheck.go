@@ -62,19 +62,31 @@ func (c *keyChange) add(row []byte, count int64) {
 	}
 }
 
-// checkKeys makes sure that each key that changed names at most one row on each side.
-// Keys that did not change are in no patch, so they may be anything.
-func checkKeys(ctx context.Context, sorted *sortedRecords, comparison *Comparison, by []iceberg.Column) error {
-	checker := newKeyChecker(by)
+// keyChecker makes sure that each key that changed names at most one row on each side.
+// Keys that did not change pair no rows, so they may be anything.
+type keyChecker struct {
+	by          []iceberg.Column
+	allowsNulls bool
+	// values has the key that was decoded last, as its one row.
+	values *column.Vector
+}
+
+func newKeyChecker(by []iceberg.Column) *keyChecker {
+	keys := keyType(by)
+	return &keyChecker{by: by, values: column.New(&keys)}
+}
+
+// checkAll may add the records of a census to the sorted ones.
+func (c *keyChecker) checkAll(ctx context.Context, sorted *sortedRecords, comparison *Comparison) error {
 	if comparison.Census == nil {
-		return eachChangedKey(ctx, sorted.sorter, checker.check)
+		return eachChangedKey(ctx, sorted.sorter, c.check)
 	}
-	changed := newChangedKeys(by, comparison.estimate().Rows, sorted.spareBytes)
+	changed := newChangedKeys(c.by, comparison.estimate().Rows, sorted.spareBytes)
 	err := eachChangedKey(ctx, sorted.sorter, func(change *keyChange) error {
-		if err := checker.check(change); err != nil {
+		if err := c.check(change); err != nil {
 			return err
 		}
-		changed.add(change.key, checker.values)
+		changed.add(change.key, c.values)
 		return nil
 	})
 	if err != nil || changed.isEmpty() {
@@ -83,17 +95,7 @@ func checkKeys(ctx context.Context, sorted *sortedRecords, comparison *Compariso
 	if err := changed.takeCensus(ctx, comparison.Census, sorted.buffers); err != nil {
 		return err
 	}
-	return eachChangedKey(ctx, sorted.sorter, checker.checkCounts)
-}
-
-type keyChecker struct {
-	// values has the key that was decoded last, as its one row.
-	values *column.Vector
-}
-
-func newKeyChecker(by []iceberg.Column) *keyChecker {
-	keys := keyType(by)
-	return &keyChecker{values: column.New(&keys)}
+	return eachChangedKey(ctx, sorted.sorter, c.checkCounts)
 }
 
 func (c *keyChecker) decode(key []byte) {
@@ -105,7 +107,8 @@ func (c *keyChecker) decode(key []byte) {
 
 func (c *keyChecker) check(change *keyChange) error {
 	c.decode(change.key)
-	if slices.ContainsFunc(c.values.Children, func(values *column.Vector) bool { return values.IsNull(0) }) {
+	hasNull := slices.ContainsFunc(c.values.Children, func(values *column.Vector) bool { return values.IsNull(0) })
+	if hasNull && !c.allowsNulls {
 		return fault.Invalid.Errorf("a row that changed has a null in its key: %s", SpellKey(c.values.Children, c.values.Type.Fields, 0)).
 			WithRemedy("choose a key that is never null, leave such rows out with where/, or read changes.csv")
 	}
@@ -126,7 +129,7 @@ func (c *keyChecker) checkCounts(change *keyChange) error {
 	c.decode(change.key)
 	return fault.Invalid.Errorf("the key is not unique: the %s side has at least %d rows with %s",
 		side, count, SpellKey(c.values.Children, c.values.Type.Fields, 0)).
-		WithRemedy("add columns to the key, or read changes.csv, which needs none")
+		WithRemedy("add columns to the key, or compare without one, which shows inserts and deletes")
 }
 
 // SpellKey returns a text for a message, such as `order_id=7, region="north"`.

@@ -26,6 +26,10 @@ type heldRecord struct {
 
 func (m *matcher) add(ctx context.Context, record []byte, count int64) error {
 	key, row := splitRecord(record)
+	if len(row) == 0 {
+		// A census left this record.
+		return nil
+	}
 	if !m.findsUpdates {
 		return m.output.addRows(ctx, row, count)
 	}

@@ -34,6 +34,9 @@ func (c *Comparison) key(ctx context.Context, layout Layout) (string, error) {
 	if layout.Hidden > 0 {
 		values = append(values, "hidden", layout.Hidden)
 	}
+	if layout.ChecksKeys && c.Census != nil {
+		values = append(values, "checked", c.Census.Key())
+	}
 	mayHaveRows := false
 	if c.History != nil {
 		key, err := c.History.key(ctx)
@@ -77,11 +80,19 @@ func (p *part) Read(ctx context.Context, consumer rows.Consumer) error {
 	if comparison.isEmpty() {
 		return consumer.Finish()
 	}
-	sorted, err := p.source.options.sort(ctx, comparison, p.source.columns.layout)
+	layout := p.source.columns.layout
+	sorted, err := p.source.options.sort(ctx, comparison, layout)
 	if err != nil {
 		return err
 	}
 	defer sorted.Close()
+	if layout.ChecksKeys {
+		checker := newKeyChecker(layout.By)
+		checker.allowsNulls = true
+		if err := checker.checkAll(ctx, sorted, comparison); err != nil {
+			return err
+		}
+	}
 	return p.emit(ctx, comparison, sorted.sorter, consumer)
 }
 

@@ -88,7 +88,7 @@ func (p *patchPart) Read(ctx context.Context, consumer rows.Consumer) error {
 	}
 	defer sorted.Close()
 	// All keys are checked before the first row goes out, as a reader may apply it at once.
-	if err := checkKeys(ctx, sorted, comparison, p.layout.By); err != nil {
+	if err := newKeyChecker(p.layout.By).checkAll(ctx, sorted, comparison); err != nil {
 		return err
 	}
 	return p.emit(ctx, sorted, consumer)

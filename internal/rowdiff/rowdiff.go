@@ -43,6 +43,9 @@ type Layout struct {
 	RowType *iceberg.Type
 	// By are the columns that pair a delete and an insert into an update. There may be none.
 	By []iceberg.Column
+	// ChecksKeys makes the changes fail if a key that changed names several rows of a side.
+	// It needs a series without a History.
+	ChecksKeys bool
 	// Labelled adds the columns of each comparison's Commit.
 	Labelled bool
 	// Hidden counts the last columns of RowType, which are there only for By and are not shown.
