@@ -3,36 +3,17 @@ package rows
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"bergfs/internal/e2e"
 	"bergfs/internal/testing/rowstest"
 )
-
-// newTerminal returns a pseudo-terminal's two ends.
-func newTerminal(t *testing.T) (screen, terminal *os.File) {
-	descriptor, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	e2e.Need(t, "a pseudo-terminal", err == nil)
-	screen = os.NewFile(uintptr(descriptor), "screen")
-	t.Cleanup(func() { assert.NoError(t, screen.Close()) })
-	require.NoError(t, screen.SetReadDeadline(time.Now().Add(e2e.Patience)))
-	require.NoError(t, unix.IoctlSetPointerInt(descriptor, unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(descriptor, unix.TIOCGPTN)
-	require.NoError(t, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	require.NoError(t, err)
-	return screen, terminal
-}
 
 // stalledCat starts bergfs cat, which stalls on a full pipe until finish reads its output.
 func stalledCat(t *testing.T, source string, stderr io.Writer) (finish func() []byte) {
@@ -56,7 +37,7 @@ func TestCatShowsProgressOnlyOnATerminal(t *testing.T) {
 	t.Parallel()
 	const eraseLine = "\r\x1b[K"
 	table := rowstest.TableOfFiles(t, 1, 20_000)
-	screen, terminal := newTerminal(t)
+	screen, terminal := e2e.NewTerminal(t)
 	var piped bytes.Buffer
 	finishPiped, finishOnTerminal := stalledCat(t, table.Dir, &piped), stalledCat(t, table.Dir, terminal)
 	require.NoError(t, terminal.Close())
