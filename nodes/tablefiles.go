@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/query"
 	"bergfs/internal/report"
 	"bergfs/resolver"
 )
@@ -42,19 +43,39 @@ func (t *Tree) writeTableFile(ctx context.Context, w io.Writer, name string, tab
 	case "snapshots.jsonl":
 		return report.Snapshots(w, table.Metadata)
 	case "storage.json":
-		return writeStorage(ctx, w, table, (*report.Storage).WriteJSON)
+		return t.writeStorage(ctx, w, table, (*report.Storage).WriteJSON)
 	case "storage.txt":
-		return writeStorage(ctx, w, table, (*report.Storage).WriteText)
+		return t.writeStorage(ctx, w, table, (*report.Storage).WriteText)
 	}
 	return fault.ErrNoEntry
 }
 
-func writeStorage(ctx context.Context, w io.Writer, table *resolver.Table, write func(*report.Storage, io.Writer) error) error {
+func (t *Tree) writeStorage(ctx context.Context, w io.Writer, table *resolver.Table, write func(*report.Storage, io.Writer) error) error {
 	storage, err := report.StorageOf(ctx, table)
 	if err != nil {
 		return err
 	}
+	if !storage.DeletedRows.Exact && storage.Live.Data.Bytes+storage.Live.Deletes.Bytes <= t.MaxRender {
+		if err := t.countDeletedRows(ctx, table, &storage.DeletedRows); err != nil {
+			return err
+		}
+	}
 	return write(storage, w)
+}
+
+// countDeletedRows applies the deletes. If a file is lost or cannot be decoded, the estimate
+// stays, because the table's sizes are right all the same.
+func (t *Tree) countDeletedRows(ctx context.Context, table *resolver.Table, rows *report.DeletedRows) error {
+	live, err := t.Planner.Rows(0, table.Version(table.Current), query.Spec{}).Count(ctx)
+	if err == nil {
+		rows.SetLive(live)
+		return nil
+	}
+	if ctx.Err() != nil || fault.Is(err, fault.Unavailable) {
+		return err
+	}
+	t.Monitor.Notice("a table's deleted rows could not be counted; its storage report gives an estimate", "table", table.Location, "error", err)
+	return nil
 }
 
 // lookupFile finds one of the table's own files. A file that cannot be written is still found,

@@ -130,7 +130,7 @@ that something was found, as in search, a failure is 3.`,
 	root.AddCommand(lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand())
 	root.AddCommand(diffCommands()...)
 	root.AddCommand(verifyCommand())
-	root.AddCommand(searchCommands()...)
+	root.AddCommand(searchCommand())
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, topic []string) error {

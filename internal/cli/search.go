@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -19,7 +20,7 @@ type searchFlags struct {
 	orphans, asJSON, exitCode bool
 }
 
-func searchCommands() []*cobra.Command {
+func searchCommand() *cobra.Command {
 	flags := &searchFlags{}
 	command := &cobra.Command{
 		Use:   "search SOURCE [TABLE...] --where FILTER",
@@ -30,7 +31,8 @@ in a manifest's bounds and partition values. For each match it says what still h
 it, and what would remove it. Nothing is changed or deleted.
 
 TABLE is a table or a namespace, as shop.orders or shop/orders; the default is all.
-FILTER is as in where/. A name in it stands for every column that ever had that name.
+FILTER is as in where/, but is not percent-decoded. A name in it stands for every
+column that ever had that name.
 
 It says "none" only if everything was read. Otherwise, as after any failure, the exit
 status is 3. With --exit-code, it is 1 if there is a match.
@@ -52,13 +54,13 @@ status is 3. With --exit-code, it is 1 if there is a match.
 		case err != nil:
 			return noAnswer{error: err}
 		case summary.Incomplete > 0:
-			return noAnswer{error: errReported}
+			return noAnswer{error: fmt.Errorf("the search is incomplete: %s", summary.FirstGap)}
 		case summary.Matches > 0 && flags.exitCode:
 			return errFound
 		}
 		return nil
 	})
-	return []*cobra.Command{command}
+	return command
 }
 
 // check refuses a second filter, since to drop one in silence could read as "none".

@@ -2,6 +2,9 @@ package report_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -65,7 +68,8 @@ func TestStorageForetellsWhatExpiryFrees(t *testing.T) {
 		assert.Equal(t, difference(total, storage.Live.Amount), storage.History.Amount)
 		assert.EqualValues(t, len(all), tree.Counter("manifest-lists-read"))
 		assert.Zero(t, tree.Counter("files-decoded"))
-		checkDeletedRows(t, h.Current(), storage.DeletedRows)
+		checkDeletedRows(t, tree, h.Current(), storage.DeletedRows)
+		checkPartitions(t, h.Current(), storage)
 
 		var kept []*testtable.Snapshot
 		for _, ref := range h.Refs {
@@ -85,21 +89,63 @@ func TestStorageForetellsWhatExpiryFrees(t *testing.T) {
 	})
 }
 
-func checkDeletedRows(t *testing.T, current *testtable.Snapshot, got report.DeletedRows) {
+func checkDeletedRows(t *testing.T, tree *testtree.Tree, current *testtable.Snapshot, got report.DeletedRows) {
 	var stored int64
 	for _, file := range current.Data {
 		stored += file.Records
 	}
 	assert.Equal(t, stored, got.Stored)
 	deleted := stored - int64(len(current.Rows()))
-	switch {
-	case got.EqualityKeys > 0:
-		assert.True(t, slices.ContainsFunc(current.Deletes, (*testtable.File).IsEquality))
-	case got.Exact:
-		assert.Equal(t, deleted, got.ByPosition)
-	default:
-		assert.LessOrEqual(t, deleted, got.ByPosition)
+	if got.Exact {
+		assert.Equal(t, deleted, got.Deleted)
+	} else if got.EqualityKeys == 0 {
+		assert.LessOrEqual(t, deleted, got.Deleted)
 	}
+
+	var served report.Storage
+	require.NoError(t, json.Unmarshal([]byte(tree.Read("storage.json")), &served))
+	assert.True(t, served.DeletedRows.Exact)
+	assert.Equal(t, deleted, served.DeletedRows.Deleted)
+	assert.InDelta(t, float64(deleted)/float64(max(stored, 1)), served.DeletedRows.Share, 1e-9)
+}
+
+// checkPartitions groups the data files, all of which are small.
+func checkPartitions(t *testing.T, current *testtable.Snapshot, got *report.Storage) {
+	bytesIn := map[string]int64{}
+	var all report.Amount
+	for _, file := range current.Data {
+		bytesIn[fmt.Sprintf("%v %#v", file.Spec, file.Partition)] += file.Size
+		all.Files++
+		all.Bytes += file.Size
+	}
+	assert.Equal(t, all, got.Live.Data)
+	assert.Equal(t, all, got.SmallFiles.Amount)
+	assert.EqualValues(t, len(bytesIn), got.SmallFiles.AfterCompaction)
+	require.Equal(t, len(bytesIn), got.Partitions.Count)
+	sizes := slices.Sorted(maps.Values(bytesIn))
+	skewed := 0
+	for i, partition := range got.Partitions.Largest {
+		size := sizes[len(sizes)-1-i]
+		median := sizes[(len(sizes)-1)/2]
+		assert.Equal(t, size, partition.Bytes)
+		assert.Equal(t, median, got.Partitions.MedianBytes)
+		assert.Equal(t, size >= 4*median, partition.Skewed)
+		if partition.Skewed {
+			skewed++
+		}
+	}
+	assert.Equal(t, skewed, got.Partitions.Skewed)
+}
+
+func TestStorageEstimatesDeletedRowsThatCannotBeCounted(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{Properties: map[string]string{"write.target-file-size-bytes": "160"}})
+	table.Append(testtable.Row{"id": 1}, testtable.Row{"id": 1}, testtable.Row{"id": 2})
+	keys := testtable.Keys{Columns: []string{"id"}, Rows: []testtable.Row{{"id": 1}}, Global: true}
+	deletes := table.Commit(testtable.Change{DeleteKeys: keys}).Deletes[0]
+	testcorpus.HasLines(t, testtree.Open(t, table.Dir).Read("storage.txt"), "Small files: none under 10 B", "Deleted rows: 2 of 3 stored rows (66.7%)")
+	require.NoError(t, os.Remove(deletes.Path))
+	assert.Contains(t, testtree.Open(t, table.Dir).Read("storage.txt"), "those that 1 key of equality deletes hide")
 }
 
 func TestStorageNamesSkewSmallFilesAndDeletes(t *testing.T) {
@@ -114,9 +160,10 @@ func TestStorageNamesSkewSmallFilesAndDeletes(t *testing.T) {
 	storage, text := storageOf(t, tree)
 	assert.EqualValues(t, 1, storage.Live.Deletes.Files, "two vectors share a Puffin file")
 	assert.EqualValues(t, len(table.Current().Manifests), tree.Counter("manifests-read"))
-	testcorpus.HasLines(t, text, "live now", "only in history", "expiring up to", `tag first\x1b`,
+	testcorpus.HasLines(t, text, "live now", "only in history", `tag first\x1b`,
 		"Small files: 8 of 8 data files, under 32 MiB. Compaction could make them 3.",
-		"Deleted rows: 2 of 8 stored rows (25.0%)", "Partitions: 3…Skewed…: 1.", "data/name=hot…6 files")
+		"Deleted rows: 2 of 8 stored rows (25.0%)", "Partitions: 3…Skewed…: 1.", "data/name=hot…6 files",
+		"expiring up to", table.Current().Name()+"…kept by main")
 }
 
 func TestStorageFailsWithoutAManifest(t *testing.T) {

@@ -51,19 +51,6 @@ type PartitionUsage struct {
 	small Amount
 }
 
-// DeletedRows says how many of the current snapshot's stored rows its deletes hide.
-type DeletedRows struct {
-	Stored int64 `json:"stored"`
-	// ByPosition counts the rows that position deletes and deletion vectors name. Share is
-	// their part of Stored, from 0 to 1.
-	ByPosition int64   `json:"by-position"`
-	Share      float64 `json:"share"`
-	// Exact is false where position deletes may repeat a row or name a file that is gone.
-	Exact bool `json:"exact"`
-	// EqualityKeys counts the rows of equality delete files. Each may hide any number of rows.
-	EqualityKeys int64 `json:"equality-keys"`
-}
-
 // liveFiles takes the current snapshot's entries. It sorts them by partition and by data
 // file, as there can be too many of either for a map.
 type liveFiles struct {
@@ -106,12 +93,13 @@ func (l *liveFiles) add(entry *iceberg.Entry) {
 		l.byPartition.Add(l.nameOf(entry.Partition), binary.AppendVarint(nil, max(entry.Size, 0)))
 	case entry.Content == iceberg.EqualityDeletes:
 		l.rows.EqualityKeys += records
+		l.rows.Exact = false
 	case entry.IsVector():
 		l.addRecords(entry.Deletes.DataFile, vectorRecords, records)
 	case entry.Deletes.DataFile != "":
 		l.addRecords(entry.Deletes.DataFile, positionRecords, records)
 	default:
-		l.rows.ByPosition += records
+		l.rows.Deleted += records
 		l.rows.Exact = false
 	}
 }

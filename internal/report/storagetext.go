@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
@@ -12,11 +13,8 @@ import (
 	"bergfs/internal/plaintext"
 )
 
-const (
-	// shownSteps keeps the table of expiry to a glance.
-	shownSteps = 8
-	shownRefs  = 10
-)
+// shownRefs keeps the list of refs to a glance.
+const shownRefs = 10
 
 // storagePage writes lines whose cells, between tabs, are aligned.
 type storagePage struct{ *tabwriter.Writer }
@@ -37,13 +35,12 @@ func (s *Storage) WriteText(w io.Writer) error {
 		p.line("The table has no snapshots, so it stores no data.")
 	} else {
 		p.usage(s)
-		p.expiry(s)
 		p.refs(s)
 		p.line("\nIn the current snapshot:")
 		p.smallFiles(s)
 		p.deletedRows(s.DeletedRows)
 		p.partitions(s.Partitions)
-		p.line("\nThe metadata.json files and orphans are not counted. storage.json has every figure, in bytes.")
+		p.expiry(s.Expiry)
 	}
 	if err := p.Flush(); err != nil {
 		return err
@@ -57,6 +54,8 @@ func (p storagePage) usage(s *Storage) {
 	p.line("\tall\tdata\tdeletes\tmetadata\tfiles")
 	p.usageRow("live now", s.Live)
 	p.usageRow("only in history", s.History)
+	p.line("\nExpiring all that can expire would free %s.", sizeText(s.Expiry[len(s.Expiry)-1].Frees.Bytes))
+	p.line("The metadata.json files and orphans are not counted. storage.json has every figure, in bytes.")
 }
 
 func (p storagePage) usageRow(name string, u Usage) {
@@ -64,41 +63,16 @@ func (p storagePage) usageRow(name string, u Usage) {
 		sizeText(u.Metadata.Bytes), humanize.Comma(u.Files))
 }
 
-func (p storagePage) expiry(s *Storage) {
-	steps := notableSteps(s.Expiry)
-	if len(steps) == 0 {
-		p.line("\nExpiring snapshots would free nothing.")
-		return
-	}
+// expiry comes last on the page, as it has a line for each snapshot.
+func (p storagePage) expiry(steps []ExpiryStep) {
 	p.line("\nexpiring up to\tcommitted\tsnapshots\tfrees")
 	for _, step := range steps {
-		p.line("%s\t%s\t%s\t%s", step.SnapshotID, step.CommittedAt, humanize.Comma(int64(step.Expires)), sizeText(step.Frees.Bytes))
-	}
-}
-
-// notableSteps returns every step that frees something, or of many, those that first reach
-// each equal share of all that can be freed.
-func notableSteps(all []ExpiryStep) []ExpiryStep {
-	var freeing []ExpiryStep
-	var total int64
-	for _, step := range all {
-		if step.Frees.Bytes > total {
-			freeing = append(freeing, step)
-			total = step.Frees.Bytes
+		frees := sizeText(step.Frees.Bytes)
+		if len(step.KeptBy) > 0 {
+			frees += " (this one is kept by " + plaintext.Escape(strings.Join(step.KeptBy, ", ")) + ")"
 		}
+		p.line("%s\t%s\t%s\t%s", step.SnapshotID, step.CommittedAt, humanize.Comma(int64(step.Expires)), frees)
 	}
-	if len(freeing) <= shownSteps {
-		return freeing
-	}
-	var notable []ExpiryStep
-	var reached int64
-	for _, step := range freeing {
-		if shares := step.Frees.Bytes * shownSteps / total; shares > reached {
-			notable = append(notable, step)
-			reached = shares
-		}
-	}
-	return notable
 }
 
 func (p storagePage) refs(s *Storage) {
@@ -129,21 +103,14 @@ func (p storagePage) smallFiles(s *Storage) {
 }
 
 func (p storagePage) deletedRows(rows DeletedRows) {
-	stored := countText(rows.Stored, "stored row")
+	figures := fmt.Sprintf("%s of %s (%.1f%%)", humanize.Comma(rows.Deleted), countText(rows.Stored, "stored row"), 100*rows.Share)
 	switch {
-	case rows.ByPosition > 0:
-		bound := ""
-		if !rows.Exact {
-			bound = "up to "
-		}
-		p.line("  Deleted rows: %s%s of %s (%.1f%%).", bound, humanize.Comma(rows.ByPosition), stored, 100*rows.Share)
-	case rows.EqualityKeys > 0:
-		p.line("  Deleted rows: none by position, of %s.", stored)
+	case rows.Exact:
+		p.line("  Deleted rows: %s.", figures)
+	case rows.EqualityKeys == 0:
+		p.line("  Deleted rows: up to %s.", figures)
 	default:
-		p.line("  Deleted rows: none of %s.", stored)
-	}
-	if rows.EqualityKeys > 0 {
-		p.line("    Equality deletes hold %s too. rows/current/count.txt has the rows that are left.", countText(rows.EqualityKeys, "key"))
+		p.line("  Deleted rows: up to %s by position, and those that %s of equality deletes hide.", figures, countText(rows.EqualityKeys, "key"))
 	}
 }
 

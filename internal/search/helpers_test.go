@@ -16,16 +16,33 @@ import (
 
 type row = testtable.Row
 
-// line is one line of --json.
+// line is one line of --json, and what only the report for people says about its match.
 type line struct {
-	Table, File, State, Kind, Place string
-	Position                        *int
-	Row                             json.RawMessage
-	Held                            []string `json:"snapshot-ids"`
-	Visible                         []string `json:"visible-in"`
-	Untested                        []string `json:"untested-columns"`
-	Removal                         []string `json:"to-remove"`
-	Refs, Manifests                 []string
+	Table, File, State string
+	Position           *int
+	Row                json.RawMessage
+	Held               []string `json:"snapshot-ids"`
+
+	Kind                                        search.Kind `json:"-"`
+	Visible, Untested, Removal, Refs, Manifests []string    `json:"-"`
+}
+
+// recorder keeps the matches that it passes on.
+type recorder struct {
+	search.Printer
+	lines []line
+}
+
+func (r *recorder) Match(m *search.Match) error {
+	r.lines = append(r.lines, line{
+		Kind:      m.Kind,
+		Visible:   search.IDsOf(m.VisibleIn),
+		Untested:  m.Untested,
+		Removal:   m.Removal,
+		Refs:      m.Refs,
+		Manifests: m.Manifests,
+	})
+	return r.Printer.Match(m)
 }
 
 type result struct {
@@ -54,13 +71,14 @@ func try(t *testing.T, tree *testtree.Tree, filter string, edits ...func(*search
 	}
 	var output, report bytes.Buffer
 	text := search.NewText(&report)
-	summary, err := search.Run(t.Context(), options, search.NewJSON(&output, text))
+	printer := &recorder{Printer: search.NewJSON(&output, text)}
+	summary, err := search.Run(t.Context(), options, printer)
 	require.NoError(t, text.Finish(summary))
-	found := result{Summary: summary, report: report.String()}
-	for _, text := range testcorpus.Lines(output.String()) {
-		var l line
-		require.NoError(t, json.Unmarshal([]byte(text), &l), text)
-		found.lines = append(found.lines, l)
+	found := result{Summary: summary, lines: printer.lines, report: report.String()}
+	printed := testcorpus.Lines(output.String())
+	require.Len(t, printed, len(found.lines))
+	for i, text := range printed {
+		require.NoError(t, json.Unmarshal([]byte(text), &found.lines[i]), text)
 	}
 	return found, err
 }

@@ -75,7 +75,7 @@ func (h *holders) snapshots(set *roaring.Bitmap) Snapshots { return Snapshots{se
 // holding describes the snapshots that hold a file. InCurrent is what takes the file out of
 // the current snapshot.
 func (h *holders) holding(set *roaring.Bitmap, inCurrent string) *Holding {
-	holding := &Holding{Snapshots: h.snapshots(set), Refs: []string{}}
+	holding := &Holding{Snapshots: h.snapshots(set)}
 	isCurrent := h.history.HasCurrent(set)
 	if isCurrent {
 		holding.Removal = append(holding.Removal, inCurrent)
@@ -105,7 +105,7 @@ const (
 )
 
 func (h *holders) orphanHolding() *Holding {
-	return &Holding{Snapshots: h.snapshots(roaring.New()), Refs: []string{}, Removal: []string{deleteOrphan}}
+	return &Holding{Snapshots: h.snapshots(roaring.New()), Removal: []string{deleteOrphan}}
 }
 
 // rowHolding also covers the manifests that would keep the value after the file has gone.

@@ -98,7 +98,7 @@ func (x *fileIndex) describe(dst []byte, manifest *retained.Manifest, entry *ice
 	case entry.Status == iceberg.Deleted:
 		return dst
 	case entry.Content == iceberg.Data:
-		return x.appendNote(dst, entry, mayMatch)
+		return x.appendNote(dst, entry, mayMatch || x.plan.opensEveryFile)
 	}
 	x.addDelete(manifest, entry, mayMatch)
 	return dst

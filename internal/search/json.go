@@ -12,14 +12,15 @@ import (
 	"bergfs/iceberg"
 )
 
-// JSON is the Printer that writes a line for each match, and leaves the rest to a report.
+// JSON is the Printer that writes a line for each match. What holds the matches, and what
+// could not be read, go to a report for people.
 type JSON struct {
 	output *bufio.Writer
 	report *Text
 	line   []byte
-	// holdingText is holding's members, which the rows of a file repeat.
+	// snapshotIDs spells those of holding, which the rows of a file repeat.
 	holding     *Holding
-	holdingText []byte
+	snapshotIDs []byte
 }
 
 // NewJSON writes nothing yet.
@@ -29,84 +30,50 @@ func NewJSON(output io.Writer, report *Text) *JSON {
 
 // Match implements Printer.
 func (j *JSON) Match(m *Match) error {
-	line := iceberg.AppendJSONString(append(j.line[:0], `{"table":`...), m.Table)
-	line = appendText(line, "file", m.File)
-	line = appendKey(line, "position")
+	if m.Holding != j.holding {
+		j.holding = m.Holding
+		j.snapshotIDs = m.Snapshots.appendJSON(j.snapshotIDs[:0])
+	}
+	line := append(j.line[:0], `{"table":`...)
+	line = appendHarmless(line, iceberg.AppendJSONString(nil, m.Table))
+	line = append(line, `,"file":`...)
+	line = appendHarmless(line, iceberg.AppendJSONString(nil, m.File))
+	line = append(line, `,"position":`...)
 	if m.Position == nil {
 		line = append(line, "null"...)
 	} else {
 		line = strconv.AppendInt(line, *m.Position, 10)
 	}
-	line = appendText(line, "state", string(m.State))
-	line = append(appendKey(line, "row"), m.Row...)
-	line = appendText(line, "kind", string(m.Kind))
-	if m.Position == nil {
-		line = appendText(appendText(line, "place", m.Place), "about", m.About)
-	}
-	if len(m.Untested) > 0 {
-		line = appendTexts(line, "untested-columns", m.Untested)
-	}
-	line = append(harmless(line), j.spellHolding(m.Holding)...)
-	if m.VisibleIn != nil {
-		line = m.VisibleIn.appendJSON(appendKey(line, "visible-in"))
-	}
-	j.line = append(line, '}', '\n')
+	line = append(line, `,"state":`...)
+	line = iceberg.AppendJSONString(line, string(m.State))
+	line = append(line, `,"snapshot-ids":`...)
+	line = append(line, j.snapshotIDs...)
+	line = append(line, `,"row":`...)
+	line = appendHarmless(line, m.Row)
+	j.line = append(line, "}\n"...)
+	j.report.enterFile(m)
 	_, err := j.output.Write(j.line)
 	return err
-}
-
-func (j *JSON) spellHolding(h *Holding) []byte {
-	if h == j.holding {
-		return j.holdingText
-	}
-	text := appendTexts(j.holdingText[:0], "refs", h.Refs)
-	if len(h.Manifests) > 0 {
-		text = appendTexts(text, "manifests", h.Manifests)
-	}
-	text = harmless(appendTexts(text, "to-remove", h.Removal))
-	j.holding = h
-	j.holdingText = h.Snapshots.appendJSON(appendKey(text, "snapshot-ids"))
-	return j.holdingText
-}
-
-func appendKey(dst []byte, key string) []byte {
-	return append(iceberg.AppendJSONString(append(dst, ','), key), ':')
-}
-
-func appendText(dst []byte, key, text string) []byte {
-	return iceberg.AppendJSONString(appendKey(dst, key), text)
-}
-
-func appendTexts(dst []byte, key string, texts []string) []byte {
-	dst = append(appendKey(dst, key), '[')
-	for i, text := range texts {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = iceberg.AppendJSONString(dst, text)
-	}
-	return append(dst, ']')
 }
 
 func actsOnTerminal(r rune) bool {
 	return r >= unicode.MaxASCII && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 }
 
-// harmless escapes the characters that JSON allows in a string and a terminal would obey.
-// The values stay the same.
-func harmless(text []byte) []byte {
+// appendHarmless escapes the characters that JSON allows in a string and a terminal would
+// obey. The values stay the same.
+func appendHarmless(dst, text []byte) []byte {
 	if !bytes.ContainsFunc(text, actsOnTerminal) {
-		return text
+		return append(dst, text...)
 	}
-	var escaped []byte
 	for _, r := range string(text) {
 		if actsOnTerminal(r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
+			dst = fmt.Appendf(dst, `\u%04x`, r)
 		} else {
-			escaped = utf8.AppendRune(escaped, r)
+			dst = utf8.AppendRune(dst, r)
 		}
 	}
-	return escaped
+	return dst
 }
 
 // Table implements Printer.

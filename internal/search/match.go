@@ -1,5 +1,10 @@
 package search
 
+import (
+	"fmt"
+	"strings"
+)
+
 // State says how a match is stored.
 type State string
 
@@ -18,13 +23,13 @@ const (
 // Kind is the kind of file that a match is in.
 type Kind string
 
-// The kinds, as --json spells them.
+// The kinds, as the report spells them.
 const (
-	DataFile           Kind = "data-file"
-	EqualityDeleteFile Kind = "equality-delete-file"
-	PositionDeleteFile Kind = "position-delete-file"
+	DataFile           Kind = "data file"
+	EqualityDeleteFile Kind = "equality delete file"
+	PositionDeleteFile Kind = "position delete file"
 	ManifestFile       Kind = "manifest"
-	UnlistedFile       Kind = "unlisted-file"
+	UnlistedFile       Kind = "unlisted file"
 )
 
 // Match is a stored row that the filter accepts, or such values outside a row.
@@ -62,6 +67,14 @@ type Holding struct {
 // Gap is something that could not be searched. File is "" if that is the table itself.
 type Gap struct{ File, Cause, Remedy string }
 
+// String names the file once.
+func (g Gap) String() string {
+	if strings.Contains(g.Cause, g.File) {
+		return g.Cause
+	}
+	return g.File + ": " + g.Cause
+}
+
 // Outcome is how the search of one table went.
 type Outcome struct {
 	Table string
@@ -80,6 +93,8 @@ type Summary struct {
 	Searched, Skipped, Incomplete int
 	// Orphans is set if they were searched.
 	Orphans bool
+	// FirstGap names the first table that is incomplete, and says why.
+	FirstGap string
 }
 
 func (s *Summary) add(outcome *Outcome) {
@@ -87,6 +102,9 @@ func (s *Summary) add(outcome *Outcome) {
 	switch {
 	case len(outcome.Gaps) > 0:
 		s.Incomplete++
+		if s.FirstGap == "" {
+			s.FirstGap = fmt.Sprintf("%s: %s", outcome.Table, outcome.Gaps[0])
+		}
 	case outcome.Skipped != "":
 		s.Skipped++
 	default:

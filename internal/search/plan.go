@@ -19,6 +19,9 @@ type plan struct {
 	// bindings start with that of the current schema.
 	bindings []*binding
 	bySchema map[*iceberg.Schema]*binding
+	// opensEveryFile is set if a name that the table lacks may have been in a schema that has
+	// been removed. Only the data files' own schemas can tell.
+	opensEveryFile bool
 }
 
 func newPlan(table *resolver.Table, outline *iceberg.FilterOutline) *plan {
@@ -34,7 +37,13 @@ func newPlan(table *resolver.Table, outline *iceberg.FilterOutline) *plan {
 			p.bySchema[schema] = b
 		}
 	}
+	p.opensEveryFile = len(p.missing()) > 0 && hasLostSchemas(table)
 	return p
+}
+
+// hasLostSchemas goes by the gaps in the schemas' ids, which count from 0.
+func hasLostSchemas(table *resolver.Table) bool {
+	return slices.ContainsFunc(table.Schemas, func(s *iceberg.Schema) bool { return s.ID >= len(table.Schemas) })
 }
 
 // bindingFor goes by the latest of the snapshots that hold a file.

@@ -109,8 +109,8 @@ func (s *tableSearch) searchData(ctx context.Context, file *storedFile, found *m
 func (r reading) checkNames(stored []iceberg.Field, prefix string) error {
 	for _, field := range stored {
 		path := prefix + field.Name
-		for predicate, tests := range r.tests {
-			if strings.EqualFold(predicate.Name, path) && !r.accountsFor(field, tests) {
+		for _, predicate := range predicatesIn(r.outline) {
+			if strings.EqualFold(predicate.Name, path) && !r.accountsFor(field, predicate) {
 				return fault.Unsupported.Errorf("it stores a column %q that is in none of the table's schemas", path).
 					WithRemedy("compact the file, which drops the column, or search an earlier metadata file")
 			}
@@ -125,13 +125,13 @@ func (r reading) checkNames(stored []iceberg.Field, prefix string) error {
 	return nil
 }
 
-func (r reading) accountsFor(stored iceberg.Field, tests []test) bool {
+func (r reading) accountsFor(stored iceberg.Field, predicate *iceberg.FilterOutline) bool {
+	ids := r.names.idsOf(predicate.Name)
 	if stored.ID == iceberg.NoID {
 		constants := r.file.entry.Partition.Constants(r.tested)
-		return slices.ContainsFunc(tests, func(t test) bool { return r.open.Stores(t.column.ID) || constants[t.column.ID].Valid })
+		return slices.ContainsFunc(ids, func(id int) bool { return r.open.Stores(id) || constants[id].Valid })
 	}
-	_, isKnown := findColumn(&iceberg.Type{Kind: iceberg.Struct, Fields: r.fields}, stored.ID)
-	return isKnown
+	return slices.Contains(ids, stored.ID)
 }
 
 // searchPartial searches a delete file or an orphan by the columns that it stores.

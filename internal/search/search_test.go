@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"bergfs/internal/search"
 	"bergfs/internal/testing/testcorpus"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
@@ -39,14 +39,14 @@ func TestFollowingTheAdviceErasesARow(t *testing.T) {
 		require.Equal(t, []string{want}, found.brief())
 		return found.lines[0]
 	}
-	assert.Equal(t, []string{"audit", "main"}, only(`live data-file {"id":1,"name":"ada"}`).Refs)
+	assert.Equal(t, []string{"audit", "main"}, only(`live data file {"id":1,"name":"ada"}`).Refs)
 
 	table.Commit(testtable.Change{Delete: hasID(1)})
 	assert.Equal(t, []string{"compact this file", "drop the tag audit", "expire all snapshots from before that"},
-		only(`deleted data-file {"id":1,"name":"ada"}`).Removal)
+		only(`deleted data file {"id":1,"name":"ada"}`).Removal)
 
 	table.Commit(testtable.Change{Compact: testtable.All})
-	inHistory := only(`history data-file {"id":1,"name":"ada"}`)
+	inHistory := only(`history data file {"id":1,"name":"ada"}`)
 	assert.Equal(t, []string{first.Name()}, inHistory.Visible)
 	assert.Len(t, inHistory.Manifests, 1, "the compaction's manifest has the old file's bounds")
 
@@ -91,9 +91,9 @@ func TestANameStandsForEveryColumnThatHadIt(t *testing.T) {
 	table.AddColumn(testtable.Column{Name: "who", Type: "string"})
 	table.Append(row{"id": 3, "who": "ada"})
 	tree := testtree.Open(t, table.Dir)
-	old := `live data-file {"id":1,"who":null,"who#2":"ada"}`
+	old := `live data file {"id":1,"who":null,"who#2":"ada"}`
 	assert.Equal(t, []string{old}, find(t, tree, "name = 'ada'").brief())
-	assert.ElementsMatch(t, []string{old, `live data-file {"id":3,"who":"ada"}`}, find(t, tree, "WHO = 'ada'").brief())
+	assert.ElementsMatch(t, []string{old, `live data file {"id":3,"who":"ada"}`}, find(t, tree, "WHO = 'ada'").brief())
 	assert.Len(t, find(t, tree, "who is null").lines, 2, "the new row has no value in the dropped column, and is no match for that")
 }
 
@@ -124,7 +124,7 @@ func TestInitialDefaultsAndRemovedSchemas(t *testing.T) {
 	}
 	table.Publish()
 	tree := testtree.Open(t, table.Dir)
-	assert.Equal(t, []string{`live data-file {"id":2,"name":null,"tier":"gold"}`}, find(t, tree, "tier = 'gold' and id = 2").brief())
+	assert.Equal(t, []string{`live data file {"id":2,"name":null,"tier":"gold"}`}, find(t, tree, "tier = 'gold' and id = 2").brief())
 	found, err := try(t, tree, "name = 'ada'")
 	require.NoError(t, err)
 	assert.Equal(t, 1, found.Incomplete)
@@ -137,7 +137,7 @@ func TestKeysMatchByTheColumnsThatTheyHave(t *testing.T) {
 	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"id"}, Rows: []row{{"id": 1}}, Global: true}})
 	tree := testtree.Open(t, table.Dir)
 	found := find(t, tree, "id = 1 and name = 'ada'")
-	require.Equal(t, []string{`deleted data-file {"id":1,"name":"ada"}`, `deleted equality-delete-file {"id":1}`}, found.brief())
+	require.Equal(t, []string{`deleted data file {"id":1,"name":"ada"}`, `deleted equality delete file {"id":1}`}, found.brief())
 	assert.Equal(t, []string{"name"}, found.lines[1].Untested)
 	assert.Empty(t, find(t, tree, "name is null").lines, "a key has no name, not a null one")
 }
@@ -160,9 +160,9 @@ func TestRowsInPositionDeleteFiles(t *testing.T) {
 	require.NoError(t, parquet.WriteFile(deletes.Path, stored))
 	require.NoError(t, parquet.WriteFile(filepath.Join(table.Dir, "data", "left-over"), stored))
 	assert.Equal(t, []string{
-		`deleted data-file {"id":1,"name":"ada"}`,
-		`deleted position-delete-file {"id":1,"name":"ada"}`,
-		`orphan unlisted-file {"id":1,"name":"ada"}`,
+		`deleted data file {"id":1,"name":"ada"}`,
+		`deleted position delete file {"id":1,"name":"ada"}`,
+		`orphan unlisted file {"id":1,"name":"ada"}`,
 	}, find(t, testtree.Open(t, table.Dir), "name = 'ada'", withOrphans).brief())
 }
 
@@ -183,7 +183,7 @@ func TestFilesThatExpiryLeftBehindAreOrphans(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(table.Dir, "data", "_SUCCESS"), nil, 0o644))
 	tree := testtree.Open(t, table.Dir)
 	assert.Empty(t, find(t, tree, "name = 'ada'").lines)
-	assert.Equal(t, []string{`orphan unlisted-file {"id":1,"name":"ada"}`, `orphan manifest {"name":"ada"}`},
+	assert.Equal(t, []string{`orphan unlisted file {"id":1,"name":"ada"}`, `orphan manifest {"name":"ada"}`},
 		find(t, tree, "name = 'ada'", withOrphans).brief())
 
 	require.NoError(t, os.WriteFile(filepath.Join(table.Dir, "data", "export.csv"), []byte("1,cy\n"), 0o644))
@@ -210,8 +210,9 @@ func TestDamageIsNeverNone(t *testing.T) {
 				damage(t, path)
 				found, err := try(t, testtree.Open(t, table.Dir), "name = 'al'")
 				require.NoError(t, err)
-				assert.Equal(t, search.Summary{Incomplete: 1}, found.Summary)
-				assert.Contains(t, found.report, path)
+				assert.Equal(t, 1, found.Incomplete)
+				assert.Zero(t, found.Searched)
+				assert.Contains(t, found.FirstGap, path)
 				assert.NotContains(t, found.report, "none: ")
 			})
 		}
@@ -236,4 +237,25 @@ func TestEachFileIsReadOnceAndOnlyIfItMayMatter(t *testing.T) {
 
 	assert.Empty(t, find(t, tree, "id = 1").lines)
 	assert.EqualValues(t, 2*commits, tree.Counter("files-decoded"), "bounds rule out every file")
+}
+
+func TestATableThatHasForgottenAColumnIsNotSkipped(t *testing.T) {
+	t.Parallel()
+	for change, alter := range map[string]func([]testtable.Column) []testtable.Column{
+		"dropped": func(c []testtable.Column) []testtable.Column { return c[:1] },
+		"renamed": func(c []testtable.Column) []testtable.Column { c[1].Name = "who"; return c },
+	} {
+		dir := t.TempDir()
+		testtable.New(t, filepath.Join(dir, "crm", "other"), testtable.Options{})
+		table := testtable.New(t, filepath.Join(dir, "crm", "people"), testtable.Options{})
+		table.Append(row{"id": 1, "name": "ada"})
+		table.EditMetadata = func(metadata map[string]any) {
+			schemas := reflect.ValueOf(metadata["schemas"])
+			metadata["schemas"] = []any{schemas.Index(schemas.Len() - 1).Interface()}
+		}
+		table.Alter(alter)
+		found, err := try(t, testtree.Open(t, dir), "name = 'ada'")
+		require.NoError(t, err)
+		assert.Contains(t, found.FirstGap, `stores a column "name"`, change)
+	}
 }

@@ -53,7 +53,7 @@ func (s *tableSearch) run(ctx context.Context, outline *iceberg.FilterOutline) (
 	ctx = memory.Untracked(ctx)
 	s.plan = newPlan(s.table, outline)
 	s.noteLimits()
-	if !s.plan.canMatch() {
+	if !s.plan.canMatch() && !s.plan.opensEveryFile {
 		s.outcome.Skipped = s.whySkipped()
 		return nil
 	}
@@ -130,6 +130,7 @@ func (s *tableSearch) searchDataFiles(ctx context.Context, files *retained.Files
 		if data == nil {
 			return nil
 		}
+		s.index.settleTraces(file.Location)
 		data.number = number
 		number++
 		round = append(round, data)

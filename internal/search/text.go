@@ -44,19 +44,28 @@ func (m *Match) relative(location string) string { return strings.TrimPrefix(loc
 
 // Match implements Printer.
 func (t *Text) Match(m *Match) error {
+	t.enterFile(m)
+	if m.Position == nil {
+		return t.line(1, "%s, in the %s of %s: %s", m.State, m.Place, m.relative(m.About), m.Row)
+	}
+	err := t.line(1, "%s, row %d: %s", m.State, *m.Position, m.Row)
+	if m.State == Deleted && !m.VisibleIn.set.IsEmpty() {
+		t.note(2, "still shown by %s", m.VisibleIn)
+	}
+	return err
+}
+
+// enterFile names a match's file, if the match before was in another.
+func (t *Text) enterFile(m *Match) {
 	if t.first == nil || t.first.File != m.File {
 		t.endFile()
 		t.first = m
 		t.holding = m.Holding
-		t.note(0, "%s: %s %s", m.Table, strings.ReplaceAll(string(m.Kind), "-", " "), m.relative(m.File))
+		t.note(0, "%s: %s %s", m.Table, m.Kind, m.relative(m.File))
 	}
 	if m.State == Live {
 		t.holding = m.Holding
 	}
-	if m.Position == nil {
-		return t.line(1, "%s, in the %s of %s: %s", m.State, m.Place, m.relative(m.About), m.Row)
-	}
-	return t.line(1, "%s, row %d: %s", m.State, *m.Position, m.Row)
 }
 
 func (t *Text) endFile() {
@@ -71,6 +80,9 @@ func (t *Text) endFile() {
 		holders += "; kept by " + strings.Join(t.holding.Refs, ", ")
 	}
 	t.note(1, "held by: %s", holders)
+	for _, manifest := range t.holding.Manifests {
+		t.note(1, "also in: manifest %s", t.first.relative(manifest))
+	}
 	t.note(1, "to remove: %s", strings.Join(t.holding.Removal, "; "))
 	t.first = nil
 }
@@ -102,11 +114,7 @@ func (t *Text) Table(o *Outcome) error {
 }
 
 func (t *Text) gap(gap Gap) {
-	if gap.File == "" || strings.Contains(gap.Cause, gap.File) {
-		t.note(1, "not checked: %s", gap.Cause)
-	} else {
-		t.note(1, "not checked: %s: %s", gap.File, gap.Cause)
-	}
+	t.note(1, "not checked: %s", gap)
 	if gap.Remedy != "" {
 		t.note(2, "remedy: %s", gap.Remedy)
 	}

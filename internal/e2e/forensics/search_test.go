@@ -34,6 +34,8 @@ func TestSearchCommand(t *testing.T) {
 	for _, output := range []string{text, asJSON} {
 		assert.NotRegexp(t, "[\x1b\u009b\u202e]", output)
 	}
+	assert.Regexp(t, `^{"table":"crm.people","file":"[^"]+","position":0,"state":"live","snapshot-ids":\[[^]]+],"row":{[^}]+}}\n$`, asJSON)
+	assert.Contains(t, search(0, "--where", "id = 2", "--json").Stderr, "to remove: delete the row")
 	match := decode[map[string]any](t, asJSON)
 	assert.Equal(t, map[string]any{"id": 1.0, "email": "ada\x1b[2J\u009b\u202e"}, match["row"])
 	assert.Equal(t, []any{people.Current().Name()}, match["snapshot-ids"])
@@ -42,7 +44,7 @@ func TestSearchCommand(t *testing.T) {
 	testcorpus.HasLines(t, search(0, "--where", "email = 'b'", "--exit-code", "--orphans").Stdout, "none: ")
 	assert.Contains(t, search(3, "--where", "emial = 'bo'", "--exit-code").Stderr, "the nearest name is email")
 	assert.Contains(t, search(3, "--where", "id = 'one'").Stderr, "position 6")
-	assert.Contains(t, search(3, "crm.peple", "--where", "id = 1").Stdout, "no such table")
+	assert.Contains(t, search(3, "crm.peple", "--where", "id = 1").Stderr, "no such table")
 	search(2)
 	search(2, "--where", "id = 1", "--where", "id = 2")
 
