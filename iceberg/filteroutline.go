@@ -101,12 +101,15 @@ func (p *filterParser) skipPredicate() {
 	}
 }
 
-// Bind returns a predicate as it applies to a column.
-func (o *FilterOutline) Bind(column Column) (*Filter, error) {
-	p := &filterParser{text: o.text, tokens: o.tokens, tested: DimensionOf(column)}
-	filter, err := p.predicate(column, o.negated)
-	if err == nil && len(p.tokens) != o.left {
+// Bind returns a predicate as it applies to a column, or to a partition field.
+func (o *FilterOutline) Bind(tested *Dimension) (*Filter, error) {
+	p := &filterParser{text: o.text, tokens: o.tokens, tested: tested}
+	filter, err := p.predicate(Column{Field: &Field{Type: tested.Type()}, Path: tested.Name}, o.negated)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.tokens) != o.left {
 		return nil, p.expected("AND, OR or the end")
 	}
-	return filter, err
+	return tested.bind(filter), nil
 }

@@ -20,13 +20,13 @@ var tableFileNames = []string{
 // unlistedTableFileNames open by name only, as ls -l would read every manifest for their sizes.
 var unlistedTableFileNames = []string{"storage.json", "storage.txt"}
 
-func (t *Tree) writeTableFile(ctx context.Context, w io.Writer, name string, table *resolver.Table) error {
+func (d *tableDir) writeFile(ctx context.Context, w io.Writer, name string, table *resolver.Table) error {
 	// These two can be shown even for a table that cannot be read.
 	switch name {
 	case "metadata.json":
 		return report.Metadata(w, table)
 	case "source.json":
-		return report.Source(w, table, t.Source, t.Monitor.Mask)
+		return report.Source(w, table, d.tree.Source, d.tree.Monitor.Mask)
 	}
 	if table.Err != nil {
 		return table.Err
@@ -43,20 +43,20 @@ func (t *Tree) writeTableFile(ctx context.Context, w io.Writer, name string, tab
 	case "snapshots.jsonl":
 		return report.Snapshots(w, table.Metadata)
 	case "storage.json":
-		return t.writeStorage(ctx, w, table, (*report.Storage).WriteJSON)
+		return d.writeStorage(ctx, w, table, (*report.Storage).WriteJSON)
 	case "storage.txt":
-		return t.writeStorage(ctx, w, table, (*report.Storage).WriteText)
+		return d.writeStorage(ctx, w, table, (*report.Storage).WriteText)
 	}
 	return fault.ErrNoEntry
 }
 
-func (t *Tree) writeStorage(ctx context.Context, w io.Writer, table *resolver.Table, write func(*report.Storage, io.Writer) error) error {
+func (d *tableDir) writeStorage(ctx context.Context, w io.Writer, table *resolver.Table, write func(*report.Storage, io.Writer) error) error {
 	storage, err := report.StorageOf(ctx, table)
 	if err != nil {
 		return err
 	}
-	if !storage.DeletedRows.Exact && storage.Live.Data.Bytes+storage.Live.Deletes.Bytes <= t.MaxRender {
-		if err := t.countDeletedRows(ctx, table, &storage.DeletedRows); err != nil {
+	if !storage.DeletedRows.Exact && storage.Live.Data.Bytes+storage.Live.Deletes.Bytes <= d.tree.MaxRender {
+		if err := d.countDeletedRows(ctx, table, &storage.DeletedRows); err != nil {
 			return err
 		}
 	}
@@ -65,8 +65,8 @@ func (t *Tree) writeStorage(ctx context.Context, w io.Writer, table *resolver.Ta
 
 // countDeletedRows applies the deletes. If a file is lost or cannot be decoded, the estimate
 // stays, because the table's sizes are right all the same.
-func (t *Tree) countDeletedRows(ctx context.Context, table *resolver.Table, rows *report.DeletedRows) error {
-	live, err := t.Planner.Rows(0, table.Version(table.Current), query.Spec{}).Count(ctx)
+func (d *tableDir) countDeletedRows(ctx context.Context, table *resolver.Table, rows *report.DeletedRows) error {
+	live, err := d.tree.Planner.Rows(query.Scope(d.ID), table.Version(table.Current), query.Spec{}).Count(ctx)
 	if err == nil {
 		rows.SetLive(live)
 		return nil
@@ -74,7 +74,7 @@ func (t *Tree) countDeletedRows(ctx context.Context, table *resolver.Table, rows
 	if ctx.Err() != nil || fault.Is(err, fault.Unavailable) {
 		return err
 	}
-	t.Monitor.Notice("a table's deleted rows could not be counted; its storage report gives an estimate", "table", table.Location, "error", err)
+	d.tree.Monitor.Notice("a table's deleted rows could not be counted; its storage report gives an estimate", "table", table.Location, "error", err)
 	return nil
 }
 
@@ -91,7 +91,7 @@ func (d *tableDir) lookupFile(ctx context.Context, name string) (Node, error) {
 	// The file is written now, because a commit may replace this table before the stat.
 	file := d.file(name, table)
 	_, err = file.measure(ctx, func(ctx context.Context, w io.Writer) error {
-		return d.tree.writeTableFile(ctx, w, name, table)
+		return d.writeFile(ctx, w, name, table)
 	})
 	if err != nil {
 		return &failedFile{Place: file.Place, err: err}, ctx.Err()
@@ -112,7 +112,7 @@ func (d *tableDir) file(name string, table *resolver.Table) *generatedFile {
 		if stateOf(latest) != state {
 			return errStale
 		}
-		return d.tree.writeTableFile(ctx, w, name, latest)
+		return d.writeFile(ctx, w, name, latest)
 	})
 }
 

@@ -101,7 +101,6 @@ func runSearch(ctx context.Context, s *settings, flags *searchFlags, args []stri
 		Orphans:  flags.orphans,
 		Memory:   tree.Shares.Sorting,
 		Mask:     s.mask,
-		Nearest:  nearestColumn,
 	}
 	if tree.SingleTable {
 		options.Table = tree.Source
@@ -112,9 +111,4 @@ func runSearch(ctx context.Context, s *settings, flags *searchFlags, args []stri
 		return summary, err
 	}
 	return summary, report.Finish(summary)
-}
-
-// nearestColumn allows two typing errors, and more in a long name.
-func nearestColumn(typed string, known []string) string {
-	return nearestName(typed, known, max(2, len(typed)/3))
 }

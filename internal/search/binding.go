@@ -32,44 +32,50 @@ type test struct {
 
 // misfit is a column that a predicate cannot be applied to.
 type misfit struct {
-	column iceberg.Column
-	err    error
+	predicate *iceberg.FilterOutline
+	column    iceberg.Column
+	err       error
 	// isHarmless is set if the predicate asks for one text, which the type cannot hold.
 	isHarmless bool
 }
 
-func bind(f *family, names nameBook, outline *iceberg.FilterOutline) *binding {
+func bind(f *family, names nameBook, specs []*iceberg.Spec, outline *iceberg.FilterOutline) *binding {
 	b := &binding{family: f, outline: outline, names: names, tests: map[*iceberg.FilterOutline][]test{}}
+	meanings := map[string][]*iceberg.Dimension{}
 	for _, name := range namesIn(outline) {
-		b.ids = append(b.ids, names.idsOf(name)...)
+		meanings[name] = f.dimensionsCalled(name, names, specs)
+		for _, dimension := range meanings[name] {
+			b.ids = append(b.ids, dimension.Column.ID)
+		}
 	}
 	b.tested = f.typeFor(b.ids)
 	for _, predicate := range predicatesIn(outline) {
-		for _, id := range names.idsOf(predicate.Name) {
-			if column, found := findColumn(b.tested, id); found {
-				b.addTest(predicate, column)
-			}
+		for _, dimension := range meanings[predicate.Name] {
+			b.addTest(predicate, *dimension)
 		}
 	}
 	b.widest = b.filter(outline, func(tests []test) ([]test, bool) { return tests, true })
 	return b
 }
 
-func (b *binding) addTest(predicate *iceberg.FilterOutline, column iceberg.Column) {
-	onRow, err := predicate.Bind(column)
+func (b *binding) addTest(predicate *iceberg.FilterOutline, dimension iceberg.Dimension) {
+	column, _ := findColumn(b.tested, dimension.Column.ID) // The type was made to have it.
+	dimension.Column = column
+	onRow, err := predicate.Bind(&dimension)
 	if err != nil {
-		b.misfits = append(b.misfits, misfit{column: column, err: err, isHarmless: asksForOneText(predicate, column)})
+		isHarmless := dimension.IsColumn() && asksForOneText(predicate, column)
+		b.misfits = append(b.misfits, misfit{predicate: predicate, column: column, err: err, isHarmless: isHarmless})
 		return
 	}
-	bare := column
-	bare.Indexes = nil
-	onValue, _ := predicate.Bind(bare) // It has just been bound to the same type.
+	bare := dimension
+	bare.Column.Indexes = nil
+	onValue, _ := predicate.Bind(&bare) // It has just been bound to the same type.
 	b.tests[predicate] = append(b.tests[predicate], test{name: predicate.Name, column: column, onRow: onRow, onValue: onValue})
 }
 
 func asksForOneText(predicate *iceberg.FilterOutline, column iceberg.Column) bool {
 	text := iceberg.Column{Field: &iceberg.Field{Type: iceberg.Type{Kind: iceberg.String}}}
-	filter, err := predicate.Bind(text)
+	filter, err := predicate.Bind(iceberg.DimensionOf(text))
 	isText := column.Type.Kind.Layout() == iceberg.BytesLayout || column.Type.Kind.Layout() == iceberg.NoLayout
 	return err == nil && filter.Op == iceberg.In && len(filter.Values) == 1 && (!isText || column.Type.Kind == iceberg.UUID)
 }

@@ -81,7 +81,7 @@ func (b *binding) pathClues(path string) []clue {
 	var clues []clue
 	for dir := range strings.SplitSeq(path[:max(strings.LastIndexByte(path, '/'), 0)], "/") {
 		name, text, isPair := strings.Cut(dir, "=")
-		if !isPair || text == "null" || text == "__HIVE_DEFAULT_PARTITION__" {
+		if !isPair || text == "null" || text == nullDirectory {
 			continue
 		}
 		for _, column := range b.columnsCalled(name) {

@@ -61,7 +61,6 @@ func try(t *testing.T, tree *testtree.Tree, filter string, edits ...func(*search
 		Filter:   filter,
 		Memory:   1 << 30,
 		Mask:     func(text string) string { return text },
-		Nearest:  func(string, []string) string { return "" },
 	}
 	if tree.SingleTable {
 		options.Table = "t"

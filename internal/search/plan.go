@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -31,7 +30,7 @@ func newPlan(table *resolver.Table, outline *iceberg.FilterOutline) *plan {
 	for _, f := range familiesOf(table) {
 		names := f.nameBook(mapping)
 		maps.Copy(p.names, names)
-		b := bind(f, names, outline)
+		b := bind(f, names, table.Specs, outline)
 		p.bindings = append(p.bindings, b)
 		for _, schema := range f.schemas {
 			p.bySchema[schema] = b
@@ -56,22 +55,14 @@ func (p *plan) bindingFor(snapshots *roaring.Bitmap) *binding {
 
 // missing returns the filter's names that the table never had.
 func (p *plan) missing() []string {
-	return slices.DeleteFunc(namesIn(p.outline), func(name string) bool { return len(p.names.idsOf(name)) > 0 })
+	return slices.DeleteFunc(namesIn(p.outline), func(name string) bool {
+		return slices.ContainsFunc(p.bindings, func(b *binding) bool { return b.dimensionsCalled(name, b.names, p.table.Specs) != nil })
+	})
 }
 
 // canMatch is false if the filter needs a column that the table never had in a fitting type.
 func (p *plan) canMatch() bool {
 	return slices.ContainsFunc(p.bindings, func(b *binding) bool { return b.canMatch(b.outline) })
-}
-
-// misfit returns why a predicate does not apply to one of its columns, or nil.
-func (p *plan) misfit() (err error) {
-	for _, b := range p.bindings {
-		for _, m := range b.misfits {
-			err = cmp.Or(err, m.err)
-		}
-	}
-	return err
 }
 
 // readsColumn reports whether the filter needs a column's statistics.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"bergfs/internal/plaintext"
+	"bergfs/internal/verify/survey"
 )
 
 // shownGaps keeps a table's failures to about a screen.
@@ -40,7 +41,14 @@ func counted[N int | int64](count N, noun string) string {
 	return humanize.Comma(int64(count)) + " " + english.PluralWord(int(count), noun, "")
 }
 
-func (m *Match) relative(location string) string { return strings.TrimPrefix(location, m.dir+"/") }
+// relative shortens a location in the table's directory, however its scheme is spelled.
+func (m *Match) relative(location string) string {
+	below, isInside := strings.CutPrefix(survey.Key(location), survey.Key(m.dir)+"/")
+	if isInside && strings.HasSuffix(location, below) {
+		return below
+	}
+	return location
+}
 
 // Match implements Printer.
 func (t *Text) Match(m *Match) error {
