@@ -4,10 +4,17 @@ package iceberg
 // day allows for a writer's time zone.
 const julianEndDay = -141426
 
+// The spec reserves the field ids from firstReservedID on. Among them is that of _file.
+const firstReservedID, fileColumnID = 2147483448, 2147483646
+
 // shownRange returns what a file's statistics tell about the values that a reader shows
 // for a column. Statistics describe the stored values, which are not always those.
 func (d *Details) shownRange(entry *Entry, column Column) Range {
-	if entry.Partition.replaces(column) {
+	if column.ID == fileColumnID {
+		return exactRange(BytesValue(entry.Path))
+	}
+	// Where a file stores null for a row's lineage, the row inherits it.
+	if column.ID >= firstReservedID || entry.Partition.replaces(column) {
 		return Range{}
 	}
 	r := d.Range(column)

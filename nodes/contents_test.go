@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -65,8 +66,11 @@ func TestEveryFileOfEveryTable(t *testing.T) {
 			checkManifests(t, tree, snapshotDir+"/metadata", stored["manifest-list"].(string))
 		}
 	})
-	tree.IsQuiet()
+	// Reading each link of at/ lands inside PyIceberg's transactions too.
+	assert.Empty(t, expectedWarnings.ReplaceAllString(tree.Warnings(), ""))
 }
+
+var expectedWarnings = regexp.MustCompile(`.*msg="(?:a data file that holds deleted rows|a time lands inside a transaction).*\n`)
 
 func checkSource(t *testing.T, tree *testtree.Tree, dir string, metadata testcorpus.Object, want testcorpus.Answer) {
 	source := tree.ReadObject(dir + "/source.json")

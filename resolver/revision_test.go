@@ -68,7 +68,7 @@ func TestRevisionsLeadToIDForms(t *testing.T) {
 func TestRevisionsThatLeadNowhere(t *testing.T) {
 	table := historyTable(t)
 	for kind, revisions := range map[fault.Kind][]string{
-		fault.NotFound: {"", "6", "03", "99999999999999999999", "Main", "~1", "main~4", "empty~1", "7~1", "9~999999999", "3+schema2", "main+schema0", "@2026-02-28"},
+		fault.NotFound: {"", "6", "03", "99999999999999999999", "Main", "~1", "main~4", "empty~1", "7~1", "9~999999999", "3+schema2", "main+schema2", "@2026-02-28"},
 		fault.Invalid:  {"@", "@03-04-2026", "@03-04-2026~1"},
 		fault.Damaged:  {"dangling"},
 	} {

@@ -24,6 +24,14 @@ func ParseSplit(ctx context.Context, name string, version *resolver.Version) (*S
 	}
 	dimension, err := iceberg.FindDimension(name, version.Schema, specs)
 	if err != nil {
+		// A name may be quoted, as in the other steps.
+		unquoted, quoteErr := unquote(name)
+		if quoteErr != nil {
+			return nil, err
+		}
+		dimension, err = iceberg.FindDimension(unquoted, version.Schema, specs)
+	}
+	if err != nil {
 		return nil, err
 	}
 	kind := dimension.Type().Kind

@@ -71,6 +71,9 @@ func charsetNames() []string {
 
 func withUsualPunctuation(typed string) string {
 	bare := punctuation.ReplaceAllString(typed, "")
+	if strings.EqualFold(bare, "ASCII") {
+		return "US-ASCII"
+	}
 	for _, name := range charsetNames() {
 		if strings.EqualFold(punctuation.ReplaceAllString(name, ""), bare) {
 			return name
@@ -81,7 +84,7 @@ func withUsualPunctuation(typed string) string {
 
 const charsetRemedy = "choose an IANA name, such as UTF-16LE, ISO-8859-1, windows-1252, or IBM037 for EBCDIC"
 
-// unknownCharset also knows cp1252 by its number, and ascii as a part of its name.
+// unknownCharset also knows cp1252 by its number, and a name by its end.
 func unknownCharset(typed string) error {
 	err := fault.Invalid.Errorf("there is no encoding %q", typed)
 	names := charsetNames()

@@ -16,6 +16,7 @@ import (
 
 	"bergfs/internal/fault"
 	"bergfs/internal/render"
+	"bergfs/internal/storage"
 	"bergfs/internal/testing/rowstest"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
@@ -169,6 +170,22 @@ func TestARowIsNumberedInTheFileThatFails(t *testing.T) {
 	assert.ErrorContains(t, readError(t, wholeAs(t, tree, name)), `row 19998, column "name"`)
 	assert.ErrorContains(t, wholeAs(t, tree, name).Stream(t.Context(), io.Discard), `row 19998, column "name"`)
 	assert.ErrorContains(t, readError(t, tree.Renderer.Part(rowstest.Plan(t, tree).Source, 1, format(t, name))), `row 19989, column "name"`)
+}
+
+func TestOfSeveralBadValuesTheFirstIsReported(t *testing.T) {
+	t.Parallel()
+	table := rowstest.NewTable(t)
+	table.Append(testtable.Row{"id": 1, "name": "a"}, testtable.Row{"id": 2, "name": "a|b"})
+	table.Append(testtable.Row{"id": 3, "name": "c|d"})
+	file, err := wholeAs(t, testtree.Open(t, table.Dir), "fixed,widths=1:2").Open(t.Context())
+	require.NoError(t, err)
+	defer file.Close()
+	const thirdRecord = 2 * len("1a \n")
+	_, err = storage.ReaderAt(t.Context(), file).ReadAt(make([]byte, 1), int64(thirdRecord))
+	assert.ErrorContains(t, err, `row 2, column "name"`)
+	row, isKnown := render.RowOf(err)
+	assert.True(t, isKnown)
+	assert.EqualValues(t, 2, row)
 }
 
 func TestARowPastMuchUncountedDataIsNamedByItsDataFile(t *testing.T) {

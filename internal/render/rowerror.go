@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"bergfs/internal/render/encode"
 	"bergfs/internal/rows"
 )
 
-// maxRecountBytes is the most stored input that is read again only to number a row.
-const maxRecountBytes = 64 << 20
+// No more than this is read again, only to tell where a file fails.
+const (
+	maxRereadBytes = 64 << 20
+	maxRereadParts = 256
+)
 
 // rowError is a value that cannot be written, with its row in the file.
 type rowError struct {
@@ -56,6 +60,7 @@ func (f *wholeFile) renumber(ctx context.Context, part int, err error) error {
 	if !isAboutRow {
 		return err
 	}
+	part, inPart = f.firstFailure(ctx, part, inPart)
 	before, isKnown := f.rowsBefore(ctx, part)
 	switch {
 	case isKnown:
@@ -66,6 +71,27 @@ func (f *wholeFile) renumber(ctx context.Context, part int, err error) error {
 	return fmt.Errorf("part %d of %d, row %d, %w", part+1, f.source.Len(), inPart.row, inPart.value)
 }
 
+// firstFailure looks for a value that fails in an earlier part. Parts are rendered side by
+// side, and the row that is reported should not depend on which was quickest.
+func (f *wholeFile) firstFailure(ctx context.Context, part int, found *rowError) (int, *rowError) {
+	var bytesRead int64
+	for i := range min(part, maxRereadParts) {
+		earlier := f.renderer.encodePart(f.source, i, f.encoder)
+		bytesRead += earlier.estimate().Bytes
+		if bytesRead > maxRereadBytes {
+			break
+		}
+		err := earlier.writeBody(ctx, io.Discard)
+		if first, isAboutRow := errors.AsType[*rowError](err); isAboutRow {
+			return i, first
+		}
+		if err != nil {
+			break
+		}
+	}
+	return part, found
+}
+
 func (f *wholeFile) rowsBefore(ctx context.Context, part int) (total int64, isKnown bool) {
 	var bytesRead int64
 	for i := range part {
@@ -73,7 +99,7 @@ func (f *wholeFile) rowsBefore(ctx context.Context, part int) (total int64, isKn
 		count, isKnown, err := rows.KnownCount(ctx, earlier)
 		if err == nil && !isKnown {
 			bytesRead += earlier.Estimate().Bytes
-			if bytesRead > maxRecountBytes {
+			if bytesRead > maxRereadBytes {
 				return 0, false
 			}
 			count, err = rows.CountPart(ctx, earlier)

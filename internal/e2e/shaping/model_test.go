@@ -286,6 +286,25 @@ func checkStats(t *testing.T, tree *testtree.Tree, view string, schema *testtabl
 	}
 }
 
+// checkBlame puts blame/ anywhere among the steps, which must add to each row the labels that
+// it has in the whole version. Those are checked against a model in the package blame.
+func checkBlame(t *testing.T, tree *testtree.Tree, snapshot *testtable.Snapshot, q *modelQuery) {
+	labels := map[string]testcorpus.Object{}
+	for _, row := range tree.ReadObjects("rows", snapshot.Name(), "blame/id/all.jsonl") {
+		labels[fmt.Sprint(row["id"])] = row
+	}
+	want := tree.ReadObjects("rows", snapshot.Name(), path.Join(q.steps...), "all.jsonl")
+	for i, row := range q.rows {
+		for _, name := range []string{"_snapshot_id", "_committed_at", "_engine", "_user", "_changed_columns"} {
+			want[i][name] = labels[fmt.Sprint(row["id"])][name]
+		}
+	}
+	steps := slices.Insert(slices.Clone(q.steps), q.history.Random.IntN(len(q.steps)+1), "blame/id")
+	view := path.Join("rows", snapshot.Name(), path.Join(steps...))
+	assert.Equal(t, want, tree.ReadObjects(view, "all.jsonl"), view)
+	assert.Equal(t, fmt.Sprintln(len(want)), tree.Read(view, "count.txt"), view)
+}
+
 func TestRandomStepsEqualTheSameQueryOnAModel(t *testing.T) {
 	t.Parallel()
 	const seeds, operations, queries = 6, 14, 12
@@ -301,6 +320,7 @@ func TestRandomStepsEqualTheSameQueryOnAModel(t *testing.T) {
 			schema, rows := q.result()
 			checkView(t, tree, view, schema, rows)
 			checkStats(t, tree, view, schema, rows)
+			checkBlame(t, tree, snapshot, q)
 		}
 	})
 }

@@ -41,6 +41,7 @@ func TestSpellings(t *testing.T) {
 		"select/id/order/address.city asc nulls last":  "id\n1\n2\n",
 		"select/id as secret/where/secret='y'":         "secret\n2\n",
 		"limit/1/select/id/order/secret desc":          "id\n2\n",
+		`select/id/split/"long desc"/long%20desc=a`:    "id\n2\n",
 		"select/id/limit/0":                            "id\n",
 		"select/id/order/id/limit/9223372036854775806": "id\n1\n2\n",
 	} {
@@ -71,7 +72,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		"limit/ten":                "digits only",
 		"limit/-1":                 "digits only",
 		"as/cvs":                   "csv",
-		"select/id/where/secrte=1": "unknown column",
+		"select/id/where/secrte=1": "did you mean secret?",
+		"split/secrte":             "did you mean secret?",
 	} {
 		tree.Fails("rows/main/"+steps+"/all.csv", fault.Invalid, phrase)
 	}

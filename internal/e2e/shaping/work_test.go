@@ -2,6 +2,7 @@ package shaping
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -30,6 +31,36 @@ func TestACountReadsNoDataFile(t *testing.T) {
 	assert.Equal(t, "30\n", tree.Read("rows/main~/count.txt"))
 	assert.Equal(t, "29\n", tree.Read("rows/main/count.txt"))
 	assert.Equal(t, "25\n", tree.Read("rows/main/select/name/order/id/limit/25/count.txt"))
+}
+
+func TestPositionDeletesCostNoDataFileButTheFirst(t *testing.T) {
+	t.Parallel()
+	table := commits(t, 4)
+	table.Commit(testtable.Change{Delete: func(row testtable.Row) bool { return row["id"].(int64)%10 == 9 }})
+	tree := testtree.Open(t, table.Dir, func(config *stack.Config) { config.MaxRender = 1 })
+	const fixed = "as/fixed,widths=5:194/all.txt"
+	assert.EqualValues(t, 36*200, tree.Stat("rows/main", fixed).Size)
+	assert.EqualValues(t, 20*200, tree.Stat("rows/main/order/name/limit/20", fixed).Size)
+	assert.Equal(t, "36\n", tree.Read("rows/main/as/tsv/count.txt"))
+	assert.Zero(t, tree.Counter("parts-rendered")+tree.Counter("parts-counted"))
+	tree.Fails("rows/main/where/id>3/"+fixed, fault.TooLarge, "--max-render")
+
+	for _, file := range table.Current().Data {
+		if file.AddedBy != table.Snapshots[0] {
+			require.NoError(t, os.Remove(file.Path))
+		}
+	}
+	assert.Equal(t, rowstest.CSVOf(rowstest.Numbered(0, 9)), testtree.Open(t, table.Dir).Read("rows/main/limit/9/all.csv"))
+}
+
+func TestAFilterOnTheFileReadsNoOther(t *testing.T) {
+	t.Parallel()
+	table := commits(t, 2)
+	files := table.Current().Data
+	require.NoError(t, os.Remove(files[0].Path))
+	filter := url.PathEscape("_file='" + files[1].Location + "'")
+	got := testtree.Open(t, table.Dir).Read("rows/main/where", filter, "all.csv")
+	assert.Equal(t, rowstest.CSVOf(files[1].Stored(table.Current().Schema)), got)
 }
 
 func TestACountThatTakesReadingIsListedOnlyForASmallView(t *testing.T) {
