@@ -50,7 +50,10 @@ func (q *Rows) plan(ctx context.Context) (*Plan, error) {
 	}
 	var source rows.Source = scan
 	if q.spec.Blame != nil {
-		source, err = q.spec.Blame.source(ctx, q, scan)
+		// A row was stored elsewhere in earlier versions, so only its values can find it there.
+		past := q.spec
+		past.Filter = rows.WithoutMetadata(past.Filter)
+		source, err = q.spec.Blame.source(ctx, q.with(past), scan)
 		if err != nil {
 			return nil, err
 		}

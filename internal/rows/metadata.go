@@ -40,6 +40,27 @@ func WithMetadata(rowType *iceberg.Type) *iceberg.Type {
 	return &iceberg.Type{Kind: iceberg.Struct, Fields: fields}
 }
 
+// WithoutMetadata returns a filter that goes by a row's values alone, and accepts every row that
+// the given one does. Nil accepts all.
+func WithoutMetadata(filter *iceberg.Filter) *iceberg.Filter {
+	if filter == nil || !slices.ContainsFunc(filter.Columns(), isMetadata) {
+		return filter
+	}
+	junction := &iceberg.Filter{Op: filter.Op}
+	for _, child := range filter.Children {
+		wider := WithoutMetadata(child)
+		if wider != nil {
+			junction.Children = append(junction.Children, wider)
+		} else if filter.Op == iceberg.Or {
+			return nil
+		}
+	}
+	if len(junction.Children) == 0 {
+		return nil
+	}
+	return junction
+}
+
 // dataDigest identifies the rows that the reader finds in a task's data file.
 func (r *Reader) dataDigest(task *iceberg.Task) iceberg.Digest {
 	digest := task.DataDigest()

@@ -83,7 +83,7 @@ func (q *modelQuery) keep(step string, matches func(testtable.Row) bool) {
 
 func (q *modelQuery) addWhere() {
 	bound := q.history.Random.Int64N(testhistory.IDs)
-	switch q.history.Random.IntN(4) {
+	switch q.history.Random.IntN(5) {
 	case 0:
 		q.keep(fmt.Sprint("where/id>=", bound), func(row testtable.Row) bool { return row["id"].(int64) >= bound })
 	case 1:
@@ -91,6 +91,10 @@ func (q *modelQuery) addWhere() {
 	case 2:
 		q.keep("where/s.a is null or region='north'", func(row testtable.Row) bool {
 			return modelColumn{path: "s.a"}.value(row) == nil || row["region"] == "north"
+		})
+	case 3:
+		q.keep("where/_pos<2 and region is not null", func(row testtable.Row) bool {
+			return row["_pos"].(int64) < 2 && row["region"] != nil
 		})
 	default:
 		q.keep("where/_pos>0", func(row testtable.Row) bool { return row["_pos"].(int64) > 0 })
