@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
@@ -162,6 +163,10 @@ func (d *download) stream(ctx context.Context) error {
 		err := d.render(ctx, writer)
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
+		}
+		if errors.Is(err, io.EOF) {
+			// The pipe's reader would take the bare error for the end of the file.
+			err = fmt.Errorf("the rows end early: %w", err)
 		}
 		writer.CloseWithError(err)
 	}()

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/ssh"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/typo"
 	"bergfs/internal/yamlfile"
 )
 
@@ -22,8 +22,6 @@ const (
 	maxFileBytes = 16 << 20
 	// minSecretBytes keeps an S3 secret, which is checked without delay, from being guessed.
 	minSecretBytes = 16
-	// maxTypos is how far a key may be from the one that is suggested for it.
-	maxTypos = 3
 
 	layoutRemedy = "see the example in bergfs serve --help"
 )
@@ -210,10 +208,8 @@ func suggestKey(typed string, known []string) string {
 	if slices.Contains(known, typed) {
 		return "put a space after the colon"
 	}
-	for _, key := range known {
-		if strings.HasPrefix(key, typed) || levenshtein.ComputeDistance(strings.ToLower(typed), key) <= maxTypos {
-			return "did you mean " + key + "?"
-		}
+	if nearest := typo.Nearest(typed, known); nearest != "" {
+		return "did you mean " + nearest + "?"
 	}
 	return "use " + strings.Join(known, ", ")
 }

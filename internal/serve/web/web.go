@@ -3,9 +3,12 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"mime"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"bergfs/internal/fault"
@@ -127,17 +130,21 @@ func (h *Handler) fail(w *httpserver.Response, r *http.Request, status int, err 
 	}
 }
 
-// accepts reports whether a client has asked for a type by name, and before the other
-// one that is offered.
+// accepts reports whether a client has asked for a type by name, and prefers it to the
+// other one that is offered.
 func accepts(r *http.Request, wanted string) bool {
+	best := ""
+	bestQuality := 0.0
 	for offer := range strings.SplitSeq(r.Header.Get("Accept"), ",") {
-		name, _, _ := strings.Cut(offer, ";")
-		name = strings.ToLower(strings.TrimSpace(name))
-		if name == "text/html" || name == "application/json" {
-			return name == wanted
+		// What does not parse has no name, or a quality of 0.
+		name, parameters, _ := mime.ParseMediaType(offer)
+		quality, _ := strconv.ParseFloat(cmp.Or(parameters["q"], "1"), 64)
+		if (name == "text/html" || name == "application/json") && quality > bestQuality {
+			best = name
+			bestQuality = quality
 		}
 	}
-	return false
+	return best == wanted
 }
 
 // redirect takes a path that is escaped already, which http.Redirect would clean.
