@@ -25,6 +25,9 @@ const (
 // followsRoute reports whether the file goes step by step.
 func (k changeKind) followsRoute() bool { return k == changelog || k == transactions }
 
+// isPatch reports whether the file holds writes, and so needs a key.
+func (k changeKind) isPatch() bool { return k == upserts || k == deletes }
+
 // changeFiles are the files that show one query in any format.
 type changeFiles struct {
 	view *changesView
@@ -67,28 +70,31 @@ func (f *changeFiles) member(dir Place, encoder render.Encoder) member {
 	name := string(f.kind) + "." + encoder.Extension()
 	recipe := allChanges{files: f, name: name, encoder: encoder}
 	place := dir.child(name)
-	listedIf := f.isSmall
-	switch f.kind {
-	case transactions:
+	if f.kind == transactions {
 		// Transactions fall apart as the metadata log is trimmed.
 		place = dir.child(name, string(f.view.route.grouping))
-	case upserts, deletes:
-		listedIf = recipe.isSmallPatch
 	}
-	return member{name: name, node: &renderedFile{Place: place, recipe: recipe}, listedIf: listedIf, opensUnlisted: true}
+	return member{name: name, node: &renderedFile{Place: place, recipe: recipe}, listedIf: f.isSmall, opensUnlisted: true}
 }
 
+// isSmall decodes no data file.
 func (f *changeFiles) isSmall(ctx context.Context) (bool, error) {
-	if f.kind.followsRoute() && f.view.route.steps > listedCommits {
+	view := f.view
+	if f.kind.followsRoute() && view.route.steps > listedCommits {
 		return false, nil
 	}
-	limit := f.view.tree.listedBytes()
+	limit := view.tree.listedBytes()
 	bytes, err := f.storedBytes(ctx, limit)
 	// A damaged commit in between fails only the changelog, when it is opened.
 	if f.kind.followsRoute() && ctx.Err() == nil {
 		err = nil
 	}
-	return bytes <= limit, err
+	if err != nil || bytes > limit || !f.kind.isPatch() {
+		return bytes <= limit, err
+	}
+	// The keys that changed may have to be looked for in all of the right side.
+	plan, err := view.tree.Planner.Rows(query.Scope(view.ID), view.Right, query.Spec{Filter: view.spec.Filter}).Plan(ctx)
+	return err == nil && plan.Source.Estimate().Bytes <= limit, ctx.Err()
 }
 
 // logWarnings says where the files may mislead about the table's history.
@@ -137,25 +143,4 @@ func (a allChanges) checkLimit(ctx context.Context) error {
 		return err
 	}
 	return tree.checkRenderLimit(a.name, bytes, "narrow it with where/<filter>/")
-}
-
-// isSmallPatch leaves out of a listing the upserts and deletes of a key that is not unique.
-// Such a key suits the other files, so copying their directory must not fail.
-func (a allChanges) isSmallPatch(ctx context.Context) (bool, error) {
-	isSmall, err := a.files.isSmall(ctx)
-	if !isSmall || err != nil {
-		return false, err
-	}
-	// Keys are checked against all of the right side.
-	view := a.files.view
-	plan, err := view.tree.Planner.Rows(query.Scope(view.ID), view.Right, query.Spec{Filter: view.spec.Filter}).Plan(ctx)
-	if err != nil || plan.Source.Estimate().Bytes > view.tree.listedBytes() {
-		return false, ctx.Err()
-	}
-	file, err := a.file(ctx)
-	if err != nil {
-		return false, ctx.Err()
-	}
-	_, err = file.Size(ctx, render.ToShow)
-	return err == nil, ctx.Err()
 }

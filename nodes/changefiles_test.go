@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/testing/rowstest"
@@ -195,7 +194,5 @@ func TestUpsertsRefuseAKeyThatNamesSeveralRows(t *testing.T) {
 		tree.Fails("diff/"+doubled.Name()+".."+harmless.Name()+file, fault.Invalid, "left side", "id=1")
 		tree.Fails("diff/"+unkeyed.Name()+file, fault.Invalid, "null in its key")
 	}
-	listed := tree.List("diff", doubled.Name(), "by/id")
-	require.Contains(t, listed, "changes.csv")
-	assert.NotContains(t, listed, "upserts.csv", "copying the directory must not fail")
+	assert.Equal(t, lines("_change_type,_changed_columns,id,name", "INSERT,,1,ash"), tree.Read("diff", doubled.Name(), "by/id/changes.csv"))
 }

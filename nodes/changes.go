@@ -10,8 +10,9 @@ import (
 )
 
 const unlistedChangesText = `changes.csv, changelog.csv and transactions.csv are here, and open by name, as do
-their .jsonl twins. Those that are slow to make are left out of the listing,
-because ls -l would have to render them to learn their sizes.
+their .jsonl twins, and under by/<key>/ also upserts.csv and deletes.csv. Those
+that are slow to make are left out of the listing, because ls -l would have to
+render them to learn their sizes.
 
 The first open or stat of one waits until it is rendered. Past --max-render it
 fails with "File too large". Then narrow the rows with where/<filter>/, or run
@@ -47,11 +48,16 @@ func (v *changesView) members() []member {
 	return members
 }
 
-func (v *changesView) formattedMembers(dir Place, encoder render.Encoder) []member {
+func (v *changesView) kinds() []changeKind {
 	kinds := []changeKind{netChanges, changelog, transactions}
 	if v.spec.By != nil {
 		kinds = append(kinds, upserts, deletes)
 	}
+	return kinds
+}
+
+func (v *changesView) formattedMembers(dir Place, encoder render.Encoder) []member {
+	kinds := v.kinds()
 	members := make([]member, len(kinds))
 	for i, kind := range kinds {
 		members[i] = v.files(kind).member(dir, encoder)
@@ -74,7 +80,7 @@ func (v *changesView) selected(place Place, selection *rows.Selection) Dir {
 }
 
 func (v *changesView) isAllListed(ctx context.Context) (bool, error) {
-	for _, kind := range []changeKind{netChanges, changelog, transactions} {
+	for _, kind := range v.kinds() {
 		isListed, err := v.files(kind).isSmall(ctx)
 		if !isListed {
 			return false, err

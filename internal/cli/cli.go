@@ -128,7 +128,7 @@ that something was found, as in search, a failure is 3.`,
 	root.AddCommand(demoCommand(), mountCommand(), unmountCommand())
 	root.AddCommand(serveCommand(), passwordCommand())
 	root.AddCommand(lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand())
-	root.AddCommand(diffCommands()...)
+	root.AddCommand(diffCommand())
 	root.AddCommand(verifyCommand())
 	root.AddCommand(searchCommand())
 	root.InitDefaultHelpCmd()

@@ -30,7 +30,7 @@ type differ struct {
 	exitCode bool
 }
 
-func diffCommands() []*cobra.Command {
+func diffCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff SOURCE VIEW VIEW",
 		Short: "Show the rows that differ between two versions or two tables",
@@ -40,8 +40,8 @@ may be of different tables, and with --right-source, of different catalogs.
 
 Columns pair by name, and are widened where their types differ. A column that does
 not pair is reported, is left out, and counts as a difference. --by pairs a row's
-old and new values, and marks the cells that changed. Colours are used only on a
-terminal, and not if NO_COLOR is set.
+old and new values, and marks the cells that changed; it fails if a key that changed
+is not unique. Colours are used only on a terminal, and not if NO_COLOR is set.
 
 With --exit-code, the exit status is 0 if the views are the same, 1 if they differ,
 2 for a wrong call, and 3 for a failure.
@@ -68,7 +68,7 @@ With --exit-code, the exit status is 0 if the views are the same, 1 if they diff
 		}
 		return nil
 	})
-	return []*cobra.Command{command}
+	return command
 }
 
 func (d *differ) addFlags(command *cobra.Command) {

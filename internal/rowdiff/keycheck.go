@@ -14,6 +14,13 @@ import (
 	"bergfs/internal/rows/rowkey"
 )
 
+// KeyError is a key that does not tell the rows apart. It names no column but the key's.
+type KeyError struct{ Err error }
+
+func (e KeyError) Error() string { return e.Err.Error() }
+
+func (e KeyError) Unwrap() error { return e.Err }
+
 // keyChange is what happened to the rows that have one key.
 type keyChange struct {
 	key []byte
@@ -109,8 +116,9 @@ func (c *keyChecker) check(change *keyChange) error {
 	c.decode(change.key)
 	hasNull := slices.ContainsFunc(c.values.Children, func(values *column.Vector) bool { return values.IsNull(0) })
 	if hasNull && !c.allowsNulls {
-		return fault.Invalid.Errorf("a row that changed has a null in its key: %s", SpellKey(c.values.Children, c.values.Type.Fields, 0)).
+		err := fault.Invalid.Errorf("a row that changed has a null in its key: %s", c.spellKey()).
 			WithRemedy("choose a key that is never null, leave such rows out with where/, or read changes.csv")
+		return KeyError{Err: err}
 	}
 	return c.checkCounts(change)
 }
@@ -127,13 +135,16 @@ func (c *keyChecker) checkCounts(change *keyChange) error {
 		return nil
 	}
 	c.decode(change.key)
-	return fault.Invalid.Errorf("the key is not unique: the %s side has at least %d rows with %s",
-		side, count, SpellKey(c.values.Children, c.values.Type.Fields, 0)).
+	err := fault.Invalid.Errorf("the key is not unique: the %s side has at least %d rows with %s",
+		side, count, c.spellKey()).
 		WithRemedy("add columns to the key, or compare without one, which shows inserts and deletes")
+	return KeyError{Err: err}
 }
 
-// SpellKey returns a text for a message, such as `order_id=7, region="north"`.
-func SpellKey(values []*column.Vector, fields []iceberg.Field, row int) string {
+// spellKey returns the last key as a text for a message, such as `order_id=7, region="north"`.
+func (c *keyChecker) spellKey() string {
+	const row = 0
+	values := c.values.Children
 	texts := make([]string, len(values))
 	for i, vector := range values {
 		var text string
@@ -147,7 +158,7 @@ func SpellKey(values []*column.Vector, fields []iceberg.Field, row int) string {
 		default:
 			text = fmt.Sprintf("%.100s", vector.Value(row).AppendText(nil, *vector.Type))
 		}
-		texts[i] = fields[i].Name + "=" + text
+		texts[i] = c.by[i].Path + "=" + text
 	}
 	return strings.Join(texts, ", ")
 }

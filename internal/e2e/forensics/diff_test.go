@@ -77,9 +77,10 @@ func TestRevisionSpellings(t *testing.T) {
 
 	assert.ElementsMatch(t, names(s.Snapshots...), m.List("diff"))
 	assert.Empty(t, e2e.Shell(t, m.Dir, "find diff -mindepth 1 ! -type l"))
-	assert.ElementsMatch(t, append(changeFiles, "added", "by", "removed", "summary.json", "where"), m.List("diff/main"))
-	assert.ElementsMatch(t, append(changeFiles, "by"), m.List("diff/main/where/id=1"))
-	assert.Equal(t, changeFiles, m.List("diff/main/by/id"))
+	inEveryView := strings.Join(changeFiles, " ") + " transactions.csv transactions.jsonl as select "
+	assert.ElementsMatch(t, strings.Fields(inEveryView+"added by removed summary.json where"), m.List("diff/main"))
+	assert.ElementsMatch(t, strings.Fields(inEveryView+"by"), m.List("diff/main/where/id=1"))
+	assert.ElementsMatch(t, strings.Fields(inEveryView+"where upserts.csv upserts.jsonl deletes.csv deletes.jsonl"), m.List("diff/main/by/id"))
 	assert.Empty(t, append(m.List("diff/main/by"), m.List("diff/main/where")...))
 	assert.Zero(t, m.Counter("files-decoded"), "listing renders nothing")
 
