@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"bergfs/internal/progress"
+	"bergfs/internal/search"
 	"bergfs/internal/testing/testcorpus"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
@@ -237,6 +240,14 @@ func TestEachFileIsReadOnceAndOnlyIfItMayMatter(t *testing.T) {
 
 	assert.Empty(t, find(t, tree, "id = 1").lines)
 	assert.EqualValues(t, 2*commits, tree.Counter("files-decoded"), "bounds rule out every file")
+
+	meter := progress.New("files")
+	options := search.Options{Resolver: tree.Resolver, Rows: tree.Rows, Table: "t", Filter: "id = 0", Memory: 1 << 30}
+	_, err := search.Run(progress.With(t.Context(), meter), options, search.NewText(io.Discard))
+	require.NoError(t, err)
+	done, total, _ := meter.Counts()
+	assert.EqualValues(t, commits+len(table.Current().Manifests)+2*commits, total, "lists, manifests and files")
+	assert.Equal(t, total, done)
 }
 
 func TestATableThatHasForgottenAColumnIsNotSkipped(t *testing.T) {

@@ -1,8 +1,10 @@
 package forensics
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,4 +54,31 @@ func TestSearchCommand(t *testing.T) {
 	text = search(3, "--where", "email = 'b'", "--exit-code").Stdout
 	testcorpus.HasLines(t, text, "shop.things: INCOMPLETE", "not checked: ", "INCOMPLETE: 1 table")
 	assert.NotContains(t, text, "none")
+}
+
+func TestSearchReadsARemoteFileOnceAndNeverFromTheCache(t *testing.T) {
+	t.Parallel()
+	b, s := newBucket(t)
+	search := func() e2e.Result { return e2e.Run(t, b.args("search", "--where", "id = 1", "--orphans", "--json")...) }
+	found := search()
+	require.Equal(t, 0, found.Status, found)
+	require.Len(t, e2e.Lines(found.Stdout), 1)
+	match := decode[map[string]any](t, found.Stdout)
+	assert.Equal(t, addedBy(s.first).Location, match["file"])
+	assert.Equal(t, "history", match["state"])
+	b.mu.Lock()
+	for path, count := range b.requests {
+		if strings.HasSuffix(path, ".parquet") || strings.HasSuffix(path, ".avro") {
+			assert.Equal(t, 1, count, path)
+		}
+	}
+	b.mu.Unlock()
+
+	warm := e2e.Run(t, append(b.args("cat"), "rows/"+s.first.Name()+"/all.csv")...)
+	require.Equal(t, 0, warm.Status, warm)
+	b.refuseWhere(http.StatusForbidden, isData)
+	refused := search()
+	assert.Equal(t, 3, refused.Status)
+	assert.Contains(t, refused.Stderr, addedBy(s.first).Location)
+	assert.NotContains(t, refused.Stderr, "none: ")
 }
