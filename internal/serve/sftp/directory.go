@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -47,21 +48,22 @@ func (r reply) attributes(attributes vfs.Attributes) reply {
 // directory is a listing, and how much of it has been sent.
 type directory struct {
 	view    *access.View
+	guesses *guesses
 	item    *vfs.Item
 	listing nodes.Listing
 	sent    int
 }
 
-func openDirectory(ctx context.Context, view *access.View, item *vfs.Item) (*directory, error) {
-	listing, err := view.List(ctx, item)
+func (s *session) openDirectory(ctx context.Context, item *vfs.Item) (*directory, error) {
+	listing, err := s.view.List(ctx, item)
 	if err != nil {
 		return nil, err
 	}
-	item, err = view.Stat(ctx, item)
+	item, err = s.view.Stat(ctx, item)
 	if err != nil {
 		return nil, err
 	}
-	return &directory{view: view, item: item, listing: listing}, nil
+	return &directory{view: s.view, guesses: s.guesses, item: item, listing: listing}, nil
 }
 
 // next returns the reply with the next entries. It sizes only those.
@@ -82,6 +84,9 @@ func (d *directory) next(ctx context.Context, id uint32) (reply, error) {
 	answer := newReply(packetName, id).uint32(uint32(len(described)))
 	now := time.Now()
 	for _, entry := range described {
+		if entry.Type == nodes.TypeFile && !entry.HasSize {
+			d.guesses.note(path.Join(d.item.Path(), entry.Name))
+		}
 		attributes := d.attributesOf(ctx, entry)
 		answer = answer.text(entry.Name).text(longName(entry.Name, attributes, now)).attributes(attributes)
 	}

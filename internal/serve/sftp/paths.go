@@ -39,6 +39,9 @@ func (s *session) stat(ctx context.Context, r request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if item.HasFailed() {
+		s.guesses.note(item.Path())
+	}
 	return newReply(packetAttributes, r.id).attributes(item.Attributes()), nil
 }
 
@@ -88,10 +91,13 @@ func (s *session) openHandle(ctx context.Context, r request) (answer reply, err 
 		err = errIsDir
 	case r.kind == packetOpen:
 		h.file, err = s.view.Open(ctx, item)
+		if err == nil {
+			s.guesses.outwait(ctx, item.Path())
+		}
 	case !isDir:
 		err = errNotDir
 	default:
-		h.dir, err = openDirectory(ctx, s.view, item)
+		h.dir, err = s.openDirectory(ctx, item)
 		if err == nil && h.pin == nil {
 			h.pin = s.pins.listed(r.subject, item.Path())
 		}

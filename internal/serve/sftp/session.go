@@ -35,6 +35,7 @@ type session struct {
 	*connection
 	channel ssh.Channel
 	pins    *pins
+	guesses *guesses
 	slots   chan struct{}
 	working sync.WaitGroup
 	// hidesErrors is set for OpenSSH's sftp and scp, which show no status's message, and
@@ -49,7 +50,14 @@ type session struct {
 }
 
 func newSession(c *connection, channel ssh.Channel) *session {
-	return &session{connection: c, channel: channel, pins: newPins(), slots: make(chan struct{}, maxRequests), open: map[string]*handle{}}
+	return &session{
+		connection: c,
+		channel:    channel,
+		pins:       newPins(),
+		guesses:    newGuesses(),
+		slots:      make(chan struct{}, maxRequests),
+		open:       map[string]*handle{},
+	}
 }
 
 // run returns io.EOF after the client's last request has been answered.
