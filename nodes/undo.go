@@ -33,8 +33,14 @@ func (n undoNaming) find(dir Place, table *resolver.Table, head *iceberg.Snapsho
 	if err := checkDescent(table, asked.To, head, later); err != nil {
 		return nil, err
 	}
+	if err := checkDirection(table, asked, head); err != nil {
+		return nil, err
+	}
 	whole, err := wholeTransactions(table, asked, later)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkFirstCommit(table, whole, name); err != nil {
 		return nil, err
 	}
 	canonical := pairName(table, whole)
@@ -60,6 +66,35 @@ func checkDescent(table *resolver.Table, end, head *iceberg.Snapshot, route reso
 	return fault.Invalid.Errorf("snapshot %s is not in the history of %s, so it has nothing to take back there",
 		table.Version(end).SnapshotName(), table.Version(head).SnapshotName()).
 		WithRemedy("log.txt shows whether it was rolled back, is on another branch, or was published under another id")
+}
+
+// checkDirection refuses a pair whose sides are swapped, as its files would be empty as if all
+// were well. A pair may lead backwards where a rollback did.
+func checkDirection(table *resolver.Table, changes resolver.Step, head *iceberg.Snapshot) error {
+	if table.Route(changes.From, changes.To).Relation != resolver.Descendant {
+		return nil
+	}
+	relation := table.Route(changes.From, head).Relation
+	if relation != resolver.Ancestor && relation != resolver.Same {
+		return nil
+	}
+	swapped := resolver.Step{From: changes.To, To: changes.From}
+	return fault.Invalid.Errorf("%s leads from a later snapshot to an earlier one", pairName(table, changes)).
+		WithRemedy("name the last good snapshot first, as in undo/%s", pairName(table, swapped))
+}
+
+// checkFirstCommit refuses to take a whole table for the work of a snapshot that only seems to
+// be its first, unless the name asks for just that.
+func checkFirstCommit(table *resolver.Table, changes resolver.Step, name string) error {
+	if changes.From != nil || strings.HasPrefix(name, resolver.Empty+pairSeparator) {
+		return nil
+	}
+	route := table.Route(nil, changes.To)
+	if !route.HidesHistory {
+		return nil
+	}
+	return fault.Invalid.Errorf("snapshot %d has no parent but may not be the table's first, so what it changed is not known", route.Steps[0].To.ID).
+		WithRemedy("use a metadata file that has its parent as the source, or write undo/%s to remove all of its rows", pairName(table, changes))
 }
 
 // wholeTransactions widens some changes to the transactions that they start and end in. Later

@@ -115,6 +115,31 @@ func TestChangesThatAVersionNeverHadAreRefused(t *testing.T) {
 	tree.Fails(path, fault.Invalid, "not in the history")
 }
 
+func TestAPairLeadsBackwardsOnlyAcrossARollback(t *testing.T) {
+	t.Parallel()
+	table := newTable(t)
+	first := table.Append(order(1, 10, "a"))
+	second := table.Append(order(2, 20, "a"))
+	tree := testtree.Open(t, table.Dir)
+	path := "rows/main/undo/" + second.Name() + ".." + first.Name() + "/by/id/upserts.csv"
+	tree.Fails(path, fault.Invalid, "undo/"+first.Name()+".."+second.Name())
+	table.Rollback(first)
+	table.Append(order(3, 30, "a"))
+	assert.Equal(t, "id,price,note\n2,20,a\n", tree.Read(path))
+}
+
+func TestHiddenHistoryIsNotLaidOnTheOldestCommit(t *testing.T) {
+	t.Parallel()
+	table := newTable(t)
+	oldest := table.Commit(testtable.Change{
+		Add:     []testtable.Data{{Rows: []row{order(1, 10, "a")}}},
+		Summary: map[string]string{"total-data-files": "5"},
+	})
+	tree := testtree.Open(t, table.Dir)
+	tree.Fails("rows/main/undo/main/by/id/deletes.csv", fault.Invalid, "may not be the table's first", "undo/empty.."+oldest.Name())
+	assert.Equal(t, "id\n1\n", tree.Read("rows/main/undo/empty..main/by/id/deletes.csv"))
+}
+
 func TestExpiredCommitsCountAsOneEdit(t *testing.T) {
 	t.Parallel()
 	table := newTable(t)
