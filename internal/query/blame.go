@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"bergfs/cache"
 	"bergfs/iceberg"
@@ -60,7 +61,23 @@ func (b *Blame) source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Sour
 		IsWhole: b.Trail.Skipped == 0,
 		Lists:   q.planner.options.Lists,
 	}
-	return question.Source(BlameFields(fields), b.key(), blameIndexer{query: q, question: question}), nil
+	digest := b.key()
+	if q.spec.limitsBeforeBlame(scan) {
+		question.Shown, err = q.planner.Shape(scan, Spec{Order: q.spec.Order, Limit: q.spec.Limit})
+		if err != nil {
+			return nil, err
+		}
+		digest = rows.Digest(digest, q.spec.Order.Key(), q.spec.limit())
+	}
+	indexer := blameIndexer{query: q, question: question, digest: digest}
+	return question.Source(BlameFields(fields), digest, indexer), nil
+}
+
+// limitsBeforeBlame reports whether a limit leaves out rows of a scan whatever their labels
+// are, so that blame need not account for those.
+func (s Spec) limitsBeforeBlame(scan *rows.Scan) bool {
+	ordersByLabels := slices.ContainsFunc(s.Order, func(key rows.SortKey) bool { return isBlameColumn(key.Ref) })
+	return s.limit() < scan.Estimate().Rows && !ordersByLabels
 }
 
 // blameIndexKey has the table's name in place of a scope, so that the views which show the
@@ -71,11 +88,12 @@ type blameIndexKey struct{ table, scan, blame string }
 type blameIndexer struct {
 	query    *Rows
 	question *blame.Question
+	digest   string
 }
 
 func (x blameIndexer) Index(ctx context.Context) (*blame.Index, error) {
 	q := x.query
-	key := blameIndexKey{table: fmt.Sprintf("%q", []string(q.version.Table)), scan: x.question.Scan.Key(), blame: q.spec.Blame.key()}
+	key := blameIndexKey{table: fmt.Sprintf("%q", []string(q.version.Table)), scan: x.question.Scan.Key(), blame: x.digest}
 	return cache.Load(ctx, q.planner.options.Memory, key, x.load)
 }
 

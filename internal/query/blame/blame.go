@@ -15,8 +15,11 @@ import (
 // Question says which rows to account for, and by what.
 type Question struct {
 	Shape keyed.Shape
-	// Scan has a part for each data file. Its first columns are the shape's.
-	Scan rows.Source
+	// Scan's first columns are the shape's.
+	Scan *rows.Scan
+	// Shown is nil, or the only rows of the scan that need labels. The key must still be
+	// unique in the whole scan.
+	Shown rows.Source
 	// Filter is nil, or accepts every row of the scan.
 	Filter *iceberg.Filter
 	// History ends with the scan's version.
@@ -34,7 +37,7 @@ type Index struct {
 	// Which row it took the place of is then unknown.
 	Unpaired string
 
-	// verdicts are by place. A row whose last change has expired has none.
+	// verdicts are by place. A row has none if it is not shown, or its last change has expired.
 	verdicts *sorted.List
 	// hasRows tells the parts that are worth reading again. Under a narrow filter few are.
 	hasRows []bool

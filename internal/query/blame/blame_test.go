@@ -94,6 +94,19 @@ func TestBlameComposesInAnyOrder(t *testing.T) {
 	tree.Misses("rows/main/blame/id/blame")
 }
 
+func TestAMoveToAnotherPartitionSpecChangesNothing(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	first := table.Append(row{"id": 1, "name": "ab"}, row{"id": 2, "name": "bc"}, row{"id": 3, "name": "bc"})
+	moved := update(table, testtable.Positions, row{"id": 2, "name": "ac"})
+	table.Repartition(testtable.Partition{Source: "name", Transform: "truncate[1]", Name: "initial"})
+	table.Commit(testtable.Change{Compact: testtable.All})
+	tree := testtree.Open(t, table.Dir)
+	for _, view := range []string{"where/initial='a'", "split/initial/initial=a"} {
+		assert.ElementsMatch(t, []string{verdict(1, first), verdict(2, moved, "name")}, verdicts(t, tree, view+"/blame/id"), view)
+	}
+}
+
 func TestAKeyThatIsNotUniqueIsReported(t *testing.T) {
 	t.Parallel()
 	table := testtable.New(t, t.TempDir(), testtable.Options{})
@@ -101,6 +114,7 @@ func TestAKeyThatIsNotUniqueIsReported(t *testing.T) {
 	second := table.Append(row{"id": 3, "name": "b"})
 	tree := testtree.Open(t, table.Dir)
 	tree.Fails("rows/main/blame/name/all.csv", fault.Invalid, "not unique", `name="b"`, "more columns")
+	tree.Fails("rows/main/blame/name/limit/1/all.csv", fault.Invalid, "not unique", `name="b"`)
 	tree.Fails("rows/main/blame/nmae/all.csv", fault.Invalid, "name")
 	tree.Misses("rows/main/blame/desktop.ini")
 	assert.Equal(t, []string{verdict(1, first), verdict(2, first), verdict(3, second)}, verdicts(t, tree, "blame/name,id"))

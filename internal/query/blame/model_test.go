@@ -90,6 +90,9 @@ func TestBlameAgreesWithTheModel(t *testing.T) {
 				got := tree.ReadObjects("rows", revision, view, "all.jsonl")
 				require.ElementsMatch(t, canonical(t, want), canonical(t, got), "%s/%s", revision, view)
 			}
+			whole := tree.ReadObjects("rows", revision, "blame/id/all.jsonl")
+			limited := tree.ReadObjects("rows", revision, "blame/id/limit/3/all.jsonl")
+			require.Equal(t, canonical(t, whole[:min(3, len(whole))]), canonical(t, limited), revision)
 			slices.SortFunc(all, func(a, b testcorpus.Object) int { return cmp.Compare(b["id"].(int64), a["id"].(int64)) })
 			got := tree.ReadObjects("rows", revision, "limit/5/blame/id/order/id desc/all.jsonl")
 			require.Equal(t, canonical(t, all[:min(5, len(all))]), canonical(t, got), revision)

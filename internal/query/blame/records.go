@@ -33,6 +33,8 @@ func appendPlace(dst []byte, part int, position int64) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(dst, uint32(part)), uint64(position))
 }
 
+func partOfPlace(place []byte) int { return int(binary.BigEndian.Uint32(place)) }
+
 func appendHead(dst []byte, tag byte, row keyed.Row) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, tag), xxhash.Sum64(row))
 }

@@ -16,6 +16,8 @@ const maxPartsAtOnce = 16
 type round struct {
 	*walk
 	log keyed.Log
+	// first is the oldest transaction in the log.
+	first int
 	// unread counts the log's parts that are older than all that were read.
 	unread  int
 	left    *sorted.Writer
@@ -55,7 +57,7 @@ func (r *round) readPart(ctx context.Context, part int, sorter *sorted.Sorter) (
 			added++
 		}
 		if r.doubts != nil {
-			r.doubts.partOf[change.Transaction] = part
+			r.doubts.partOf[change.Transaction] = r.first + part
 		}
 		return nil
 	})

@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sort"
 
+	"bergfs/iceberg"
 	"bergfs/internal/fault"
-	"bergfs/internal/progress"
 	"bergfs/internal/query/keyed"
 	"bergfs/internal/sorted"
 )
@@ -41,40 +42,6 @@ type walk struct {
 	doubts *doubts
 }
 
-func (w *walk) readScan(ctx context.Context) error {
-	q := w.question
-	progress.From(ctx).Expect(q.Scan.Estimate().Rows)
-	collector := keyed.NewCollector(q.Lists, q.Scan.Workers())
-	err := collector.Each(ctx, q.Scan.Len(), func(ctx context.Context, part int, sorter *sorted.Sorter) error {
-		var record []byte
-		err := q.Shape.EachRow(ctx, q.Scan.Part(part), nil, func(row *keyed.Stored) {
-			record = appendPlace(appendHead(record[:0], rowTag, row.Row), part, row.Position)
-			sorter.Add(row.Key, record)
-		})
-		w.index.hasRows[part] = record != nil
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	pending := q.Lists.NewWriter()
-	var last []byte
-	err = q.Lists.Merge(ctx, collector.Finish(), func(key, record []byte) error {
-		if bytes.Equal(key, last) {
-			w.index.Refusal = q.Shape.NotUnique(key, "of this version")
-			return w.index.Refusal
-		}
-		last = append(last[:0], key...)
-		pending.Add(key, record)
-		return nil
-	})
-	w.pending = pending.Finish()
-	if w.index.Refusal != nil {
-		return nil
-	}
-	return err
-}
-
 func (w *walk) goBack(ctx context.Context) error {
 	q := w.question
 	transactions := len(q.History.Transactions)
@@ -84,18 +51,55 @@ func (w *walk) goBack(ctx context.Context) error {
 	filter := q.Filter
 	if q.mayHideUpdates() {
 		w.doubts = newDoubts(q)
+	}
+	if w.doubts != nil || q.Shown != nil {
 		bounds, err := boundsOf(ctx, q.Shape, w.pending.All(), 0)
 		if err != nil {
 			return err
 		}
 		filter = bounds.Filter(filter)
 	}
-	log, err := q.History.Log(q.Shape, 0, transactions, filter)
+	// A log reads a run of upserts as one part, however little of it is needed. So the first
+	// log ends where the walk is likely to.
+	reach, err := w.likelyReach(ctx)
+	if err != nil {
+		return err
+	}
+	if err := w.goThrough(ctx, reach, transactions, filter); err != nil {
+		return err
+	}
+	return w.goThrough(ctx, 0, reach, filter)
+}
+
+// likelyReach returns the transaction that wrote the oldest file with a pending row. The walk
+// goes further only for rows that were copied from still older files.
+func (w *walk) likelyReach(ctx context.Context) (int, error) {
+	q := w.question
+	var sequences []int64
+	err := q.Scan.EachDataFile(func(file *iceberg.Entry) { sequences = append(sequences, file.Sequence) })
+	if err != nil {
+		return 0, err
+	}
+	oldest := slices.Max(sequences)
+	err = w.pending.All().Each(ctx, func(_, record []byte) error {
+		oldest = min(oldest, sequences[partOfPlace(record[headBytes:])])
+		return nil
+	})
+	transactions := q.History.Transactions
+	return sort.Search(len(transactions), func(i int) bool { return transactions[i].Last().Sequence >= oldest }), err
+}
+
+// goThrough reads the transactions before end, back to first or until no row is pending.
+func (w *walk) goThrough(ctx context.Context, first, end int, filter *iceberg.Filter) error {
+	if first == end || w.pending.Len() == 0 {
+		return nil
+	}
+	log, err := w.question.History.Log(w.question.Shape, first, end, filter)
 	if err != nil {
 		return err
 	}
 	for unread := log.Source.Len(); unread > 0 && w.pending.Len() > 0; {
-		round := &round{walk: w, log: log, unread: unread}
+		round := &round{walk: w, log: log, first: first, unread: unread}
 		if err := round.run(ctx); err != nil {
 			return err
 		}

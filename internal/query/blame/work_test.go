@@ -80,6 +80,69 @@ func TestTheBlameOfUpsertsIsLinear(t *testing.T) {
 	assert.LessOrEqual(t, costOf("where/id=1/blame/id", wantNew[:1]), 2*tree.Counter("files-decoded")+3)
 }
 
+func TestARunOfUpsertsIsReadNoFurtherBackThanItMust(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	var commits []*testtable.Snapshot
+	for i := range 30 {
+		commits = append(commits, upsert(table, row{"id": i, "name": "old"}, row{"id": i - 1, "name": "new"}))
+	}
+	for _, view := range []string{"where/id>=27", "order/id desc/limit/3"} {
+		tree := testtree.Open(t, table.Dir)
+		want := []string{verdict(29, commits[29]), verdict(28, commits[29], "name"), verdict(27, commits[28], "name")}
+		assert.ElementsMatch(t, want, verdicts(t, tree, view+"/blame/id"), view)
+		// Two commits have three sides. The lists of a run are read once to find it, and once to plan it.
+		assert.LessOrEqual(t, tree.Counter("manifest-lists-read"), int64(2*3), view)
+	}
+}
+
+// writeMixedHistory makes commits of 20 rows whose ids span all files. Every fourth is an
+// update by position, and the others append.
+func writeMixedHistory(t *testing.T, commits int) *testtable.Table {
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	for commit := range commits {
+		if commit%4 == 3 {
+			update(table, testtable.Positions, row{"id": 1000 + commit - 1, "name": "updated"})
+			continue
+		}
+		var rows []row
+		for i := range 20 {
+			rows = append(rows, row{"id": 1000*i + commit, "name": "new"})
+		}
+		table.Append(rows...)
+	}
+	return table
+}
+
+// workOf counts the files of each kind that a new tree reads for a path.
+func workOf(t *testing.T, table *testtable.Table, path string) map[string]int64 {
+	tree := testtree.Open(t, table.Dir)
+	_, err := tree.TryRead(path)
+	require.NoError(t, err)
+	work := map[string]int64{}
+	for _, counter := range []string{"files-decoded", "manifests-read", "manifest-lists-read"} {
+		work[counter] = tree.Counter(counter)
+	}
+	return work
+}
+
+func TestTheWorkOfBlameKeepsToItsBounds(t *testing.T) {
+	t.Parallel()
+	short := writeMixedHistory(t, 16)
+	long := writeMixedHistory(t, 64)
+
+	// The row is of the first commit, and no file's bounds rule it out.
+	oneKey := workOf(t, long, "rows/main/where/id=5000/blame/id/all.csv")
+	for counter, work := range workOf(t, long, "diff/empty..main/where/id=5000/by/id/changelog.csv") {
+		assert.LessOrEqual(t, oneKey[counter], 2*work, counter)
+	}
+
+	ofLong := workOf(t, long, "rows/main/blame/id/all.csv")
+	for counter, work := range workOf(t, short, "rows/main/blame/id/all.csv") {
+		assert.LessOrEqual(t, ofLong[counter], 4*work, counter)
+	}
+}
+
 func TestALargeBlameSpills(t *testing.T) {
 	t.Parallel()
 	const count = 30_000
