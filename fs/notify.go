@@ -35,6 +35,7 @@ func (fs *filesystem) prune() {
 
 // refresh makes the kernel ask again about every moving name.
 func (fs *filesystem) refresh() {
+	fs.dropRevoked()
 	moving := slices.DeleteFunc(fs.inodes.newestFirst(), func(in *inode) bool {
 		return in.item().Attributes().NameLife == nodes.Forever
 	})
@@ -46,6 +47,18 @@ func (fs *filesystem) refresh() {
 		return nil
 	})
 	fs.dropAttributes(fs.inodes.root)
+}
+
+// dropRevoked takes from the kernel what a reload has taken away. Its pages would otherwise
+// go on serving a reader who has the file open.
+func (fs *filesystem) dropRevoked() {
+	const allPages = 0
+	for _, in := range fs.inodes.newestFirst() {
+		if in.item().IsRevoked() {
+			fs.server.InodeNotify(in.number, 0, allPages)
+			fs.server.EntryNotify(in.parent.number, in.name)
+		}
+	}
 }
 
 // dropFiles makes the kernel look files and links up again. It spares directories,

@@ -116,7 +116,7 @@ func (feedSinceNaming) find(dir feedNode, state *feeds.State, name string) (Node
 	find := state.Named
 	text, isTime := strings.CutPrefix(name, "@")
 	if isTime {
-		find = state.At
+		find = state.Since
 	} else if !isVersionName(name) {
 		return nil, feeds.Public(fault.Invalid.Errorf("%q is no snapshot id", name).WithRemedy("put @ before a time"))
 	}

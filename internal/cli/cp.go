@@ -23,8 +23,8 @@ no FUSE. The links in PATH are followed once, so all comes from one version, and
 rows are streamed, with no limit on their size.
 
 DEST appears whole or not at all. For a file, it may be a directory to put that
-in. For a directory, DEST is the copy itself: it must be new, empty or an earlier
-copy, of which only what has changed is copied again.
+in. For a directory, DEST is the copy itself: it may be new, or an earlier copy,
+of which only what has changed is copied again. One with other files is refused.
 
 ` + pathHelp + "\n\n" + sourcesHelp,
 		Example: `  bergfs cp /data/warehouse shop/orders/rows/main/all.csv orders.csv

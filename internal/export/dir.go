@@ -2,11 +2,14 @@ package export
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 
 	"bergfs/internal/parallel"
@@ -37,7 +40,13 @@ func copyDir(ctx context.Context, options Options, dir *vfs.Item, stage *stage) 
 	if err != nil {
 		return Result{}, err
 	}
-	if err := earlier.checkCovers(stage.target); err != nil {
+	// Only the names at the top are known this early, but they refuse most wrong directories.
+	mayBeCopied := func(name string) bool {
+		top, _, _ := strings.Cut(name, "/")
+		_, err := options.Files.Find(ctx, dir, top)
+		return err == nil
+	}
+	if err := earlier.checkCovers(stage.target, mayBeCopied); err != nil {
 		return Result{}, err
 	}
 	next := &record{Format: recordFormat, Release: options.Release, Path: dir.Path(), Entries: map[string]recordedEntry{}}
@@ -72,11 +81,10 @@ func (c *dirCopy) fill(ctx context.Context, dir *vfs.Item) error {
 }
 
 func (c *dirCopy) publish() error {
-	if c.earlier.Format == 0 {
+	if _, err := os.Lstat(c.stage.target); errors.Is(err, fs.ErrNotExist) {
 		return c.stage.rename()
 	}
-	// Something may have been put there while the copy was made.
-	if err := c.earlier.checkCovers(c.stage.target); err != nil {
+	if err := c.earlier.checkCovers(c.stage.target, c.next.has); err != nil {
 		return err
 	}
 	return c.stage.replace()
@@ -205,14 +213,14 @@ func (c *dirCopy) noteLink(item *vfs.Item, name string) error {
 func (c *dirCopy) makeLinks() error {
 	var leftOut []string
 	for _, link := range c.links {
-		if _, isCopied := c.next.Entries[path.Join(path.Dir(link.path), link.target)]; !isCopied {
+		if !c.next.has(path.Join(path.Dir(link.path), link.target)) {
 			leftOut = append(leftOut, link.path)
 			continue
 		}
 		if err := os.Symlink(link.target, c.staged(link.path)); err != nil {
 			return err
 		}
-		c.next.Entries[link.path] = recordedEntry{}
+		c.next.Entries[link.path] = recordedEntry{isLink: true}
 	}
 	if len(leftOut) > 0 {
 		c.options.Monitor.Warn("links that lead out of the copy were left out", "links", len(leftOut),

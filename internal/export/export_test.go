@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"bergfs/internal/fault"
 	"bergfs/internal/testing/testtable"
@@ -87,6 +88,14 @@ func (f *fixture) textsIn(dest string) (texts []string) {
 	return texts
 }
 
+// recordFiles is 0 where the filesystem has extended attributes, and else 1.
+func (f *fixture) recordFiles() int {
+	if writeMark(f.t.TempDir(), "") == nil {
+		return 0
+	}
+	return 1
+}
+
 const (
 	allCSV   = "db/t/rows/main/all.csv"
 	partsDir = "db/t/rows/main/csv"
@@ -130,7 +139,7 @@ func TestASecondRunCopiesOnlyWhatChanged(t *testing.T) {
 	assert.Equal(t, Result{Copied: 1, Kept: 1}, f.copy(partsDir, "parts"))
 	assert.EqualValues(t, 1, f.tree.Counter("files-decoded"))
 	assert.ElementsMatch(t, []string{"id,name\n2,two\n", "id,name\n3,three\n"}, f.textsIn("parts"))
-	assert.Len(t, contentsOf(t, f.out), 4, "the directory, its record and two files")
+	assert.Len(t, contentsOf(t, f.out), 3+f.recordFiles(), "the directory and two files")
 }
 
 func TestWhatWasEditedOrIsFromAnotherReleaseIsCopiedAgain(t *testing.T) {
@@ -156,6 +165,47 @@ func TestTheRecordOfTheFirstReleaseStillOpens(t *testing.T) {
 	require.NoError(t, os.WriteFile(f.path("parts/a.csv"), []byte("a"), 0o644))
 	f.copy(partsDir, "parts")
 	assert.ElementsMatch(t, []string{"id,name\n1,one\n", "id,name\n2,two\n"}, f.textsIn("parts"))
+}
+
+func TestTheMarksOfTheFirstReleaseStillOpen(t *testing.T) {
+	f := newFixture(t)
+	if f.recordFiles() > 0 {
+		t.Skip("needs extended attributes")
+	}
+	require.NoError(t, os.Mkdir(f.path("parts"), 0o755))
+	require.NoError(t, os.WriteFile(f.path("parts/a.csv"), []byte("a"), 0o644))
+	require.NoError(t, unix.Setxattr(f.path("parts"), "user.bergfs.cp", []byte(`{"format":1,"release":"0","path":"db/t/rows/1/csv"}`), 0))
+	require.NoError(t, unix.Setxattr(f.path("parts/a.csv"), "user.bergfs.cp", []byte(`{"fingerprint":"2a","bytes":1,"modified-ns":1}`), 0))
+	f.copy(partsDir, "parts")
+	assert.ElementsMatch(t, []string{"id,name\n1,one\n", "id,name\n2,two\n"}, f.textsIn("parts"))
+}
+
+func TestFilesOfTheSameNamesAreOverwritten(t *testing.T) {
+	f := newFixture(t)
+	require.NoError(t, os.Mkdir(f.path("parts"), 0o755))
+	require.NoError(t, os.WriteFile(f.path("parts/"+f.tree.List(partsDir)[0]), []byte("old"), 0o644))
+	assert.Equal(t, Result{Copied: 2}, f.copy(partsDir, "parts"))
+	assert.ElementsMatch(t, []string{"id,name\n1,one\n", "id,name\n2,two\n"}, f.textsIn("parts"))
+
+	require.NoError(t, os.MkdirAll(f.path("view/csv"), 0o755))
+	require.NoError(t, os.WriteFile(f.path("view/csv/mine.csv"), nil, 0o644))
+	f.refuses("db/t/rows/main", f.path("view"), "csv/mine.csv, which bergfs cp did not put there")
+}
+
+func TestACommitCopiesOnlyTheFilesOfAFeedThatItTouched(t *testing.T) {
+	f := newFixture(t)
+	f.table.Repartition(testtable.Partition{Source: "name"})
+	withFeeds := testtree.WithFeeds(t, "feeds: {f: {table: db.t, split: name, order: id}}")
+	f.tree = testtree.Open(t, f.warehouse, withFeeds)
+	assert.Equal(t, Result{Copied: 4}, f.copy("f/current", "outbox"))
+	assert.Zero(t, f.tree.Counter("parts-counted"))
+
+	f.table.Append(testtable.Row{"id": 3, "name": "two"})
+	f.tree = testtree.Open(t, f.warehouse, withFeeds)
+	assert.Equal(t, Result{Copied: 3, Kept: 1}, f.copy("f/current", "outbox"))
+	contents := contentsOf(t, f.path("outbox"))
+	assert.Subset(t, contents, map[string]string{"all_one.csv": "id,name\n1,one\n", "all_two.csv": "id,name\n2,two\n3,two\n"})
+	assert.Contains(t, contents["manifest.json"], f.table.Current().Name())
 }
 
 func TestAFailureLeavesTheOldCopy(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/render/encode"
 )
 
 // public is an error that says nothing of a table but what its feed shows.
@@ -49,7 +50,7 @@ func (f *Feed) Conceal(ctx context.Context, path string, err error) error {
 // outline keeps only the kind of an error, and of that only what tells a reader how to act.
 func (f *Feed) outline(err error) error {
 	kind := fault.Damaged
-	reason := "its rows cannot be read, or cannot be written in its format"
+	reason := "its rows cannot be read"
 	switch fault.KindOf(err) {
 	case fault.Unavailable:
 		kind = fault.Unavailable
@@ -62,6 +63,9 @@ func (f *Feed) outline(err error) error {
 	}
 	if known, ok := errors.AsType[explained](err); ok {
 		reason = known.toReader
+	}
+	if value, ok := errors.AsType[*encode.ValueError](err); ok {
+		reason = value.Error()
 	}
 	return kind.Errorf("the feed %s failed: %s", f.Name(), reason).WithRemedy("the log of the bergfs process has the cause")
 }

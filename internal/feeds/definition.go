@@ -133,17 +133,16 @@ func (d *definition) newEncoder(settings []setting) (render.Encoder, error) {
 }
 
 // optionsOfStep reads a format as the step as/ spells it, such as csv,header=false.
-func optionsOfStep(step setting) []setting {
+func optionsOfStep(step setting) ([]setting, error) {
 	var options []setting
-	for i, item := range strings.Split(step.text, ",") {
-		name, value, _ := strings.Cut(strings.TrimSpace(item), "=")
-		if i == 0 {
-			name = render.FormatOption
-			value = strings.TrimSpace(item)
+	for item := range strings.SplitSeq(render.FormatOption+"="+step.text, ",") {
+		name, value, hasValue := strings.Cut(strings.TrimSpace(item), "=")
+		if !hasValue {
+			return nil, step.refuse(fault.Invalid.Errorf("%q is not option=value", name).WithRemedy("write it like as: {format: csv, header: false}"))
 		}
-		options = append(options, setting{key: name, text: resolver.Unescape(value), file: step.file, line: step.line})
+		options = append(options, setting{key: strings.TrimSpace(name), text: resolver.Unescape(value), file: step.file, line: step.line})
 	}
-	return options
+	return options, nil
 }
 
 const (

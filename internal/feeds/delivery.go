@@ -13,7 +13,6 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/memory"
-	"bergfs/internal/parallel"
 	"bergfs/internal/query"
 	"bergfs/internal/render"
 	"bergfs/internal/rows"
@@ -166,14 +165,9 @@ func (d *Delivery) splitFiles(ctx context.Context) ([]*File, error) {
 		return nil, err
 	}
 	files := make([]*File, len(values.Values))
-	err = parallel.Each(ctx, len(files), parallel.Requests, func(ctx context.Context, i int) (err error) {
-		files[i], err = d.splitFile(ctx, splitter, values.Values[i].Value)
-		return err
-	})
-	if err != nil {
-		return nil, err
+	for i, value := range values.Values {
+		files[i] = d.splitFile(splitter, value.Value)
 	}
-	files = slices.DeleteFunc(files, func(file *File) bool { return file == nil })
 	slices.SortFunc(files, func(a, b *File) int { return strings.Compare(a.Name, b.Name) })
 	for i := 1; i < len(files); i++ {
 		if files[i].Name == files[i-1].Name {
@@ -184,20 +178,12 @@ func (d *Delivery) splitFiles(ctx context.Context) ([]*File, error) {
 	return files, nil
 }
 
-// splitFile returns nil for a value without a row. Manifests also have the values of rows
-// that are deleted or filtered out, and a file's name must not give those away.
-func (d *Delivery) splitFile(ctx context.Context, splitter *query.Splitter, value iceberg.Value) (*File, error) {
-	split := splitter.Split(value)
-	first := query.Spec{Filter: d.spec.Filter, Split: split, Limit: new(int64(1))}
-	count, err := d.options().Planner.Rows(d.scope(), d.to, first).Count(ctx)
-	if count == 0 || err != nil {
-		return nil, err
-	}
+func (d *Delivery) splitFile(splitter *query.Splitter, value iceberg.Value) *File {
 	values := d.nameValues()
 	values.isSplitNull = !value.Valid
 	if value.Valid {
 		values.splitText = splitter.Text(value)
 		values.splitTime, _ = splitter.Time(value)
 	}
-	return &File{Name: d.binding.fileName.name(values), delivery: d, split: split}, nil
+	return &File{Name: d.binding.fileName.name(values), delivery: d, split: splitter.Split(value)}
 }

@@ -2,6 +2,7 @@ package feeds
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"bergfs/cache"
@@ -57,13 +58,19 @@ func Find[T any](ctx context.Context, f *Feed, isPinned bool, lookup func(*State
 	if err := f.Check(); err != nil {
 		return none, err
 	}
-	return resolver.Find(ctx, f.set.options.Catalog.Resolver, f.table, isPinned, func(table *resolver.Table) (T, error) {
+	found, err := resolver.Find(ctx, f.set.options.Catalog.Resolver, f.table, isPinned, func(table *resolver.Table) (T, error) {
 		state, err := f.stateOf(ctx, table)
 		if err != nil {
 			return none, err
 		}
 		return lookup(state)
 	})
+	// A plain miss would make a feed whose table is gone look empty.
+	if errors.Is(err, fault.ErrNoEntry) {
+		return none, f.definition.table.locate(fault.NotFound.Errorf("the table %s is gone", f.definition.table.text).
+			WithRemedy("correct the feed, and send SIGHUP"))
+	}
+	return found, err
 }
 
 type stateKey struct{ feed *Feed }

@@ -29,6 +29,8 @@ const (
 	defaultTimeLayout = "%Y%m%dT%H%M%SZ"
 	// nullName is what partition directories call a null.
 	nullName = "__HIVE_DEFAULT_PARTITION__"
+	// cutValueBytes leaves about half of a name to the rest of its template.
+	cutValueBytes = 100
 )
 
 // fileTemplate makes the names of a feed's files.
@@ -101,23 +103,34 @@ type nameValues struct {
 	splitText   string
 	splitTime   time.Time
 	isSplitNull bool
+	// isSplitCut is set if the whole value would make the name too long.
+	isSplitCut bool
 }
 
 // name returns a name that is safe in a directory, a shell's glob and SHA256SUMS. Values
 // that are spelled out in full never share one.
 func (t fileTemplate) name(values nameValues) string {
+	name := t.expand(values)
+	if resolver.Fit(name) == name {
+		return name
+	}
+	// The value is cut rather than the name, whose ending a loader may look for.
+	values.isSplitCut = true
+	return resolver.Fit(t.expand(values))
+}
+
+func (t fileTemplate) expand(values nameValues) string {
 	var text strings.Builder
-	for _, piece := range t {
+	// An empty value would leave no name, or a hidden one. No other is spelled so.
+	text.WriteString(cmp.Or(t[0].expand(values), "%"))
+	for _, piece := range t[1:] {
 		text.WriteString(piece.expand(values))
 	}
 	name := text.String()
-	switch {
-	case name == "":
-		return "%"
-	case isReserved(name):
-		name = escapeFirst(name)
+	if isReserved(name) {
+		return escapeFirst(name)
 	}
-	return resolver.Fit(name)
+	return name
 }
 
 func (p templatePiece) expand(values nameValues) string {
@@ -135,7 +148,11 @@ func (p templatePiece) expand(values nameValues) string {
 	case values.splitText == nullName:
 		return escapeFirst(nullName)
 	}
-	return resolver.Escape(values.splitText, func(i int) bool { return !isPlain(values.splitText[i]) })
+	escaped := resolver.Escape(values.splitText, func(i int) bool { return !isPlain(values.splitText[i]) })
+	if values.isSplitCut {
+		return resolver.WithHash(escaped[:min(len(escaped), cutValueBytes)], values.splitText)
+	}
+	return escaped
 }
 
 func isPlain(c byte) bool {

@@ -222,7 +222,10 @@ func (p *parser) readValue(entry pair) (setting, error) {
 func (p *parser) readFormat(d *definition, entry pair) (err error) {
 	if entry.value.Kind != yaml.MappingNode {
 		d.format, err = p.readText(entry)
-		d.options = optionsOfStep(d.format)
+		if err != nil {
+			return err
+		}
+		d.options, err = optionsOfStep(d.format)
 		return err
 	}
 	d.format = p.place(entry.key)

@@ -8,6 +8,7 @@ import (
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
+	"bergfs/internal/rows"
 	"bergfs/resolver"
 )
 
@@ -33,7 +34,7 @@ func newState(feed *Feed, b *binding, table *resolver.Table) (*State, error) {
 		s.schema = table.SchemaOf(timeline.Current().Snapshot)
 	}
 	if n, lacks := b.lacking(s.schema); lacks {
-		return nil, droppedError(n)
+		return nil, b.droppedError(n)
 	}
 	if len(b.picks.Removed) > 0 {
 		selection, err := b.parseSelection(table.Schemas...)
@@ -47,11 +48,16 @@ func newState(feed *Feed, b *binding, table *resolver.Table) (*State, error) {
 	return s, nil
 }
 
-func droppedError(n need) error {
+// droppedError names the column to a reader only if the feed has shown it.
+func (b *binding) droppedError(n need) error {
+	column := "a column that it needs"
+	if i := slices.IndexFunc(b.picks.Picks, func(pick rows.Pick) bool { return pick.ID == n.ID }); i >= 0 {
+		column = "its column " + b.picks.Picks[i].Name
+	}
 	return explained{
 		error: n.by.locate(fault.Damaged.Errorf("the table no longer has the column %s (field id %d)", n.Path, n.ID).
 			WithRemedy("take it out of the feed; if a new column has taken its name, add the schema-id of that as schema: N")),
-		toReader: "a column that it needs was dropped from its table",
+		toReader: column + " was dropped from its table",
 	}
 }
 
@@ -62,7 +68,10 @@ func (s *State) TableUUID() string { return s.table.UUID }
 func (s *State) Current() Version { return s.timeline.Current() }
 
 // Versions returns those that a reader may see now.
-func (s *State) Versions() Timeline { return s.timeline.since(time.Now().Add(-s.binding.kept)) }
+func (s *State) Versions() Timeline { return s.timeline.since(s.horizon()) }
+
+// horizon is the moment at which the feed's history begins.
+func (s *State) horizon() time.Time { return time.Now().Add(-s.binding.kept) }
 
 // errNoVersion is the same whether a version is hidden or never was.
 func (s *State) errNoVersion(what string) error {
@@ -91,6 +100,18 @@ func (s *State) At(text string) (Version, error) {
 		return Version{}, s.errNoVersion("at " + text)
 	}
 	return version, nil
+}
+
+// Since is At, but for a time within the feed's history at which the table had no commit
+// yet. All rows are new since then.
+func (s *State) Since(text string) (Version, error) {
+	instant, err := s.feed.set.options.Catalog.Resolver.ParseInstant(text)
+	first := s.timeline[0]
+	isBeforeFirst := first.Previous == resolver.Empty && instant.Before(first.From)
+	if err == nil && isBeforeFirst && instant.After(s.horizon()) {
+		return Version{}, nil
+	}
+	return s.At(text)
 }
 
 // verify tries the feed on its revision's present schema.
