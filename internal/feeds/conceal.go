@@ -3,8 +3,10 @@ package feeds
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/render"
 	"bergfs/internal/render/encode"
 )
 
@@ -66,6 +68,9 @@ func (f *Feed) outline(err error) error {
 	}
 	if value, ok := errors.AsType[*encode.ValueError](err); ok {
 		reason = value.Error()
+	}
+	if row, isKnown := render.RowOf(err); isKnown {
+		reason = fmt.Sprintf("row %d, %s", row, reason)
 	}
 	return kind.Errorf("the feed %s failed: %s", f.Name(), reason).WithRemedy("the log of the bergfs process has the cause")
 }

@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"bergfs/internal/fault"
 	"bergfs/internal/render"
 	"bergfs/internal/rows"
+	"bergfs/internal/typo"
 	"bergfs/resolver"
 )
 
@@ -191,16 +190,8 @@ func parseHistory(text string) (time.Duration, error) {
 // suggest returns the remedy for a name that is not among the known ones, which are of a
 // kind such as "keys".
 func suggest(typed string, known []string, kind string) string {
-	const maxTypos, maxShown = 2, 20
-	nearest := ""
-	least := maxTypos + 1
-	for _, name := range known {
-		typos := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
-		if typos < least && typos < len(name) {
-			nearest = name
-			least = typos
-		}
-	}
+	const maxShown = 20
+	nearest := typo.Nearest(typed, known)
 	switch {
 	case nearest != "":
 		return fmt.Sprintf("did you mean %s?", nearest)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
+	"bergfs/nodes"
 )
 
 // These ids are the same in every world.
@@ -94,13 +96,22 @@ func observe(tree *testtree.Tree) map[string]string {
 		}
 		entries, _ := tree.TryList(path) // a file has none
 		for _, entry := range entries {
-			visit(path + "/" + entry.Name)
+			if entry.Type == nodes.TypeLink {
+				seen[path+"/"+entry.Name] = tree.Readlink(path, entry.Name)
+			} else {
+				visit(path + "/" + entry.Name)
+			}
 		}
 	}
-	for _, path := range append(strings.Fields("f split parquet xlsx gzip zstd narrow"), guesses()...) {
+	for _, feed := range tree.Feeds.Names() {
+		visit(feed)
+		visit(fmt.Sprint(feed, "/since/", earlierID))
+	}
+	for _, path := range append(guesses(), "f/current/all.csv", ".bergfs") {
 		visit(path)
 	}
-	visit(".bergfs")
+	// Whether a line is repeated depends on the time that has passed.
+	seen[".bergfs/errors.log"] = strings.Join(slices.Compact(slices.Sorted(strings.Lines(seen[".bergfs/errors.log"]))), "")
 	seen["."] = fmt.Sprint(tree.List(""))
 	return seen
 }
@@ -125,7 +136,7 @@ func TestNothingThatAReaderSeesDependsOnWhatIsHidden(t *testing.T) {
 	seen := compare()
 	assert.Contains(t, seen["f/current/all.csv"], "id,region\n2,north\n3,north\n")
 	assert.Contains(t, seen[fmt.Sprint("f/since/", earlierID, "/upserts.csv")], "id,region\n3,north\nf/changes/")
-	assert.Contains(t, seen[".bergfs/errors.log"], `column \"region\": the value`)
+	assert.Contains(t, seen[".bergfs/errors.log"], `row 1, column \"region\": the value`)
 
 	for _, world := range worlds {
 		for _, file := range world.Current().Data {

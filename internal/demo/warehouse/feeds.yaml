@@ -18,7 +18,7 @@ feeds:
   # A partner sees its own product, and not who bought it.
   partner:
     table: shop.orders
-    select: order_id, ordered_at, quantity, price
+    select: "*, -customer_id"
     where: product = 'grinder'
     order: order_id
     key: order_id

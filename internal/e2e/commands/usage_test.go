@@ -9,7 +9,7 @@ import (
 	"bergfs/internal/e2e"
 )
 
-var commands = []string{"demo", "mount", "unmount", "ls", "cat", "verify"}
+var commands = []string{"demo", "mount", "unmount", "ls", "cat", "cp", "resolve", "watch", "verify"}
 
 func TestHelp(t *testing.T) {
 	t.Parallel()
@@ -24,7 +24,7 @@ func TestHelp(t *testing.T) {
 			assert.Equal(t, help, succeeds(t, e2e.Run(t, "help", command)))
 		})
 	}
-	for _, command := range []string{"ls", "cat"} {
+	for _, command := range []string{"ls", "cat", "cp", "resolve"} {
 		assert.Contains(t, succeeds(t, e2e.Run(t, command, "--help")), "PATH starts at the top")
 	}
 	help := succeeds(t, e2e.Run(t, "mount", "-h"))
@@ -77,6 +77,10 @@ func TestWrongCalls(t *testing.T) {
 		"demo a b":         "at most a MOUNTPOINT",
 		"ls":               "a SOURCE",
 		"cat a":            "at least one PATH",
+		"cp a b":           "a SOURCE, a PATH and a DEST",
+		"resolve a":        "a SOURCE and a PATH",
+		"watch a b echo":   "any COMMAND after --",
+		"ls a --feeds=":    "name a feeds file",
 		"ls a --refresh":   "needs an argument",
 	} {
 		t.Run(call, func(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 	"bergfs/fs"
 	"bergfs/internal/e2e"
 	"bergfs/internal/testing/testtable"
+	"bergfs/internal/testing/testtree"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }
@@ -243,6 +244,25 @@ func TestUnitStartsReloadsAndStops(t *testing.T) {
 	assert.NoError(t, daemon.Wait())
 	assert.False(t, u.isMounted())
 	u.run("ExecStopPost")
+}
+
+func TestUnitReloadsItsFeeds(t *testing.T) {
+	t.Parallel()
+	feeds := testtree.FeedsFile(t, "feeds: {before: {table: shop.orders}}")
+	u := newUnit(t, e2e.Warehouse)
+	u.variables["OPTIONS"] += " --feeds " + feeds
+	daemon := u.start()
+	require.Equal(t, "READY=1", u.notification())
+	dir := u.variables["MOUNTPOINT"]
+	assert.FileExists(t, dir+"/before/current/all.csv")
+
+	require.NoError(t, os.WriteFile(feeds, []byte("feeds: {after: {table: shop.orders}}"), 0o644))
+	u.run("ExecReload")
+	waitForLog(t, filepath.Dir(dir)+"/log", "refreshed")
+	assert.Equal(t, []string{".bergfs", "README.txt", "after"}, e2e.List(t, dir))
+	assert.NoDirExists(t, dir+"/before")
+	require.NoError(t, daemon.Process.Signal(syscall.SIGTERM))
+	assert.NoError(t, daemon.Wait())
 }
 
 func TestUnitRestartsAfterAKill(t *testing.T) {
