@@ -21,6 +21,7 @@ contents:
   - {src: /usr/bin/bergfs, dst: /sbin/mount.bergfs, type: symlink, file_info: {mode: 0777}, packager: deb}
   - {src: ../bin/bergfs, dst: /usr/sbin/mount.bergfs, type: symlink, file_info: {mode: 0777}, packager: rpm}
   - {src: systemd/bergfs@.service, dst: /usr/lib/systemd/system/bergfs@.service}
+  - {src: systemd/bergfs-serve@.service, dst: /usr/lib/systemd/system/bergfs-serve@.service}
   - {dst: /etc/bergfs, type: dir}
   - {src: man/*.1.gz, dst: /usr/share/man/man1/}
   - {src: completions/bergfs.bash, dst: /usr/share/bash-completion/completions/bergfs}
@@ -29,5 +30,6 @@ contents:
   - {src: completions/_bergfs, dst: /usr/share/zsh/site-functions/_bergfs, packager: rpm}
   - {src: docs/*.md, dst: /usr/share/doc/bergfs/}
   - {src: systemd/example.conf, dst: /usr/share/doc/bergfs/example.conf}
+  - {src: systemd/example.serve.conf, dst: /usr/share/doc/bergfs/example.serve.conf}
   - {src: LICENSE, dst: /usr/share/doc/bergfs/copyright, packager: deb}
   - {src: LICENSE, dst: /usr/share/licenses/bergfs/LICENSE, type: license, packager: rpm}
