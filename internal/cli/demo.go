@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"bergfs/internal/demo"
 	"bergfs/internal/fault"
@@ -32,34 +33,44 @@ func demoCommand() *cobra.Command {
 		Short: "Mount an example warehouse, and print things to try",
 		Long: `Mount the example warehouse that is built into bergfs, and print things to try.
 MOUNTPOINT is made if it is missing; the default is bergfs-demo in the temporary
-directory. With --serve it is shown in a browser instead, which needs no FUSE.
+directory. With --serve it is shown in a browser instead, which needs no FUSE,
+and the flags from --http on mean what they do in bergfs serve.
 Ctrl-C ends the demo, and removes all that it made.`,
 		Args: takes("at most a MOUNTPOINT", 0, 1),
 	}
 	d := &demoFlags{mounter: addMounter(command)}
 	d.server = &serveFlags{settings: d.settings}
 	command.Flags().BoolVar(&d.isServed, "serve", false, "serve it to a browser, as bergfs serve does, instead of mounting it")
-	d.server.addAddresses(command)
-	command.Flags().BoolVar(&d.server.isPublic, "public", false, "with --serve, ask for no login")
+	// The server's flags are made apart, so that they can be told from the rest.
+	serving := new(cobra.Command)
+	serving.Flags().SortFlags = false
+	d.server.addAddresses(serving)
+	d.server.addAccess(serving)
+	command.Flags().AddFlagSet(serving.Flags())
 	checkMount := command.PreRunE
 	command.PreRunE = func(command *cobra.Command, args []string) error {
 		if err := checkMount(command, args); err != nil {
 			return err
 		}
-		return d.check(args)
+		return d.check(serving.Flags(), args)
 	}
 	command.RunE = d.work(d.run)
 	return command
 }
 
-func (d *demoFlags) check(args []string) error {
-	if d.isServed && (len(args) > 0 || d.daemon) {
+func (d *demoFlags) check(serving *pflag.FlagSet, args []string) (err error) {
+	if !d.isServed {
+		serving.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed {
+				err = fmt.Errorf("--%s goes with --serve", flag.Name)
+			}
+		})
+		return err
+	}
+	if len(args) > 0 || d.daemon {
 		return errors.New("--serve mounts nothing, so it takes no MOUNTPOINT and no --daemon")
 	}
-	if !d.isServed && (d.server.hasAddress() || d.server.isPublic) {
-		return errors.New("an address and --public go with --serve")
-	}
-	return nil
+	return d.server.check()
 }
 
 func (d *demoFlags) run(command *cobra.Command, args []string) error {

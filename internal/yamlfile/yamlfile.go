@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	syntaxRemedy = `save it as UTF-8, indent with spaces, and put quotes around a value that starts with one of * { [ | % " ' or has ": " in it`
+	syntaxRemedy = `save it as UTF-8, indent with spaces, take out tabs and no-break spaces, ` +
+		`and put quotes around a value that starts with one of * { [ | % " ' or has ": " in it`
 	// maxMerges ends a merge that names itself.
 	maxMerges = 1000
 )

@@ -203,6 +203,7 @@ func TestMissingFUSE(t *testing.T) {
 			for _, script := range []string{mountLake, "bergfs mount warehouse lake", "TMPDIR=cache bergfs demo"} {
 				refused(t, h.run(ordinary, script), failed, c.cause, c.cure)
 			}
+			assert.Contains(t, h.run(ordinary, "TMPDIR=cache bergfs demo").Stderr, "bergfs demo --serve")
 			assert.Empty(t, e2e.List(t, h.home+"/cache"))
 			assert.Equal(t, "orders\n", succeeds(t, h.run(ordinary, "bergfs ls warehouse shop")))
 			assert.Contains(t, succeeds(t, h.run(ordinary, "bergfs cat warehouse shop/orders/rows/main/all.csv")), "order_id,")

@@ -36,6 +36,19 @@ func TestTheServedDemoPrintsACommandThatWorks(t *testing.T) {
 	assert.Empty(t, e2e.List(t, scratch), "the demo removes all that it made")
 }
 
+func TestTheDemoEitherMountsOrServes(t *testing.T) {
+	t.Parallel()
+	for flags, want := range map[string]string{
+		"--public":                   "--public goes with --serve",
+		"--serve --daemon":           "--serve mounts nothing",
+		"--serve --tls-cert one.pem": "go together",
+	} {
+		result := e2e.Run(t, append([]string{"demo"}, strings.Fields(flags)...)...)
+		assert.NotZero(t, result.Status, flags)
+		assert.Contains(t, result.Stderr, want, flags)
+	}
+}
+
 func TestHangupReadsUsersFeedsAndTheCertificate(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
