@@ -71,8 +71,8 @@ var modelViews = map[string]func(line testcorpus.Object) bool{
 
 func TestBlameAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
-	testhistory.EachSeed(t, 8, func(t *testing.T, seed int) {
-		h := testhistory.New(t, seed, 24)
+	testhistory.EachSeed(t, testhistory.Seeds, func(t *testing.T, seed int) {
+		h := testhistory.New(t, seed, testhistory.Operations)
 		tree := testtree.Open(t, h.Dir)
 		some := testhistory.Pick(h, h.Snapshots...)
 		for _, revision := range []string{"main", "side", some.Name()} {

@@ -124,8 +124,8 @@ func canonical[Line any](t *testing.T, lines []Line) (texts []string) {
 
 func TestUndoAgreesWithTheModel(t *testing.T) {
 	t.Parallel()
-	testhistory.EachSeed(t, 8, func(t *testing.T, seed int) {
-		h := testhistory.New(t, seed, 24)
+	testhistory.EachSeed(t, testhistory.Seeds, func(t *testing.T, seed int) {
+		h := testhistory.New(t, seed, testhistory.Operations)
 		tree := testtree.Open(t, h.Dir)
 		for branch, ref := range h.Refs {
 			known := h.KnownTransactions(ref.Snapshot)

@@ -17,6 +17,12 @@ import (
 	"bergfs/internal/testing/testtable"
 )
 
+// Seeds histories of so many Operations have between them all that the package can do.
+const (
+	Seeds      = 8
+	Operations = 24
+)
+
 // History is a table on which random operations have been made.
 type History struct {
 	*testtable.Table
