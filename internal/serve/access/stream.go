@@ -109,22 +109,27 @@ func (d *download) run(ctx context.Context) error {
 	if slots.tryTake() {
 		err = d.stream(ctx)
 	}
-	for errors.Is(err, errGaveWay) {
-		var file *File
-		file, err = d.view.open(ctx, d.item)
-		if err == nil {
-			defer file.Close()
-			return file.WriteRange(ctx, d, d.sent, file.Size())
-		}
-		if !fault.Is(err, fault.TooLarge) {
-			return err
-		}
-		if err := d.awaitSlot(ctx); err != nil {
-			return err
-		}
-		err = d.stream(ctx)
+	// A download that has begun waits for its turn, where a new one is refused.
+	for errors.Is(err, errGaveWay) || d.sent > 0 && errors.Is(err, ErrBusy) {
+		err = d.resume(ctx)
 	}
 	return err
+}
+
+// resume sends the rest from the sized file, or if it cannot be sized, from a new stream.
+func (d *download) resume(ctx context.Context) error {
+	file, err := d.view.open(ctx, d.item)
+	if err == nil {
+		defer file.Close()
+		return file.WriteRange(ctx, d, d.sent, file.Size())
+	}
+	if !fault.Is(err, fault.TooLarge) {
+		return err
+	}
+	if err := d.awaitSlot(ctx); err != nil {
+		return err
+	}
+	return d.stream(ctx)
 }
 
 // awaitSlot refuses only a download that has not begun.

@@ -89,13 +89,17 @@ func TestAStalledClientGivesWayAndStillGetsItsFile(t *testing.T) {
 				_, err := io.WriteString(w, text.String())
 				return err
 			}}
-			files := map[string]*scriptedFile{"large.csv": large, "quick.csv": writing("id\n", nil)}
+			resume := make(chan struct{})
+			files := map[string]*scriptedFile{"large.csv": large, "other.csv": pausing("id\n", "", resume)}
 			_, client := serveFiles(t, testserve.Options{Users: "users:\n" + testserve.User("alice", "/"), Renders: 1}, files)
 			client = client.As("alice")
 			stalled := client.Open("/files/large.csv")
 			require.Eventually(t, func() bool { return running.Load() == 0 }, testserve.Patience, time.Millisecond)
-			assert.Equal(t, "id\n", client.Read("/files/quick.csv"))
+			other := client.Open("/files/other.csv")
+			// The other file now has the user's only render, for longer than a new request waits.
+			time.AfterFunc(2500*time.Millisecond, func() { close(resume) })
 			assert.True(t, text.String() == readRest(t, stalled), "the rest follows on from what was sent")
+			assert.Equal(t, "id\n", readRest(t, other))
 		})
 	}
 }
