@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -26,45 +25,6 @@ const maxManifestBytes = 1 << 30
 
 // formatsByMagic tells a file's format, since an orphan's name may be any.
 var formatsByMagic = map[string]iceberg.Format{"PAR1": iceberg.Parquet, "ORC": iceberg.ORC, "Obj\x01": iceberg.Avro, "PFA1": iceberg.Puffin}
-
-// listStrays lists the table's directory, and takes out the manifests and their lists.
-// Unlike verify, it leaves what only earlier metadata files account for, as that is stored too.
-func (s *tableSearch) listStrays(ctx context.Context) {
-	if !s.Orphans {
-		return
-	}
-	files := s.table.Files
-	strays, err := survey.ListTable(ctx, files.Store(), files.Dir)
-	if err != nil {
-		s.addGap(files.Dir, fmt.Errorf("orphans could not be looked for: %w", err))
-		return
-	}
-	s.strays = strays
-	strays.Take(s.table.Location)
-	for _, snapshot := range s.table.Snapshots {
-		strays.Take(files.Locate(snapshot.ManifestList))
-	}
-	for _, manifest := range s.history.Manifests {
-		strays.Take(files.Locate(manifest.Path))
-	}
-	for _, statistics := range s.table.StatisticsFiles {
-		if _, isRetained := s.history.Index(statistics.SnapshotID); isRetained {
-			strays.Take(files.Locate(statistics.Path))
-		}
-	}
-}
-
-// accountFor takes a snapshot's file out of the strays.
-func (s *tableSearch) accountFor(location string) {
-	if s.strays == nil || s.strays.Take(location) || s.hasFilesElsewhere {
-		return
-	}
-	if !strings.HasPrefix(survey.Key(location), survey.Key(s.table.Files.Dir)+"/") {
-		s.hasFilesElsewhere = true
-		s.addGap(location, fault.Unsupported.Errorf("the table keeps files outside its directory, where orphans are not looked for").
-			WithRemedy("remove the orphans there with an engine, and search without --orphans"))
-	}
-}
 
 // orphanMatches are the values that orphans hold outside rows.
 type orphanMatches struct {
