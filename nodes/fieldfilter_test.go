@@ -234,7 +234,7 @@ func TestAFilterWinsOverADirectorysName(t *testing.T) {
 	table := testtable.New(t, t.TempDir(), testtable.Options{Partition: fields})
 	table.Append(testtable.Row{"id": 1, "name": "a"}, testtable.Row{"id": 2, "name": "'a'"}, testtable.Row{"id": 3, "name": "null"})
 	tree := testtree.Open(t, table.Dir)
-	for name, want := range map[string][]int64{"name=%27a%27": {1}, "start=%27a%27": {1}, "name=null": nil, "start=null": {3}} {
+	for name, want := range map[string][]int64{"name=%27a%27": {1}, "start=%27a%27": {1}, "name=null": {3}, "name = null": nil, "start=null": {3}} {
 		assert.Equal(t, want, idsIn(t, tree, "rows/main/where", name, "all.csv"), name)
 	}
 	tree.Fails("rows/main/where/name=%27a%27%20and%20typo%3D1/all.csv", fault.Invalid, "typo")

@@ -25,7 +25,7 @@ func (v *Version) ParseFilter(ctx context.Context, name string) (*iceberg.Filter
 	}
 	filter, filterErr := iceberg.ParseTableFilter(text, v.Schema, &iceberg.Definitions{Specs: specs})
 	dimension := v.dimensionOfDirectory(name, specs)
-	if dimension == nil || (filterErr == nil && !v.namesTheWordNull(dimension, name)) {
+	if dimension == nil || (filterErr == nil && !namesTheWordNull(dimension, name)) {
 		return filter, filterErr
 	}
 	value, isValue := ParseValueName(dimension, name)
@@ -50,11 +50,11 @@ func (v *Version) ParseFilter(ctx context.Context, name string) (*iceberg.Filter
 	return filter, filterErr
 }
 
-// namesTheWordNull reports whether a name is that of the directory for the text "null". For
-// a column, that name has always been SQL's comparison with null.
-func (v *Version) namesTheWordNull(dimension *iceberg.Dimension, name string) bool {
-	_, notAColumn := v.Schema.Find(dimension.Name)
-	return notAColumn != nil && strings.EqualFold(name, fieldPrefix(dimension.Name)+"null")
+// namesTheWordNull reports whether a name is that of the directory for the text "null". As a
+// filter, it would be SQL's comparison with null, which no row ever matches.
+func namesTheWordNull(dimension *iceberg.Dimension, name string) bool {
+	isText := dimension.Type().Kind == iceberg.String
+	return isText && strings.EqualFold(name, fieldPrefix(dimension.Name)+"null")
 }
 
 // Specs returns the table's specs, in the order in which iceberg.FindDimension takes them.

@@ -215,15 +215,45 @@ func mysqlArgument(kind, text string) any {
 
 func TestMariaDBLoadsEveryTypeWithoutAWarning(t *testing.T) {
 	t.Parallel()
-	checkLoadData(t, testserver.Start(t, testserver.MariaDB))
+	loader := newLoader(t, testserver.MariaDB)
+	for _, s := range mysqlSamples(t) {
+		loader.check(t, s, "")
+	}
 }
 
 func TestMySQLLoadsEveryTypeWithoutAWarning(t *testing.T) {
 	t.Parallel()
-	checkLoadData(t, testserver.Start(t, testserver.MySQL))
+	loader := newLoader(t, testserver.MySQL)
+	text := awkwardSample(t, "a\x00b")
+	text.dir += "/select/-raw"
+	loader.check(t, text, "")
+
+	// MySQL takes bytes that are not UTF-8 only from a binary file, and no JSON from such a file.
+	loader.db.types["nested"] = "text"
+	for _, s := range mysqlSamples(t) {
+		loader.check(t, s, " character set binary")
+	}
 }
 
-func checkLoadData(t *testing.T, server *testserver.Server) {
+// loader runs LOAD DATA as the page prints it.
+type loader struct {
+	db database
+	// client is a shell function that points mariadb at the server.
+	client string
+}
+
+// check puts a clause, which may be empty, after the statement.
+func (l loader) check(t *testing.T, s sample, clause string) {
+	const end = "into table orders"
+	command := strings.Replace(view{dir: s.dir}.example(t, "mariadb"), end, end+clause, 1)
+	l.db.check(t, s, func() {
+		warnings := e2e.Shell(t, t.TempDir(), l.client+command)
+		require.Empty(t, warnings)
+	})
+}
+
+func newLoader(t *testing.T, kind testserver.Kind) loader {
+	server := testserver.Start(t, kind)
 	db := database{
 		DB: connect(t, "mysql", fmt.Sprintf("%s:%s@tcp(%s)/iceberg", testserver.User, testserver.Secret, server.Address)),
 		types: map[string]string{
@@ -239,23 +269,22 @@ func checkLoadData(t *testing.T, server *testserver.Server) {
 	require.NoError(t, err)
 	client := fmt.Sprintf("mariadb() { command mariadb --no-defaults --skip-ssl -h %s -P %s -u %s -p%s \"${@/#shop/iceberg}\"; }\n",
 		host, port, testserver.User, testserver.Secret)
+	return loader{db: db, client: client}
+}
 
+// mysqlSamples have every type, but not the floats that are not finite.
+func mysqlSamples(t *testing.T) []sample {
 	lake := e2e.Mount(t, e2e.Warehouse)
 	primitives := corpusSample(t, lake, "types/primitives_parquet")
 	finite := slices.DeleteFunc(slices.Clone(primitives.rows), func(row json.RawMessage) bool {
 		_, isWord := e2e.Parse(t, row).(map[string]any)["f64"].(string)
 		return isWord
 	})
-	for _, s := range []sample{
+	return []sample{
 		awkwardSample(t, "a\x00b"),
 		{dir: primitives.dir + "/select/*,-f32,-f64", rows: primitives.rows},
 		{dir: primitives.dir + "/where/id<3 or id>5", rows: finite},
 		corpusSample(t, lake, "types/nested_parquet"),
 		corpusSample(t, lake, "types/java_parquet"),
-	} {
-		db.check(t, s, func() {
-			warnings := e2e.Shell(t, t.TempDir(), client+view{dir: s.dir}.example(t, "mariadb"))
-			require.Empty(t, warnings)
-		})
 	}
 }
