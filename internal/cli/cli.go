@@ -125,12 +125,11 @@ that something was found, as in search, a failure is 3.`,
 	}
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetVersionTemplate("bergfs {{.Version}}\n")
-	root.AddCommand(demoCommand(), mountCommand(), unmountCommand())
-	root.AddCommand(serveCommand(), passwordCommand())
-	root.AddCommand(lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand())
-	root.AddCommand(diffCommand())
-	root.AddCommand(verifyCommand())
-	root.AddCommand(searchCommand())
+	root.AddCommand(
+		demoCommand(), mountCommand(), unmountCommand(), serveCommand(), passwordCommand(),
+		lsCommand(), catCommand(), cpCommand(), resolveCommand(), watchCommand(),
+		diffCommand(), searchCommand(), verifyCommand(),
+	)
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
 	help.Args = func(_ *cobra.Command, topic []string) error {

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"bergfs/internal/parallel"
+	"bergfs/internal/progress"
 	"bergfs/internal/vfs"
 	"bergfs/nodes"
 )
@@ -20,20 +21,21 @@ import (
 // filesPerCore is more than one because each file also waits for the store and the disk.
 const filesPerCore = 4
 
+func filesAtOnce() int { return filesPerCore * runtime.GOMAXPROCS(0) }
+
 // dirCopy is one run's copy of a directory.
 type dirCopy struct {
 	options Options
 	stage   *stage
 	// earlier describes the target, and next the copy.
 	earlier, next *record
+	// meter counts files. It is nil if each file counts its own rows instead.
+	meter *progress.Meter
 
 	mu     sync.Mutex
 	links  []link
 	result Result
 }
-
-// link is a symbolic link, at a path below the copied directory.
-type link struct{ path, target string }
 
 func copyDir(ctx context.Context, options Options, dir *vfs.Item, stage *stage) (Result, error) {
 	earlier, err := readRecord(stage.target)
@@ -96,8 +98,14 @@ func (c *dirCopy) copyChildren(ctx context.Context, dir *vfs.Item, prefix string
 	if err != nil {
 		return fmt.Errorf("%s: %w", dir.Path(), err)
 	}
+	if prefix == "" && !isCopiedAtOnce(listing) {
+		c.meter = progress.From(ctx)
+		c.meter.Measure("files")
+		ctx = progress.With(ctx, nil)
+	}
+	c.meter.Expect(int64(countFiles(listing)))
 	var later []*vfs.Item
-	err = parallel.Each(ctx, listing.Len, filesPerCore*runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, listing.Len, filesAtOnce(), func(ctx context.Context, i int) error {
 		item, err := c.find(ctx, dir, listing.At(i))
 		if err != nil {
 			return err
@@ -121,6 +129,21 @@ func (c *dirCopy) copyChildren(ctx context.Context, dir *vfs.Item, prefix string
 	return parallel.Each(ctx, len(later), workers, func(ctx context.Context, i int) error {
 		return c.copyItem(ctx, later[i], path.Join(prefix, later[i].Name()))
 	})
+}
+
+// isCopiedAtOnce reports whether all of a directory's files begin together. Only then do
+// their rows add up to the whole from the start.
+func isCopiedAtOnce(listing nodes.Listing) bool {
+	return listing.Len <= filesAtOnce() && countFiles(listing) == listing.Len
+}
+
+func countFiles(listing nodes.Listing) (count int) {
+	for i := range listing.Len {
+		if listing.At(i).Type == nodes.TypeFile {
+			count++
+		}
+	}
+	return count
 }
 
 func (c *dirCopy) find(ctx context.Context, dir *vfs.Item, entry nodes.Entry) (*vfs.Item, error) {
@@ -172,6 +195,7 @@ func (c *dirCopy) copyFile(ctx context.Context, item *vfs.Item, name string) err
 	if err != nil {
 		return err
 	}
+	c.meter.Add(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.next.Entries[name] = describeFile(info, fingerprint)
@@ -195,36 +219,4 @@ func (c *dirCopy) keep(name, fingerprint string) bool {
 		return false
 	}
 	return os.Link(earlier, c.staged(name)) == nil
-}
-
-func (c *dirCopy) noteLink(item *vfs.Item, name string) error {
-	target, err := c.options.Files.ReadLink(item)
-	if err != nil {
-		return fmt.Errorf("%s: %w", item.Path(), err)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.links = append(c.links, link{path: name, target: target})
-	return nil
-}
-
-// makeLinks keeps the links that lead to something in the copy. Following the others could
-// mean every version of a table, and keeping them would lead out of the directory.
-func (c *dirCopy) makeLinks() error {
-	var leftOut []string
-	for _, link := range c.links {
-		if !c.next.has(path.Join(path.Dir(link.path), link.target)) {
-			leftOut = append(leftOut, link.path)
-			continue
-		}
-		if err := os.Symlink(link.target, c.staged(link.path)); err != nil {
-			return err
-		}
-		c.next.Entries[link.path] = recordedEntry{isLink: true}
-	}
-	if len(leftOut) > 0 {
-		c.options.Monitor.Warn("links that lead out of the copy were left out", "links", len(leftOut),
-			"example", path.Join(c.next.Path, leftOut[0]), "remedy", "to copy what a link leads to, give it as PATH")
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package export
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/progress"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
 )
@@ -108,6 +110,27 @@ func TestAFileIsStreamedWithoutBeingSized(t *testing.T) {
 	assert.Equal(t, map[string]string{"rows.csv": "id,name\n1,one\n"}, contentsOf(t, f.out))
 	assert.EqualValues(t, 1, f.tree.Counter("files-decoded"))
 	assert.Zero(t, f.tree.Counter("parts-counted"))
+}
+
+func TestProgressCountsRowsOrElseFiles(t *testing.T) {
+	f := newFixture(t)
+	progressOf := func(path, dest string) string {
+		meter := progress.New("rows")
+		_, err := Copy(progress.With(t.Context(), meter), f.options(), path, f.path(dest))
+		require.NoError(t, err)
+		return strings.TrimSpace(fmt.Sprintln(meter.Counts()))
+	}
+	f.table.Append(testtable.Row{"id": 3}, testtable.Row{"id": 4})
+	assert.Equal(t, "4 4 rows", progressOf(allCSV, "rows.csv"))
+	assert.Equal(t, "4 4 rows", progressOf(partsDir, "few"))
+
+	change := testtable.Change{Remove: testtable.All}
+	files := filesAtOnce() + 1
+	for id := range files {
+		change.Add = append(change.Add, testtable.Data{Rows: []testtable.Row{{"id": id}, {"id": id}}})
+	}
+	f.table.Commit(change)
+	assert.Equal(t, fmt.Sprint(files, files, " files"), progressOf(partsDir, "many"))
 }
 
 func TestAFileLandsAsItDoesWithCp(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"bergfs/internal/fault"
 	"bergfs/internal/render"
 	"bergfs/internal/render/encode"
+	"bergfs/internal/rowdiff"
 )
 
 // public is an error that says nothing of a table but what its feed shows.
@@ -50,6 +51,7 @@ func (f *Feed) Conceal(ctx context.Context, path string, err error) error {
 }
 
 // outline keeps only the kind of an error, and of that only what tells a reader how to act.
+// The errors whose own words it keeps can speak only of rows and columns that the feed shows.
 func (f *Feed) outline(err error) error {
 	kind := fault.Damaged
 	reason := "its rows cannot be read"
@@ -68,6 +70,9 @@ func (f *Feed) outline(err error) error {
 	}
 	if value, ok := errors.AsType[*encode.ValueError](err); ok {
 		reason = value.Error()
+	}
+	if key, ok := errors.AsType[rowdiff.KeyError](err); ok {
+		reason = key.Error()
 	}
 	if row, isKnown := render.RowOf(err); isKnown {
 		reason = fmt.Sprintf("row %d, %s", row, reason)

@@ -151,7 +151,7 @@ const (
 )
 
 var (
-	historySpan  = regexp.MustCompile(`^(\d{1,9}) *([a-z]+) *`)
+	historySpan  = regexp.MustCompile(`^(\d{1,9}) *([a-zA-Z]+) *`)
 	historyUnits = map[string]time.Duration{
 		"s": time.Second, "second": time.Second, "seconds": time.Second,
 		"m": time.Minute, "min": time.Minute, "minute": time.Minute, "minutes": time.Minute,
@@ -160,9 +160,9 @@ var (
 	}
 )
 
-// parseHistory takes no capitals, as M could be months.
+// parseHistory takes no capital M alone, which could be months.
 func parseHistory(text string) (time.Duration, error) {
-	switch text {
+	switch strings.ToLower(text) {
 	case "":
 		return defaultHistory, nil
 	case "0":
@@ -173,11 +173,11 @@ func parseHistory(text string) (time.Duration, error) {
 	var total time.Duration
 	for rest := text; rest != ""; {
 		span := historySpan.FindStringSubmatch(rest)
-		if span == nil || historyUnits[span[2]] == 0 {
+		if span == nil || span[2] == "M" || historyUnits[strings.ToLower(span[2])] == 0 {
 			return 0, fault.Invalid.Errorf("history %q is no length of time", text).WithRemedy("write it like 7d, 36h or 90m, or as 0 or forever")
 		}
 		count, _ := strconv.Atoi(span[1]) // it is at most nine digits
-		unit := historyUnits[span[2]]
+		unit := historyUnits[strings.ToLower(span[2])]
 		if time.Duration(count) > (forever-total)/unit {
 			return forever, nil
 		}

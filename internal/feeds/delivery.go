@@ -29,6 +29,8 @@ type Delivery struct {
 	spec     query.Spec
 	// deletes is the format of deletes.<ext>.
 	deletes render.Encoder
+	// upsertsFrom is from, or the empty table if a new column has changed every row.
+	upsertsFrom *resolver.Version
 }
 
 // Snapshot returns the files of a version. It reads nothing.
@@ -43,11 +45,15 @@ func (s *State) Snapshot(version Version) (*Delivery, error) {
 
 // Changes returns the files that turn one version into another. It reads nothing.
 func (s *State) Changes(from, to Version) (*Delivery, error) {
+	left, err := s.readAs(from)
+	if err != nil {
+		return nil, err
+	}
 	right, err := s.readAs(to)
 	if err != nil {
 		return nil, err
 	}
-	return s.changesBetween(s.table.Version(from.Snapshot), right)
+	return s.changesBetween(left, right)
 }
 
 func (s *State) changesBetween(from, to *resolver.Version) (*Delivery, error) {
@@ -56,10 +62,13 @@ func (s *State) changesBetween(from, to *resolver.Version) (*Delivery, error) {
 		return nil, err
 	}
 	spec = query.Spec{Filter: spec.Filter, Select: spec.Select, By: s.binding.keyIn(to.Schema)}
-	d := &Delivery{feed: s.feed, binding: s.binding, from: from, to: to, spec: spec}
+	d := &Delivery{feed: s.feed, binding: s.binding, from: from, upsertsFrom: from, to: to, spec: spec}
 	upserts, err := d.changes(false).Source()
 	if err != nil {
 		return nil, err
+	}
+	if changesOldRows(upserts.Schema(), from.Schema, to.Schema) {
+		d.upsertsFrom = s.table.Version(nil)
 	}
 	d.deletes, err = s.binding.deletesEncoder(upserts.Schema())
 	return d, err
@@ -71,11 +80,10 @@ func (d *Delivery) options() *Options { return &d.feed.set.options }
 func (d *Delivery) scope() query.Scope { return query.Scope(xxhash.Sum64String(d.feed.identity)) }
 
 func (d *Delivery) changes(isDeletes bool) *query.Changes {
-	diff := resolver.NewDiff(d.from, d.to)
 	if isDeletes {
-		return d.options().Planner.Deletes(d.scope(), diff, d.spec)
+		return d.options().Planner.Deletes(d.scope(), resolver.NewDiff(d.from, d.to), d.spec)
 	}
-	return d.options().Planner.Upserts(d.scope(), diff, d.spec)
+	return d.options().Planner.Upserts(d.scope(), resolver.NewDiff(d.upsertsFrom, d.to), d.spec)
 }
 
 // Key covers all that decides the delivery's names and bytes.

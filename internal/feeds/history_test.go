@@ -26,7 +26,7 @@ func TestAVersionStaysForItsHistoryAfterItWasCurrent(t *testing.T) {
 	recent := s.appendAt(daysAgo(6), row{"id": 3})
 	current := s.appendAt(daysAgo(2), row{"id": 4})
 	for history, want := range map[string][]*testtable.Snapshot{
-		"0": {current}, "36h": {current}, "2d 1h": {recent, current}, "3 weeks": s.Snapshots, "forever": s.Snapshots,
+		"0": {current}, "36h": {current}, "2d 1h": {recent, current}, "3 Weeks": s.Snapshots, "Forever": s.Snapshots,
 	} {
 		assert.ElementsMatch(t, namesOf(want...), s.open("history: "+history).List("f/snapshots"), history)
 	}

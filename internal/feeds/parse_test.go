@@ -50,7 +50,7 @@ func TestAMistakeIsRefusedWithItsLineAndTheNearestName(t *testing.T) {
 		feedOf("revision: auditd"):                    {"line 4", "did you mean audited?"},
 		feedOf("revision: main~1"):                    {"line 4", "no branch or tag"},
 		feedOf("history: 7"):                          {"line 4", "like 7d"},
-		feedOf("history: -1d"):                        {"line 4", "like 7d"},
+		feedOf("history: 1M"):                         {"line 4", "like 7d"},
 		feedOf("schema: 9"):                           {"line 4", "the current one is 0"},
 		feedOf("as: cvs"):                             {"line 4", "csv"},
 		feedOf("as: csv,header"):                      {"line 4", "header"},

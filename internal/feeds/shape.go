@@ -87,6 +87,23 @@ func checkNames(picks []rows.Pick) error {
 	return nil
 }
 
+// changesOldRows reports whether a column that is shown, and new in the later schema, gives
+// old rows other values than their reader has: by a default, or by taking another's name.
+// A diff cannot tell, as it reads both sides in the later schema.
+func changesOldRows(shown *iceberg.Type, earlier, later *iceberg.Schema) bool {
+	for _, field := range rows.ColumnsOf(shown).All {
+		column, isInLater := later.Column(field.ID)
+		_, isInEarlier := earlier.Column(field.ID)
+		if !isInLater || isInEarlier {
+			continue
+		}
+		if _, err := earlier.Find(column.Path); err == nil || column.InitialDefault != nil {
+			return true
+		}
+	}
+	return false
+}
+
 // keyIn returns the key's columns in a schema that has them.
 func (b *binding) keyIn(schema *iceberg.Schema) []iceberg.Column {
 	columns := make([]iceberg.Column, len(b.keyColumns))

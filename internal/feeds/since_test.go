@@ -97,6 +97,27 @@ func TestAKeyThatIsNotUniqueFailsAloud(t *testing.T) {
 	first := s.Append(row{"id": 1, "price": 1})
 	s.Commit(testtable.Change{Add: []testtable.Data{{Rows: []row{{"id": 1, "price": 2}}}}})
 	tree := s.open("history: forever", "key: id")
-	tree.Fails("f/since/"+first.Name()+"/upserts.csv", fault.Damaged, "the feed f failed")
-	assert.Contains(t, tree.Warnings(), "not unique")
+	tree.Fails("f/since/"+first.Name()+"/upserts.csv", fault.Damaged, "not unique", "id=1")
+}
+
+func TestANewColumnThatChangesOldRowsMakesUpsertsOfAll(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	first := s.Append(row{"id": 1, "region": "old"}, row{"id": 2})
+	tree := s.open(`select: "*, -price, -ts, -secret"`, "key: id", "history: forever")
+	s.AddColumn(testtable.Column{Name: "added", Type: "long"})
+	s.drop("secret")
+	s.AddColumn(testtable.Column{Name: "secret", Type: "string"})
+	s.Append(row{"id": 3})
+	assert.Equal(t, "id,region,added\n3,,\n", tree.Read("f/since", first.Name(), "upserts.csv"))
+
+	s.drop("region")
+	s.AddColumn(testtable.Column{Name: "region", Type: "string"})
+	s.Commit(testtable.Change{Delete: func(r row) bool { return r["id"] == int64(2) }})
+	assert.Equal(t, "id,added,region\n1,,\n3,,\n", tree.Read("f/since", first.Name(), "upserts.csv"))
+	assert.Equal(t, "id\n2\n", tree.Read("f/since", first.Name(), "deletes.csv"))
+
+	// Between this table's two commits, status and level came with defaults.
+	tree = testtree.Open(t, "../../testdata/corpus/warehouse/v3/defaults", testtree.WithFeeds(t, "feeds: {f: {table: ., key: id, history: forever}}"))
+	assert.Contains(t, tree.Read("f/since/439119889415207575/upserts.csv"), "1,row 1,new,3\n2,row 2,new,3\n3,row 3,done,1\n")
 }

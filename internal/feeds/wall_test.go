@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/stack"
 	"bergfs/internal/testing/testtable"
 	"bergfs/internal/testing/testtree"
 	"bergfs/nodes"
@@ -123,7 +124,7 @@ func TestNothingThatAReaderSeesDependsOnWhatIsHidden(t *testing.T) {
 	compare := func() map[string]string {
 		var seen []map[string]string
 		for _, world := range worlds {
-			tree := world.openFile(partnerFeeds)
+			tree := testtree.Open(t, world.warehouse, testtree.WithFeeds(t, partnerFeeds), func(config *stack.Config) { config.Refresh = time.Hour })
 			tree.Started = now
 			seen = append(seen, observe(tree))
 		}

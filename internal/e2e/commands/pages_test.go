@@ -16,7 +16,7 @@ var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
 func TestThePagesShowWhatTheirCommandsPrint(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"guide.md", "feeds.md"} {
+	for _, name := range []string{"guide.md", "feeds.md", "shaping.md"} {
 		t.Run(name, func(t *testing.T) { runPage(t, name) })
 	}
 }
