@@ -88,6 +88,19 @@ func (r trailReader) MayRemove(ctx context.Context, transaction int, filter *ice
 	return slices.ContainsFunc(changes, func(change iceberg.Change) bool { return change.Before != nil }), err
 }
 
+// OnlyAdds implements keyed.HistoryReader.
+func (r trailReader) OnlyAdds(ctx context.Context, first, end int) ([]bool, error) {
+	if first == end {
+		return nil, nil
+	}
+	growths, err := r.version.Growths(ctx, r.steps[first:end])
+	onlyAdds := make([]bool, len(growths))
+	for i, growth := range growths {
+		onlyAdds[i] = growth.OnlyAdds
+	}
+	return onlyAdds, err
+}
+
 func keyDigest(by []iceberg.Column) string {
 	values := make([]any, len(by))
 	for i, column := range by {

@@ -120,6 +120,44 @@ func TestAKeyThatIsNotUniqueIsReported(t *testing.T) {
 	assert.Equal(t, []string{verdict(1, first), verdict(2, first), verdict(3, second)}, verdicts(t, tree, "blame/name,id"))
 }
 
+func TestTheExampleOfANestedKeyIsWhole(t *testing.T) {
+	t.Parallel()
+	columns := append(testtable.Columns("id long"), testtable.Struct("k", testtable.List("l", "string"), testtable.Columns("n int")[0]))
+	table := testtable.New(t, t.TempDir(), testtable.Options{Columns: columns})
+	key := row{"l": []any{"a", nil, "b"}, "n": 7}
+	table.Append(row{"id": 1, "k": key}, row{"id": 2, "k": key})
+	testtree.Open(t, table.Dir).Fails("rows/main/blame/k/all.csv", fault.Invalid, `k=(("a", null, "b"), 7)`)
+}
+
+func TestARowIsNotBlamedOnACopyThatCameAndWent(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	first := table.Append(row{"id": 1})
+	again := table.Append(row{"id": 1})
+	table.Commit(testtable.Change{Remove: func(file *testtable.File) bool { return file.AddedBy == again }})
+	last := table.Append(row{"id": 2})
+	tree := testtree.Open(t, table.Dir)
+	assert.Equal(t, []string{verdict(1, first), verdict(2, last)}, verdicts(t, tree, "blame/id"))
+	assert.Equal(t, []string{verdict(1, first)}, verdicts(t, tree, "where/id=1/blame/id"))
+}
+
+func TestARowThatCameBackIsBlamedOnTheCommitThatLostItsDelete(t *testing.T) {
+	t.Parallel()
+	table := testtable.New(t, t.TempDir(), testtable.Options{})
+	first := table.Append(row{"id": 1}, row{"id": 2})
+	table.Commit(testtable.Change{Delete: func(r row) bool { return r["id"] == int64(1) }, Using: testtable.Positions})
+	// The commit is made on the first snapshot's files, but recorded as the child of the delete.
+	deleted := table.Current()
+	table.Rollback(first)
+	table.EditMetadata = func(metadata map[string]any) {
+		metadata["snapshots"].([]map[string]any)[2]["parent-snapshot-id"] = deleted.ID
+	}
+	careless := table.Append(row{"id": 3})
+	table.Append(row{"id": 4})
+	tree := testtree.Open(t, table.Dir)
+	assert.Equal(t, []string{verdict(1, careless), verdict(2, first)}, verdicts(t, tree, "where/id<3/blame/id"))
+}
+
 func TestARowIsNotPairedWithOneOfSeveralBeforeIt(t *testing.T) {
 	t.Parallel()
 	table := testtable.New(t, t.TempDir(), testtable.Options{})

@@ -18,6 +18,7 @@ import (
 // upserting commits, which would each read every older file if they were read one by one.
 type doubts struct {
 	question *Question
+	origins  *origins
 	// partOf gives the part of the log that has each transaction's changes.
 	partOf []int
 	// rows are by their group's prefix, and then by key.
@@ -29,8 +30,14 @@ type doubts struct {
 // span is the transactions from first to last.
 type span struct{ first, last int }
 
-func newDoubts(q *Question) *doubts {
-	return &doubts{question: q, partOf: make([]int, len(q.History.Transactions)), rows: q.Lists.NewSorter(), groups: map[int]span{}}
+func newDoubts(q *Question, origins *origins) *doubts {
+	return &doubts{
+		question: q,
+		origins:  origins,
+		partOf:   make([]int, len(q.History.Transactions)),
+		rows:     q.Lists.NewSorter(),
+		groups:   map[int]span{},
+	}
 }
 
 // appendPrefix ends in a zero, as a list cannot be searched for a prefix that ends in 0xff.
@@ -78,7 +85,7 @@ func (d *doubts) resolveGroup(ctx context.Context, part int, all *sorted.List, v
 	if err := d.readUpdates(ctx, d.groups[part], bounds, updates); err != nil {
 		return err
 	}
-	return join(ctx, d.question.Lists, group, updates.sorter.Runs(), corrector{verdicts: verdicts})
+	return join(ctx, d.question.Lists, d.origins, group, updates.sorter.Runs(), corrector{verdicts: verdicts})
 }
 
 func (d *doubts) readUpdates(ctx context.Context, transactions span, bounds *keyed.Bounds, updates *changeWriter) error {

@@ -65,6 +65,7 @@ func canonical[Line any](t *testing.T, lines []Line) (texts []string) {
 var modelViews = map[string]func(line testcorpus.Object) bool{
 	"blame/id":                        func(testcorpus.Object) bool { return true },
 	"blame/id/where/id<9":             func(line testcorpus.Object) bool { return line["id"].(int64) < 9 },
+	"blame/id/where/id=4":             func(line testcorpus.Object) bool { return line["id"] == int64(4) },
 	"where/region='north'/blame/id":   func(line testcorpus.Object) bool { return line["region"] == "north" },
 	"blame/id/where/n=1 or n is null": func(line testcorpus.Object) bool { return line["n"] == nil || line["n"] == int64(1) },
 }

@@ -94,7 +94,7 @@ type joiner interface {
 }
 
 // join looks for the newest change that adds each of some rows.
-func join(ctx context.Context, store *sorted.Store, scanned sorted.Range, changes []sorted.Range, to joiner) error {
+func join(ctx context.Context, store *sorted.Store, origins *origins, scanned sorted.Range, changes []sorted.Range, to joiner) error {
 	const none = -1
 	var row sought
 	isOpen := false
@@ -115,6 +115,10 @@ func join(ctx context.Context, store *sorted.Store, scanned sorted.Range, change
 		case record[0] == deletedTag:
 			lastDelete = transaction
 		case bytes.Equal(record[1:headBytes], row.record[1:headBytes]):
+			isCopy, err := origins.rulesOut(ctx, &row, transaction)
+			if isCopy || err != nil {
+				return err
+			}
 			row.verdict = verdict{transaction: transaction, changed: record[headBytes:]}
 			row.isUnpaired = lastDelete == transaction
 			isOpen = false

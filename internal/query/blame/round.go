@@ -18,6 +18,8 @@ type round struct {
 	log keyed.Log
 	// first is the oldest transaction in the log.
 	first int
+	// skipped is nil, or marks the log's parts that cannot account for a pending row.
+	skipped []bool
 	// unread counts the log's parts that are older than all that were read.
 	unread  int
 	left    *sorted.Writer
@@ -43,13 +45,16 @@ func (r *round) run(ctx context.Context) error {
 		}
 	}
 	r.left = lists.NewWriter()
-	err := join(ctx, lists, r.pending.All(), collector.Finish(), r)
+	err := join(ctx, lists, r.origins, r.pending.All(), collector.Finish(), r)
 	r.pending = r.left.Finish()
 	return err
 }
 
 // readPart returns how many rows the part adds.
 func (r *round) readPart(ctx context.Context, part int, sorter *sorted.Sorter) (added int64, err error) {
+	if r.skipped != nil && r.skipped[part] {
+		return 0, nil
+	}
 	writer := changeWriter{sorter: sorter}
 	err = r.log.EachChange(ctx, part, func(change *keyed.Change) error {
 		writer.add(change)

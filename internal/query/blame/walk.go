@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"sort"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -38,68 +37,74 @@ type walk struct {
 	// pending are the rows that are not yet accounted for, by key.
 	pending  *sorted.List
 	verdicts *sorted.Sorter
+	origins  *origins
+	// filter accepts the pending rows in every version that has them. It may be nil.
+	filter *iceberg.Filter
 	// doubts is nil if the filter shows both sides of every update.
 	doubts *doubts
 }
 
+// goBack reads three logs, as a log reads a whole run of upserts however little of it is needed:
+// what came after the pending rows' files, what wrote those, and what their rows were copied from.
 func (w *walk) goBack(ctx context.Context) error {
 	q := w.question
 	transactions := len(q.History.Transactions)
 	if transactions == 0 || w.pending.Len() == 0 {
 		return nil
 	}
-	filter := q.Filter
-	if q.mayHideUpdates() {
-		w.doubts = newDoubts(q)
+	if err := w.prepare(ctx); err != nil {
+		return err
 	}
-	if w.doubts != nil || q.Shown != nil {
-		bounds, err := boundsOf(ctx, q.Shape, w.pending.All(), 0)
-		if err != nil {
-			return err
-		}
-		filter = bounds.Filter(filter)
-	}
-	// A log reads a run of upserts as one part, however little of it is needed. So the first
-	// log ends where the walk is likely to.
-	reach, err := w.likelyReach(ctx)
+	first, end, err := w.origins.spanOf(ctx, w.pending.All())
 	if err != nil {
 		return err
 	}
-	if err := w.goThrough(ctx, reach, transactions, filter); err != nil {
+	onlyAdds, err := q.History.Reader.OnlyAdds(ctx, end, transactions)
+	if err != nil {
 		return err
 	}
-	return w.goThrough(ctx, 0, reach, filter)
+	if err := w.goThrough(ctx, end, transactions, onlyAdds); err != nil {
+		return err
+	}
+	if err := w.goThrough(ctx, first, end, nil); err != nil {
+		return err
+	}
+	return w.goThrough(ctx, 0, first, nil)
 }
 
-// likelyReach returns the transaction that wrote the oldest file with a pending row. The walk
-// goes further only for rows that were copied from still older files.
-func (w *walk) likelyReach(ctx context.Context) (int, error) {
+func (w *walk) prepare(ctx context.Context) (err error) {
 	q := w.question
-	var sequences []int64
-	err := q.Scan.EachDataFile(func(file *iceberg.Entry) { sequences = append(sequences, file.Sequence) })
+	w.origins, err = newOrigins(q)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	oldest := slices.Max(sequences)
-	err = w.pending.All().Each(ctx, func(_, record []byte) error {
-		oldest = min(oldest, sequences[partOfPlace(record[headBytes:])])
+	w.filter = q.Filter
+	if q.mayHideUpdates() {
+		w.doubts = newDoubts(q, w.origins)
+	}
+	if w.doubts == nil && q.Shown == nil {
 		return nil
-	})
-	transactions := q.History.Transactions
-	return sort.Search(len(transactions), func(i int) bool { return transactions[i].Last().Sequence >= oldest }), err
+	}
+	bounds, err := boundsOf(ctx, q.Shape, w.pending.All(), 0)
+	if err != nil {
+		return err
+	}
+	w.filter = bounds.Filter(q.Filter)
+	return nil
 }
 
 // goThrough reads the transactions before end, back to first or until no row is pending.
-func (w *walk) goThrough(ctx context.Context, first, end int, filter *iceberg.Filter) error {
+// Skipped is nil, or has a flag for each of them.
+func (w *walk) goThrough(ctx context.Context, first, end int, skipped []bool) error {
 	if first == end || w.pending.Len() == 0 {
 		return nil
 	}
-	log, err := w.question.History.Log(w.question.Shape, first, end, filter)
+	log, err := w.question.History.Log(w.question.Shape, first, end, w.filter)
 	if err != nil {
 		return err
 	}
 	for unread := log.Source.Len(); unread > 0 && w.pending.Len() > 0; {
-		round := &round{walk: w, log: log, first: first, unread: unread}
+		round := &round{walk: w, log: log, first: first, skipped: skipped, unread: unread}
 		if err := round.run(ctx); err != nil {
 			return err
 		}

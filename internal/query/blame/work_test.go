@@ -136,6 +136,9 @@ func TestTheWorkOfBlameKeepsToItsBounds(t *testing.T) {
 	for counter, work := range workOf(t, long, "diff/empty..main/where/id=5000/by/id/changelog.csv") {
 		assert.LessOrEqual(t, oneKey[counter], 2*work, counter)
 	}
+	// The later commits only add files, so little is decoded but the scan.
+	scan := workOf(t, long, "rows/main/where/id=5000/all.csv")
+	assert.LessOrEqual(t, oneKey["files-decoded"], scan["files-decoded"]+2)
 
 	ofLong := workOf(t, long, "rows/main/blame/id/all.csv")
 	for counter, work := range workOf(t, short, "rows/main/blame/id/all.csv") {

@@ -48,6 +48,9 @@ type HistoryReader interface {
 	Changes(first, end int, filter *iceberg.Filter) (rows.Source, error)
 	// MayRemove is false only if a transaction removes no stored row that matches a filter.
 	MayRemove(ctx context.Context, transaction int, filter *iceberg.Filter) (bool, error)
+	// OnlyAdds tells of each transaction from first up to end whether it surely removes no
+	// file, and gives those that it adds its own sequence number. It reads no data.
+	OnlyAdds(ctx context.Context, first, end int) ([]bool, error)
 }
 
 // NewHistory reads nothing.

@@ -128,26 +128,22 @@ func (s Shape) Describe(key []byte) string {
 	terms := make([]string, len(s.By))
 	for i, vector := range s.KeyVectors() {
 		key = rowkey.Decode(vector, key)
-		terms[i] = s.By[i].Path + "=" + describeValue(vector)
+		terms[i] = s.By[i].Path + "=" + describeValue(vector, 0)
 	}
 	return strings.Join(terms, ", ")
 }
 
-func describeValue(vector *column.Vector) string {
+func describeValue(vector *column.Vector, row int) string {
 	const maxBytes = 200
-	switch {
-	case vector.IsNull(0):
+	if vector.IsNull(row) {
 		return "null"
-	case vector.Type.Kind.IsNested():
-		var terms []string
-		for _, child := range vector.Children {
-			if child.Len > 0 {
-				terms = append(terms, describeValue(child))
-			}
-		}
-		return "(" + strings.Join(terms, ", ") + ")"
 	}
-	text := string(vector.Value(0).AppendText(nil, *vector.Type))
+	var text string
+	if vector.Type.Kind.IsNested() {
+		text = describeNested(vector, row)
+	} else {
+		text = string(vector.Value(row).AppendText(nil, *vector.Type))
+	}
 	if len(text) > maxBytes {
 		text = strings.ToValidUTF8(text[:maxBytes], "") + "…"
 	}
@@ -155,6 +151,23 @@ func describeValue(vector *column.Vector) string {
 		return strconv.Quote(text)
 	}
 	return text
+}
+
+// describeNested spells a struct's fields, a list's elements, or a map's keys and values.
+func describeNested(vector *column.Vector, row int) string {
+	first := row
+	end := row + 1
+	if vector.Type.Kind != iceberg.Struct {
+		first = vector.Offsets[row]
+		end = vector.Offsets[row+1]
+	}
+	var terms []string
+	for item := first; item < end; item++ {
+		for _, child := range vector.Children {
+			terms = append(terms, describeValue(child, item))
+		}
+	}
+	return "(" + strings.Join(terms, ", ") + ")"
 }
 
 // NotUnique is the error for a key that several rows have. Where says which rows.
