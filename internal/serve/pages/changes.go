@@ -37,14 +37,16 @@ type changes struct {
 	AnywayURL string
 	Limit     int64
 
-	Headings    []heading
-	Rows        []changeRow
-	HasCommits  bool
-	IsFiltered  bool
-	IsPaired    bool
-	Tally       tally
-	Pager       pager
-	ColumnPager pager
+	Headings   []heading
+	Rows       []changeRow
+	HasCommits bool
+	IsFiltered bool
+	IsPaired   bool
+	Tally      tally
+	// ChangedColumns are the first few with a changed cell on this page.
+	ChangedColumns []string
+	Pager          pager
+	ColumnPager    pager
 }
 
 // tally counts changes.
@@ -155,20 +157,24 @@ func (c *changes) addRows(q *diffQuery, lines [][]value, own int, fields []icebe
 // chooseColumns keeps one page of the columns. Where there are several, the key and the
 // columns that have changed come first.
 func (v *visit) chooseColumns(c *changes, key string, fields []iceberg.Field) error {
+	const isKey, isChanged, named = 2, 1, 8
 	order := indexes(len(fields))
+	ranks := make([]int, len(fields))
+	for i, field := range fields {
+		if !slices.ContainsFunc(c.Rows, func(row changeRow) bool { return row.Cells[i].IsChanged }) {
+			continue
+		}
+		ranks[i] = isChanged
+		if len(c.ChangedColumns) < named {
+			c.ChangedColumns = append(c.ChangedColumns, field.Name)
+		} else if len(c.ChangedColumns) == named {
+			c.ChangedColumns = append(c.ChangedColumns, ellipsis)
+		}
+	}
+	for _, i := range keyIndexes(key, fields) {
+		ranks[i] = isKey
+	}
 	if len(fields) > shownColumns {
-		const isKey, isChanged = 2, 1
-		ranks := make([]int, len(fields))
-		for _, row := range c.Rows {
-			for i, cell := range row.Cells {
-				if cell.IsChanged {
-					ranks[i] = isChanged
-				}
-			}
-		}
-		for _, i := range keyIndexes(key, fields) {
-			ranks[i] = isKey
-		}
 		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ranks[b], ranks[a]) })
 	}
 	shown, pager, err := pageOf(v, columnsParameter, order, shownColumns)

@@ -130,7 +130,7 @@ func keyIndexes(key string, fields []iceberg.Field) []int {
 
 // rowHistory makes the links to single rows' histories.
 type rowHistory struct {
-	// diffPath is from empty to the version, or "" if the user cannot read that.
+	// diffPath is the diff that covers the history, or "" if the user cannot read that.
 	diffPath string
 	key      string
 	fields   []iceberg.Field
@@ -140,9 +140,30 @@ type rowHistory struct {
 func newRowHistory(home tableHome, revision, key string, fields []iceberg.Field) rowHistory {
 	history := rowHistory{key: key, fields: fields, indexes: keyIndexes(key, fields)}
 	if home.table != nil && history.indexes != nil {
-		history.diffPath = home.diffPath(resolver.Empty, revision)
+		history.diffPath = home.diffPath(resolver.Empty, history.endOf(home.table, revision))
 	}
 	return history
+}
+
+// endOf returns the current snapshot, if that descends from a revision and has the same key.
+// A history then also shows what happened later.
+func (h rowHistory) endOf(table *resolver.Table, revision string) string {
+	version, err := table.Resolve(revision)
+	if err != nil || version.Snapshot == nil || version.Snapshot == table.Current {
+		return revision
+	}
+	for _, i := range h.indexes {
+		column, remains := table.SchemaOf(table.Current).Column(h.fields[i].ID)
+		if !remains || column.Path != h.fields[i].Name {
+			return revision
+		}
+	}
+	for ancestor := range table.Ancestry(table.Current) {
+		if ancestor == version.Snapshot {
+			return snapshotName(table.Current)
+		}
+	}
+	return revision
 }
 
 // urlOf takes the values of the fields, and returns "" if no filter can name the row.

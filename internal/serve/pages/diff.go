@@ -10,7 +10,6 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/rows"
 	"bergfs/internal/vfs"
-	"bergfs/resolver"
 )
 
 const (
@@ -162,7 +161,7 @@ func (v *visit) newDiffPage(ctx context.Context, q *diffQuery, modes []diffMode)
 	}
 	p.frame = v.tableFrame("diff", q.home, tabs)
 	p.Title += " · diff"
-	p.CanMove = p.Steps == "" && v.has(ctx, top.Parent(), resolver.Empty)
+	p.CanMove = p.Steps == "" && v.hasVersions(ctx, q.home)
 	if p.CanMove {
 		// Only the right side of a pair has a schema in its name.
 		swapped, _, _ := strings.Cut(to, "+")

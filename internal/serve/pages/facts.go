@@ -23,6 +23,16 @@ const (
 	countedBytes = 64 << 20
 )
 
+// directoryNotes explain the directories of a feed or a table.
+var directoryNotes = map[string]string{
+	"at":        "Versions, by time",
+	"snapshots": "Versions, by id",
+	"rows":      "The rows of each version",
+	"diff":      "What changed between versions",
+	"changes":   "What changed between versions",
+	"since":     "What has changed since a version",
+}
+
 // size is how much a view holds.
 type size struct {
 	Rows int64
@@ -64,7 +74,7 @@ func (v *visit) loadFacts(ctx context.Context, treePath string) (*facts, error) 
 	switch {
 	case role == nodes.RoleNamespace:
 		listing, err := v.view.List(ctx, dir)
-		return &facts{Kind: "namespace", Note: "Namespace of " + plural(int64(listing.Len), "name")}, err
+		return &facts{Kind: "namespace", Note: "Namespace · " + plural(int64(listing.Len), "entry")}, err
 	case role == nodes.RoleTable && v.view.ReadsAll(dir):
 		table, err := v.view.Table(ctx, dir)
 		if err != nil {
@@ -78,10 +88,16 @@ func (v *visit) loadFacts(ctx context.Context, treePath string) (*facts, error) 
 		return &facts{Kind: "rows", Size: measured}, err
 	case role == nodes.RoleFeed:
 		return v.feedFacts(ctx, dir)
+	case role == nodes.RoleChanges:
+		return &facts{Kind: "swap", Note: dir.Version().Name()}, nil
 	case dir.Path() != treePath:
 		return &facts{Kind: "directory", Note: "Leads to " + dir.Name()}, nil
 	}
-	return &facts{Kind: "directory"}, nil
+	parentRole, err := v.view.Role(ctx, dir.Parent())
+	if parentRole == nodes.RoleFeed || parentRole == nodes.RoleTable {
+		return &facts{Kind: "directory", Note: directoryNotes[dir.Name()]}, err
+	}
+	return &facts{Kind: "directory"}, err
 }
 
 func (v *visit) tableFacts(ctx context.Context, dir *vfs.Item, table *resolver.Table) (*facts, error) {

@@ -46,7 +46,7 @@ type folderEntry struct {
 }
 
 func (v *visit) openFolder(ctx context.Context, role nodes.Role) (page, error) {
-	p := &folderPage{frame: v.newFrame("folder", v.dir.Path()), Kind: "Directory", Noun: "name", Action: browseURL(v.dir.Path(), nil)}
+	p := &folderPage{frame: v.newFrame("folder", v.dir.Path()), Kind: "Directory", Noun: "entry", Action: browseURL(v.dir.Path(), nil)}
 	isTop := v.dir.Path() == "."
 	switch {
 	case role == nodes.RoleNamespace:
@@ -80,6 +80,9 @@ func (v *visit) openFolder(ctx context.Context, role nodes.Role) (page, error) {
 	if role == nodes.RoleFeed && v.has(ctx, v.dir, resolver.Current) {
 		p.Current = v.addPart(p.frame, "delivery", "Listing the current files…", v.loadDelivery)
 	}
+	if role == nodes.RoleTable {
+		shown = v.shortcuts(ctx, shown)
+	}
 	p.Entries, err = v.describeEntries(ctx, v.dir, shown)
 	for i, entry := range p.Entries {
 		if entry.Facts != nil {
@@ -110,6 +113,27 @@ func (v *visit) list(ctx context.Context, dir *vfs.Item) ([]nodes.Entry, error) 
 		}
 	}
 	return entries, nil
+}
+
+// shortcuts lengthens the name of each directory that holds only one other, so that the part
+// of a table which is shared is one click away. A failure is left for that click to show.
+func (v *visit) shortcuts(ctx context.Context, entries []nodes.Entry) []nodes.Entry {
+	const deepest = 16
+	for i := range entries {
+		entry := &entries[i]
+		for depth := 0; depth < deepest && entry.Type == nodes.TypeDir; depth++ {
+			dir, err := v.view.Walk(ctx, path.Join(v.dir.Path(), entry.Name), true)
+			if err != nil || v.has(ctx, dir, "as") {
+				break
+			}
+			listing, err := v.view.List(ctx, dir)
+			if err != nil || listing.Len != 1 || listing.At(0).Type == nodes.TypeFile {
+				break
+			}
+			entry.Name = path.Join(entry.Name, listing.At(0).Name)
+		}
+	}
+	return entries
 }
 
 func matching(entries []nodes.Entry, search string) []nodes.Entry {

@@ -78,13 +78,10 @@ func (v *visit) same(treePath string) *sameData {
 	return &sameData{Path: treePath, URL: address, Command: strings.Join(words, " ")}
 }
 
-// fieldsOf returns a query as a form's hidden fields, without some of its names.
-func fieldsOf(query url.Values, without ...string) []field {
+// fieldsOf returns a query as a form's hidden fields.
+func fieldsOf(query url.Values) []field {
 	var fields []field
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if slices.Contains(without, name) {
-			continue
-		}
 		for _, value := range query[name] {
 			fields = append(fields, field{Name: name, Value: value})
 		}

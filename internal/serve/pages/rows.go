@@ -9,7 +9,6 @@ import (
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
 	"bergfs/internal/vfs"
-	"bergfs/resolver"
 )
 
 const (
@@ -138,7 +137,7 @@ func (v *visit) newRowsPage(ctx context.Context, q *rowsQuery) *rowsPage {
 	if p.Filter != "" || p.Order != "" || p.IsBlaming || v.query.Has(columnParameter) {
 		p.ResetURL = p.Action
 	}
-	if p.Steps == "" && v.has(ctx, top.Parent(), resolver.Empty) && v.has(ctx, top.Parent(), resolver.Current) {
+	if p.Steps == "" && v.hasVersions(ctx, q.home) {
 		p.Picker = v.newVersionPicker(q.home, described.snapshot)
 	}
 	return p

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bergfs/iceberg"
+	"bergfs/internal/fault"
 	"bergfs/internal/query"
 	"bergfs/internal/rows"
 	"bergfs/internal/serve/access"
@@ -66,7 +67,10 @@ func (v *visit) loadSheet(ctx context.Context, q *rowsQuery) (*sheet, error) {
 	}
 	found := &window{skip: (number - 1) * sheetRows, size: sheetRows}
 	err = v.view.ReadRows(ctx, file, func(source rows.Source) error {
-		found.columns = placesOf(needed, source.Schema().Fields)
+		found.columns, err = placesOf(needed, source.Schema().Fields)
+		if err != nil {
+			return err
+		}
 		return found.read(ctx, source)
 	})
 	if err != nil {
@@ -119,13 +123,16 @@ func (v *visit) narrowestFile(ctx context.Context, q *rowsQuery, needed []iceber
 	return v.view.Find(ctx, dir, rowsFile)
 }
 
-// placesOf returns the index of each of some fields among others, which have them all.
-func placesOf(wanted, fields []iceberg.Field) []int {
+// placesOf returns the index of each of some fields among others.
+func placesOf(wanted, fields []iceberg.Field) ([]int, error) {
 	places := make([]int, len(wanted))
 	for i, field := range wanted {
 		places[i] = slices.IndexFunc(fields, func(other iceberg.Field) bool { return other.Name == field.Name })
+		if places[i] < 0 {
+			return nil, fault.Invalid.Errorf("the steps in this path leave out %s", field.Name).WithRemedy("start from a wider view")
+		}
 	}
-	return places
+	return places, nil
 }
 
 // sortableHeadings lead from no order to an ascending one, to a descending one, and back.

@@ -35,6 +35,9 @@ type tablePage struct {
 	Columns     []iceberg.Field
 	ColumnPager pager
 	Properties  []field
+	// MetadataFile is the one that was read, and Reasons say why.
+	MetadataFile string
+	Reasons      []string
 
 	Totals, Chart, History, Storage *part
 }
@@ -55,6 +58,8 @@ func (v *visit) openTable(ctx context.Context) (page, error) {
 		ColumnCount:   int64(len(table.CurrentSchema.Fields)),
 		Warnings:      warningsOf(table),
 		Properties:    propertiesOf(table),
+		MetadataFile:  path.Base(table.Location),
+		Reasons:       append([]string{table.Pointer.Reason}, table.Pointer.Warnings...),
 	}
 	p.Same = v.same(path.Join(v.dir.Path(), "log.txt"))
 	p.Columns, p.ColumnPager, err = pageOf(v, columnsParameter, table.CurrentSchema.Fields, schemaPageSize)
@@ -83,7 +88,7 @@ func (v *visit) openTable(ctx context.Context) (page, error) {
 
 func warningsOf(table *resolver.Table) []string {
 	const shown = 10
-	warnings := slices.Concat(table.Pointer.Warnings, table.Warnings)
+	warnings := slices.Clone(table.Warnings)
 	if table.Pointer.History != nil {
 		warnings = slices.Insert(warnings, 0, "This is not the whole history. "+table.Pointer.History.Explanation)
 	}
@@ -136,8 +141,17 @@ func (v *visit) tableFrame(template string, home tableHome, tabs []link) *frame 
 	return f
 }
 
+// currentTabs lead to the current rows, and to the last commit that was no compaction.
 func (h tableHome) currentTabs() []link {
-	tabs := h.tabs(resolver.Current, h.table.Current)
+	const searched = 20
+	changed := h.table.Current
+	for range searched {
+		if changed == nil || changed.Summary().Operation() != "replace" || h.older(changed) == nil {
+			break
+		}
+		changed = h.older(changed)
+	}
+	tabs := h.tabs(resolver.Current, changed)
 	tabs[0].IsCurrent = true
 	return tabs
 }

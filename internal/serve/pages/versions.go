@@ -118,6 +118,15 @@ func (h tableHome) suggestions() []field {
 	return offered
 }
 
+// hasVersions reports whether the user can go from this version to others.
+func (v *visit) hasVersions(ctx context.Context, home tableHome) bool {
+	if v.view.ReadsAll(home.dir) {
+		return home.table != nil
+	}
+	versions := v.dir.Version().Parent()
+	return v.has(ctx, versions, resolver.Empty) && v.has(ctx, versions, resolver.Current)
+}
+
 // askedRevision returns the revision that the version picker has sent, or "".
 func (v *visit) askedRevision() string {
 	if moment := typedName(v.query.Get(timeParameter)); moment != "" {

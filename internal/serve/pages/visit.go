@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/url"
 	"path"
 	"strconv"
@@ -47,22 +46,20 @@ func browseURL(treePath string, query url.Values) string {
 	return address + "?" + query.Encode()
 }
 
-// passingParameters belong to one request, and are not carried on by its links.
-var passingParameters = []string{
-	partParameter, waitParameter, revisionParameter, timeParameter, fromParameter, toParameter, formatParameter, optionsParameter, "token",
+// stateParameters say what a page shows, and so are carried on by its links.
+var stateParameters = []string{
+	pageParameter, columnsParameter, searchParameter, filterParameter, orderParameter, blameParameter, columnParameter,
+	countParameter, keyParameter, showParameter, anywayParameter,
 }
 
-// state returns the parameters that say what is shown, after setting some pairs of names
-// and values. An empty value removes its name.
+// state returns those parameters, after setting some pairs of names and values. An empty
+// value removes its name.
 func (v *visit) state(pairs ...string) url.Values {
-	query := maps.Clone(v.query)
-	for _, name := range passingParameters {
-		query.Del(name)
-	}
-	for name, values := range query {
+	query := url.Values{}
+	for _, name := range stateParameters {
 		// A form sends its empty fields too. Only an empty key has a meaning.
-		if len(values) == 1 && values[0] == "" && name != keyParameter {
-			query.Del(name)
+		if v.query.Get(name) != "" || name == keyParameter && v.query.Has(name) {
+			query[name] = v.query[name]
 		}
 	}
 	for i := 0; i < len(pairs); i += 2 {

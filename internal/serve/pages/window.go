@@ -3,10 +3,12 @@ package pages
 import (
 	"context"
 	"errors"
+	"regexp"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
+	"bergfs/iceberg"
 	"bergfs/internal/format/column"
 	"bergfs/internal/render/encode"
 	"bergfs/internal/rows"
@@ -20,6 +22,9 @@ const (
 	ellipsis = "…"
 )
 
+// emptyEnd matches a fraction of a second that is zero, and the zone of UTC.
+var emptyEnd = regexp.MustCompile(`(\.0+)?(\+00:00)?$`)
+
 // errEnough ends the reading early, and is no failure.
 var errEnough = errors.New("the page is full")
 
@@ -27,11 +32,19 @@ var errEnough = errors.New("the page is full")
 type value struct {
 	Text   string
 	IsNull bool
+	// faint is how many bytes at the end of the Text say nothing, such as a time's zeros.
+	faint int
 	// FullBytes is 0 unless the Text was cut.
 	FullBytes int64
 	// sum tells values apart that differ only past the cut.
 	sum uint64
 }
+
+// Strong is the Text up to Faint.
+func (v value) Strong() string { return v.Text[:len(v.Text)-v.faint] }
+
+// Faint is the end of the Text that an eye can pass over.
+func (v value) Faint() string { return v.Text[len(v.Text)-v.faint:] }
 
 // window is the rows of a source that one page shows.
 type window struct {
@@ -139,6 +152,9 @@ func (w *window) add(batch *column.Vector, row int) error {
 			return err
 		}
 		values[i] = value{Text: shorten(string(w.text[:min(len(w.text), cellBytes+1)]), cellBytes), sum: xxhash.Sum64(w.text)}
+		if vector.Type.Kind.IsTimestamp() || vector.Type.Kind == iceberg.Time {
+			values[i].faint = len(emptyEnd.Find(w.text))
+		}
 		if len(w.text) > cellBytes {
 			values[i].FullBytes = int64(len(w.text))
 		}
