@@ -40,18 +40,17 @@ func TestEveryLinkWorksAndShowsOnlyWhatIsShared(t *testing.T) {
 		"shop/orders/rows":      append([]string{"secret-property"}, others...),
 		"shop/orders/diff":      append([]string{"secret-property", "secret-tag"}, others...),
 		"shop/orders/rows/main": append(history, others...),
-		"shop/orders/rows/main/select/id,name/where/id=1":         {"secret"},
-		"shop/orders/rows/main/select/id,name/where/id=1/all.csv": {"secret"},
-		"shop/orders/rows/main/select/id,name/where/id=1/as/tsv":  {"secret"},
+		"shop/orders/rows/main/select/id,name/where/id=1":             {"secret"},
+		"shop/orders/rows/main/select/id,name/where/id=1/all.csv":     {"secret"},
+		"shop/orders/rows/main/select/id,name/where/id=1/as/csv":      {"secret"},
+		"shop/orders/diff/main/select/id,name/where/id=1/changes.csv": {"secret_", "secret-cell", "secret-row", "secret-tag", "secret-user"},
 	} {
 		t.Run(path, func(t *testing.T) {
 			sawRows := false
 			siteFor(t, warehouse, path).crawl(25, func(address string, a *answer) {
-				sawRows = sawRows || !strings.HasSuffix(a.path, "/") && (strings.Contains(a.body, "shared<") || strings.Contains(a.body, "shared\n") || strings.Contains(a.body, "shared,"))
-				if !strings.HasPrefix(a.path, "/files/") || len(hidden) == 1 {
-					for _, text := range hidden {
-						assert.NotContains(t, a.body, text, address)
-					}
+				sawRows = sawRows || strings.Contains(a.body, "1,shared")
+				for _, text := range hidden {
+					assert.NotContains(t, a.body, text, address)
 				}
 			})
 			assert.True(t, sawRows)

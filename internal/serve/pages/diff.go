@@ -73,10 +73,9 @@ func (v *visit) openDiff(ctx context.Context) (page, error) {
 		return nil, err
 	}
 	q := &diffQuery{home: v.homeOf(ctx, v.dir), mode: netChanges}
-	modes := []diffMode{netChanges, eachTransaction}
-	if v.has(ctx, v.dir, filesAndSchema.file) {
-		modes = append(modes, filesAndSchema)
-	}
+	modes := slices.DeleteFunc([]diffMode{netChanges, eachTransaction, filesAndSchema}, func(mode diffMode) bool {
+		return !v.has(ctx, v.dir, mode.file)
+	})
 	if i := slices.IndexFunc(modes, func(mode diffMode) bool { return mode.name == v.query.Get(showParameter) }); i >= 0 {
 		q.mode = modes[i]
 	}

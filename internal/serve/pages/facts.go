@@ -54,19 +54,26 @@ type facts struct {
 	Operation, Writer string
 }
 
-func (v *visit) factsPart(treePath string) *part {
-	return &part{
-		Name: factsPart,
-		URL:  browseURL(treePath, url.Values{partParameter: {factsPart}}),
-		load: func(ctx context.Context) (any, error) { return v.loadFacts(ctx, treePath) },
+// entryFacts returns the part for a name in a directory.
+func (v *visit) entryFacts(parent *vfs.Item, name string) *part {
+	treePath := path.Join(parent.Path(), name)
+	load := func(ctx context.Context) (any, error) {
+		dir, err := v.descend(ctx, parent, name)
+		if err != nil {
+			return nil, err
+		}
+		return v.loadFacts(ctx, dir, treePath)
 	}
+	return &part{Name: factsPart, URL: browseURL(treePath, url.Values{partParameter: {factsPart}}), load: load}
 }
 
-func (v *visit) loadFacts(ctx context.Context, treePath string) (*facts, error) {
-	dir, err := v.view.Walk(ctx, treePath, true)
-	if err != nil {
-		return nil, err
-	}
+// ownFacts returns the same part for the directory that is being visited.
+func (v *visit) ownFacts() *part {
+	return &part{Name: factsPart, load: func(ctx context.Context) (any, error) { return v.loadFacts(ctx, v.dir, v.path) }}
+}
+
+// loadFacts describes the directory that a path has led to.
+func (v *visit) loadFacts(ctx context.Context, dir *vfs.Item, treePath string) (*facts, error) {
 	role, err := v.view.Role(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -83,7 +90,7 @@ func (v *visit) loadFacts(ctx context.Context, treePath string) (*facts, error) 
 		return v.tableFacts(ctx, dir, table)
 	case role == nodes.RoleTable:
 		return &facts{Kind: "table", Note: "Table, shared in part"}, nil
-	case role == nodes.RoleRows && v.has(ctx, dir, rowsFile):
+	case role == nodes.RoleRows && v.hasRows(ctx, dir):
 		measured, err := v.measure(ctx, dir, false)
 		return &facts{Kind: "rows", Size: measured}, err
 	case role == nodes.RoleFeed:
@@ -116,7 +123,7 @@ func (v *visit) tableFacts(ctx context.Context, dir *vfs.Item, table *resolver.T
 		found.Size = &claimed
 		return found, nil
 	}
-	version, err := v.view.Walk(ctx, path.Join(dir.Path(), "rows", snapshotName(table.Current)), true)
+	version, err := v.descend(ctx, dir, "rows/"+snapshotName(table.Current))
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +136,7 @@ func (v *visit) feedFacts(ctx context.Context, dir *vfs.Item) (*facts, error) {
 	if !v.view.ReadsAll(dir) {
 		return found, nil
 	}
-	version, err := v.view.Walk(ctx, path.Join(dir.Path(), resolver.Current), true)
+	version, err := v.descend(ctx, dir, resolver.Current)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +174,7 @@ func (v *visit) measure(ctx context.Context, dir *vfs.Item, insists bool) (*size
 		measured.Doubt = "at most"
 		return measured, nil
 	}
-	text, err := v.readFile(ctx, dir, "count.txt")
+	text, err := v.readFile(ctx, dir, countFile)
 	if err != nil {
 		return nil, err
 	}

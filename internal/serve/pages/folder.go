@@ -122,7 +122,7 @@ func (v *visit) shortcuts(ctx context.Context, entries []nodes.Entry) []nodes.En
 	for i := range entries {
 		entry := &entries[i]
 		for depth := 0; depth < deepest && entry.Type == nodes.TypeDir; depth++ {
-			dir, err := v.view.Walk(ctx, path.Join(v.dir.Path(), entry.Name), true)
+			dir, err := v.descend(ctx, v.dir, entry.Name)
 			if err != nil || v.has(ctx, dir, "as") {
 				break
 			}
@@ -163,7 +163,7 @@ func (v *visit) describeEntries(ctx context.Context, dir *vfs.Item, listed []nod
 		case one.Failure != nil:
 			entry.Problem = v.explain(one.Failure)
 		case one.Type != nodes.TypeFile:
-			entry.Facts = v.factsPart(entryPath)
+			entry.Facts = v.entryFacts(dir, one.Name)
 		default:
 			entry.Name = one.Name
 			entry.URL = web.FileURL(entryPath)
@@ -185,7 +185,7 @@ type delivery struct {
 }
 
 func (v *visit) loadDelivery(ctx context.Context) (any, error) {
-	dir, err := v.view.Walk(ctx, path.Join(v.dir.Path(), resolver.Current), true)
+	dir, err := v.descend(ctx, v.dir, resolver.Current)
 	if fault.Is(err, fault.NotFound) {
 		return delivery{}, nil
 	}

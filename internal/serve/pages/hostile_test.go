@@ -20,7 +20,7 @@ func hostileWarehouse(t *testing.T) string {
 	warehouse := t.TempDir()
 	table := testtable.New(t, filepath.Join(warehouse, "ns"+markup, "t"+markup), testtable.Options{
 		Columns:    testtable.Columns("id string", "c"+markup+" string", "n long"),
-		Partition:  []testtable.Partition{{Column: "id", Transform: "identity"}},
+		Partition:  []testtable.Partition{{Source: "id"}},
 		Properties: map[string]string{markup: cell},
 	})
 	with := func(id, value string, n int64) testtable.Row {
@@ -29,7 +29,7 @@ func hostileWarehouse(t *testing.T) string {
 	summary := map[string]string{"user": markup, "engine-name": cell, "operation": markup, markup: markup}
 	rows := []testtable.Row{with(markup, cell, 1), with("javascript:alert(1)", "a\u202eb\x1b[2J\n", 2), with("=1+1", strings.Repeat("long ", 400), 9007199254740993)}
 	table.Tag("g"+markup, table.Commit(testtable.Change{Add: []testtable.Data{{Rows: rows}}, Summary: summary}))
-	table.AddColumn(testtable.Column{Name: "d" + markup, Type: "string"})
+	table.AddColumn(testtable.List("d"+markup, "string"))
 	table.Commit(testtable.Change{
 		Delete:  func(r testtable.Row) bool { return r["id"] == markup },
 		Add:     []testtable.Data{{Rows: []testtable.Row{with(markup, markup, 1)}}},

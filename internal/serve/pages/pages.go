@@ -83,7 +83,7 @@ func (v *visit) serve(w *httpserver.Response, r *http.Request, path string) erro
 		return redirect(w, web.FileURL(v.dir.Path()))
 	}
 	if v.query.Get(partParameter) == factsPart {
-		return v.sendPart(ctx, w, v.factsPart(v.dir.Path()))
+		return v.sendPart(ctx, w, v.ownFacts())
 	}
 	shown, err := v.open(r)
 	if err != nil {
@@ -105,7 +105,7 @@ func (v *visit) open(r *http.Request) (page, error) {
 	switch {
 	case role == nodes.RoleTable && v.view.ReadsAll(v.dir):
 		return v.openTable(ctx)
-	case role == nodes.RoleRows && v.has(ctx, v.dir, rowsFile):
+	case role == nodes.RoleRows && v.hasRows(ctx, v.dir):
 		return v.openRows(ctx)
 	case role == nodes.RoleChanges && v.has(ctx, v.dir, netChanges.file):
 		return v.openDiff(ctx)

@@ -13,7 +13,9 @@ import (
 
 const (
 	// rowsFile stands for a view's rows: a user who can find it may read them.
-	rowsFile = "all.csv"
+	rowsFile   = "all.csv"
+	schemaFile = "schema.json"
+	countFile  = "count.txt"
 
 	filterParameter = "where"
 	orderParameter  = "order"
@@ -70,10 +72,15 @@ type rowsQuery struct {
 	filtered, shaped *vfs.Item
 }
 
+// hasRows is false for a view of which the user may read only single files, or one step.
+func (v *visit) hasRows(ctx context.Context, view *vfs.Item) bool {
+	return v.has(ctx, view, rowsFile) && v.has(ctx, view, schemaFile) && v.has(ctx, view, countFile)
+}
+
 func (v *visit) openRows(ctx context.Context) (page, error) {
 	home := v.homeOf(ctx, v.dir)
 	var schema iceberg.Schema
-	if err := v.readJSON(ctx, v.dir, "schema.json", &schema); err != nil {
+	if err := v.readJSON(ctx, v.dir, schemaFile, &schema); err != nil {
 		return nil, err
 	}
 	q := &rowsQuery{home: home, all: schema.Fields, key: v.key(home, schema.Fields)}

@@ -6,10 +6,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"bergfs/internal/stack"
+	"bergfs/internal/testing/testserve"
 	"bergfs/internal/testing/testtable"
 )
 
@@ -22,7 +25,7 @@ func TestANamespaceOfTenThousandTablesLoadsOneScreen(t *testing.T) {
 	for i := range 9999 {
 		require.NoError(t, os.Symlink("orders", filepath.Join(warehouse, "shop", fmt.Sprintf("t%04d", i))))
 	}
-	s := publicSite(t, warehouse)
+	s := openSite(t, warehouse, testserve.Options{Edit: func(config *stack.Config) { config.Refresh = time.Hour }}, endless)
 
 	page := s.get("/browse/shop")
 	assert.Contains(t, page.text(".pager"), "1–100 of 10,000")

@@ -161,7 +161,7 @@ func (s *site) crawl(withQuery int, visit func(address string, a *answer)) {
 			continue
 		}
 		for _, address := range append(a.attributes("a", "href"), a.attributes(".part", "data-source")...) {
-			if seen[address] || !strings.HasPrefix(address, "/") || strings.Contains(address, "/as/") && !strings.Contains(address, "/as/csv/") {
+			if seen[address] || !strings.HasPrefix(address, "/") || strings.Contains(address, "/as/") && !strings.Contains(address, "/as/csv") {
 				continue
 			}
 			seen[address] = true

@@ -85,7 +85,7 @@ func TestAPartThatIsNotReadyCanBeFetchedOrWaitedFor(t *testing.T) {
 }
 
 func TestEveryTableOfTheCorpusHasItsPages(t *testing.T) {
-	s := publicSite(t, testcorpus.Warehouse())
+	s := publicSite(t, testcorpus.Warehouse)
 	for _, dir := range testcorpus.Tables(t) {
 		want := testcorpus.AnswerFor(t, dir)
 		page := s.get("/browse/" + dir)

@@ -3,7 +3,6 @@ package pages
 import (
 	"context"
 	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -138,11 +137,7 @@ func (v *visit) askedRevision() string {
 // moveTo leads the page to another name in rows/ or diff/. If there is none, the page stays
 // and says why.
 func (v *visit) moveTo(ctx context.Context, f *frame, dir *vfs.Item, name string, query url.Values) {
-	_, err := v.view.Find(ctx, dir, name)
-	var target *vfs.Item
-	if err == nil {
-		target, err = v.view.Walk(ctx, path.Join(dir.Path(), name), true)
-	}
+	target, err := v.descend(ctx, dir, name)
 	if err == nil {
 		f.redirect = browseURL(target.Path(), query)
 		return

@@ -3,9 +3,7 @@ package pages
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/url"
-	"path"
 	"strconv"
 	"strings"
 
@@ -13,7 +11,7 @@ import (
 	"bergfs/internal/serve/access"
 	"bergfs/internal/serve/web"
 	"bergfs/internal/vfs"
-	"bergfs/resolver"
+	"bergfs/nodes"
 )
 
 const (
@@ -126,6 +124,22 @@ func pageOf[T any](v *visit, parameter string, all []T, size int64) ([]T, pager,
 	return shown, p, nil
 }
 
+// descend follows a path down from a directory, so that the catalog is not asked again for
+// what lies above. It follows links, and takes no "..".
+func (v *visit) descend(ctx context.Context, dir *vfs.Item, below string) (*vfs.Item, error) {
+	for name := range strings.SplitSeq(below, "/") {
+		item, err := v.view.Find(ctx, dir, name)
+		if err == nil && item.Type() == nodes.TypeLink {
+			item, err = v.view.Walk(ctx, item.Path(), true)
+		}
+		if err != nil {
+			return nil, err
+		}
+		dir = item
+	}
+	return dir, nil
+}
+
 // has reports whether the user can find a name in a directory.
 func (v *visit) has(ctx context.Context, dir *vfs.Item, name string) bool {
 	_, err := v.view.Find(ctx, dir, name)
@@ -152,57 +166,4 @@ func (v *visit) readJSON(ctx context.Context, dir *vfs.Item, name string, value 
 		return err
 	}
 	return json.Unmarshal(text, value)
-}
-
-// step is a step of the tree, and the name that it is given. With no name, it is not taken.
-type step struct{ kind, name string }
-
-// stepName spells a text that the tree decodes whole, such as a filter.
-func stepName(text string) string {
-	return resolver.Escape(strings.TrimSpace(text), func(int) bool { return false })
-}
-
-// typedName spells a text that is typed as the tree has it, such as a revision or a key.
-func typedName(text string) string { return strings.ReplaceAll(strings.TrimSpace(text), "/", "%2F") }
-
-// stepExamples are the remedy for a name that the tree does not take for an attempt.
-var stepExamples = map[string]string{
-	"where": "write a condition on a column, such as price > 10 and status = 'paid'",
-	"as":    "choose a format from the list, and write options as header=false,delimiter=|",
-}
-
-// take returns the view that some steps lead to.
-func (v *visit) take(ctx context.Context, dir *vfs.Item, steps ...step) (*vfs.Item, error) {
-	for _, s := range steps {
-		if s.name == "" {
-			continue
-		}
-		if len(path.Join(dir.Path(), s.kind, s.name)) > access.MaxPathBytes {
-			return nil, fault.Invalid.Errorf("with its %s/, the path is longer than %d bytes", s.kind, access.MaxPathBytes).
-				WithRemedy("shorten the filter, or choose fewer columns")
-		}
-		stepDir, err := v.view.Find(ctx, dir, s.kind)
-		if errors.Is(err, fault.ErrNoEntry) {
-			return nil, fault.Invalid.Errorf("this view takes no %s/", s.kind).WithRemedy("leave it out, or start from a wider view")
-		}
-		if err != nil {
-			return nil, err
-		}
-		dir, err = v.view.Find(ctx, stepDir, s.name)
-		if errors.Is(err, fault.ErrNoEntry) {
-			return nil, unreadableStep(s)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return dir, nil
-}
-
-func unreadableStep(s step) error {
-	remedy, isKnown := stepExamples[s.kind]
-	if !isKnown {
-		remedy = "name columns of this table, with commas between them"
-	}
-	return fault.Invalid.Errorf("%s/ cannot read %q", s.kind, resolver.Unescape(s.name)).WithRemedy("%s", remedy)
 }
