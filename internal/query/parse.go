@@ -14,13 +14,16 @@ import (
 // quoted matches a name in double quotes or backticks, in which that mark is doubled.
 const quoted = `"(?:[^"]|"")*"|` + "`(?:[^`]|``)*`"
 
+// gap also matches the no-break spaces of pasted text.
+const gap = `[\s\p{Zs}]+`
+
 var (
 	quotedName = regexp.MustCompile(quoted)
 	listItem   = regexp.MustCompile(`^(?:` + quoted + `|[^,])*`)
 	// aliased has the column, and its new name.
-	aliased = regexp.MustCompile(`(?is)^((?:` + quoted + "|[^\"`])+?)" + `\s+as\s+(.+)$`)
+	aliased = regexp.MustCompile(`(?is)^((?:` + quoted + "|[^\"`])+?)" + gap + `as` + gap + `(.+)$`)
 	// sortKey has the column, the direction and the place of nulls.
-	sortKey = regexp.MustCompile(`(?is)^(.+?)(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$`)
+	sortKey = regexp.MustCompile(`(?is)^(.+?)(?:` + gap + `(asc|desc))?(?:` + gap + `nulls` + gap + `(first|last))?$`)
 )
 
 // splitList divides text at the commas outside quotes, and trims each item.

@@ -1,6 +1,7 @@
 package shaping
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,6 +48,8 @@ func TestSpellings(t *testing.T) {
 	} {
 		assert.Equal(t, want, tree.Read("rows/main", steps, "all.csv"), steps)
 	}
+	pasted := strings.ReplaceAll("select/id as n/where/id > 0 and secret is not null/order/id desc nulls last", " ", "\u00a0")
+	assert.Equal(t, "n\n2\n1\n", tree.Read("rows/main", pasted, "all.csv"))
 	assert.Equal(t, "id\n", tree.Read("rows/empty/select/id/order/id/all.csv"))
 	assert.Equal(t, "0\n", tree.Read("rows/empty/limit/5/count.txt"))
 	tree.IsQuiet()
