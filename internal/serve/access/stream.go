@@ -81,7 +81,7 @@ func (v *View) Stream(ctx context.Context, item *vfs.Item, w io.Writer) error {
 	err := v.serve(ctx, item, "", func() error {
 		err := d.run(ctx)
 		if d.lost != nil {
-			return nil
+			return nil //nolint:nilerr // a client that has left is no failure to log
 		}
 		return err
 	})
