@@ -5,6 +5,7 @@ package compare
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -12,6 +13,7 @@ import (
 	"bergfs/internal/rowdiff"
 	"bergfs/internal/rows"
 	"bergfs/internal/vfs"
+	"bergfs/nodes"
 )
 
 // View is one side of a diff.
@@ -21,13 +23,13 @@ type View struct {
 	Rows *query.Rows
 }
 
-// FindView returns the view at a path, which may also be that of one of its files.
+// FindView returns the view at a path, which may also be that of its all.csv or the like.
 func FindView(ctx context.Context, files *vfs.FS, path string) (View, error) {
 	item, err := files.Walk(ctx, path, true)
 	if err != nil {
 		return View{}, fmt.Errorf("%s: %w", path, err)
 	}
-	if item.Name() == "all.csv" || item.Name() == "all.jsonl" {
+	if item.Type() == nodes.TypeFile && strings.HasPrefix(item.Name(), "all.") {
 		item = item.Parent()
 	}
 	view, isView := item.Rows()

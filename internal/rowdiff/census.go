@@ -141,20 +141,30 @@ func (c *keyCounter) Finish() error { return nil }
 func (c *keyCounter) NewVisitor() rows.Visitor {
 	var encoder rowkey.Encoder
 	var record []byte
+	var bits []uint
+	encode := func(batch *rows.Batch, row int32) {
+		record = record[:0]
+		for _, values := range batch.Rows.Children {
+			record = encoder.Append(record, values, int(row))
+		}
+	}
 	return func(ctx context.Context, batch *rows.Batch) error {
+		// With the hashing in a loop of its own, the processor fetches many bits at once.
+		bits = bits[:0]
+		for _, row := range batch.Selected {
+			encode(batch, row)
+			bits = append(bits, c.wanted.bitOf(record))
+		}
+		if encoder.Err != nil {
+			return batch.Blame(encoder.Err)
+		}
 		buffer := <-c.buffers
 		defer func() { c.buffers <- buffer }()
-		for _, row := range batch.Selected {
-			record = record[:0]
-			for _, values := range batch.Rows.Children {
-				record = encoder.Append(record, values, int(row))
-			}
-			if encoder.Err != nil {
-				return batch.Blame(encoder.Err)
-			}
-			if !c.wanted.hashes.Test(c.wanted.bitOf(record)) {
+		for i, bit := range bits {
+			if !c.wanted.hashes.Test(bit) {
 				continue
 			}
+			encode(batch, batch.Selected[i])
 			record = binary.BigEndian.AppendUint32(record, uint32(len(record)))
 			if err := buffer.Add(ctx, record, 1); err != nil {
 				return err

@@ -3,6 +3,7 @@ package rowdiff
 import (
 	"context"
 	"encoding/binary"
+	"sync/atomic"
 
 	"bergfs/internal/rows"
 	"bergfs/internal/rows/extsort"
@@ -28,6 +29,8 @@ type collector struct {
 	// history and fates take the place of count for a file of a history.
 	history *History
 	fates   *rows.Fates
+	// collected counts the rows.
+	collected atomic.Int64
 }
 
 func (c *collector) Needs() rows.Needs { return rows.Needs{Parallel: true} }
@@ -44,6 +47,7 @@ func (c *collector) NewVisitor() rows.Visitor {
 	return func(ctx context.Context, batch *rows.Batch) error {
 		buffer := <-c.buffers
 		defer func() { c.buffers <- buffer }()
+		c.collected.Add(int64(len(batch.Selected)))
 		shown := batch.Rows.Children[:len(batch.Rows.Children)-c.layout.Hidden]
 		for _, row := range batch.Selected {
 			record = record[:start]

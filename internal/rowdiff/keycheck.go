@@ -88,7 +88,7 @@ func (c *keyChecker) checkAll(ctx context.Context, sorted *sortedRecords, compar
 	if comparison.Census == nil {
 		return eachChangedKey(ctx, sorted.sorter, c.check)
 	}
-	changed := newChangedKeys(c.by, comparison.estimate().Rows, sorted.spareBytes)
+	changed := newChangedKeys(c.by, sorted.rows, sorted.spareBytes)
 	err := eachChangedKey(ctx, sorted.sorter, func(change *keyChange) error {
 		if err := c.check(change); err != nil {
 			return err

@@ -26,7 +26,9 @@ type sortedRecords struct {
 	buffers chan *extsort.Buffer
 	// spareBytes is memory that was granted, and that the buffers leave alone.
 	spareBytes int64
-	release    func()
+	// rows is how many were sorted, of a comparison without a History.
+	rows    int64
+	release func()
 }
 
 // sort reads a comparison. The caller must Close the result.
@@ -62,6 +64,7 @@ func (s *sortedRecords) collect(ctx context.Context, comparison *Comparison, lay
 	}
 	removed := &collector{layout: layout, buffers: s.buffers, count: -1}
 	added := &collector{layout: layout, buffers: s.buffers, count: +1}
+	defer func() { s.rows = removed.collected.Load() + added.collected.Load() }()
 	if !comparison.isWorthSieving() {
 		return comparison.read(ctx, removed, added)
 	}
