@@ -34,7 +34,8 @@ func (j *JSON) Match(m *Match) error {
 		j.holding = m.Holding
 		j.snapshotIDs = m.Snapshots.appendJSON(j.snapshotIDs[:0])
 	}
-	line := append(j.line[:0], `{"table":`...)
+	line := j.line[:0]
+	line = append(line, `{"table":`...)
 	line = appendHarmless(line, iceberg.AppendJSONString(nil, m.Table))
 	line = append(line, `,"file":`...)
 	line = appendHarmless(line, iceberg.AppendJSONString(nil, m.File))
@@ -50,7 +51,8 @@ func (j *JSON) Match(m *Match) error {
 	line = append(line, j.snapshotIDs...)
 	line = append(line, `,"row":`...)
 	line = appendHarmless(line, m.Row)
-	j.line = append(line, "}\n"...)
+	line = append(line, "}\n"...)
+	j.line = line
 	j.report.enterFile(m)
 	_, err := j.output.Write(j.line)
 	return err
