@@ -38,13 +38,23 @@ type peekedConn struct {
 
 func (c peekedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
+// startsWith waits for no more bytes than it needs, as a client's whole version may be shorter.
+func (c peekedConn) startsWith(text string) bool {
+	for i := range len(text) {
+		start, err := c.reader.Peek(i + 1)
+		if err != nil || start[i] != text[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // logIn sets the connection's view.
 func (c *connection) logIn(ctx context.Context, conn net.Conn) (<-chan ssh.NewChannel, <-chan *ssh.Request, error) {
 	peeked := peekedConn{Conn: conn, reader: bufio.NewReader(conn)}
 	// A deadline fails only on a closed connection, as the handshake then does.
 	_ = conn.SetDeadline(time.Now().Add(versionPatience))
-	version, _ := peeked.reader.Peek(len(openSSHVersion))
-	c.isOpenSSH = string(version) == openSSHVersion
+	c.isOpenSSH = peeked.startsWith(openSSHVersion)
 	began := time.Now()
 	_ = conn.SetDeadline(began.Add(loginPatience))
 
