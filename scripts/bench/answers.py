@@ -1,5 +1,6 @@
 """Digests by which outputs are compared. Order and spelling may differ; names and values may not."""
 
+import gzip
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -48,16 +49,24 @@ def of_rows(relation: str) -> str:
     return f"{count} rows, {total}"
 
 
+def count(relation: str) -> int:
+    return int(of_rows(relation).split()[0])
+
+
 def parquet(files: list[Path]) -> str:
     return f"read_parquet({[str(file) for file in files]})"
 
 
-def of_csv(file: Path, columns: dict[str, str] = ORDER_COLUMNS) -> str:
-    with file.open() as text:
-        if (header := text.readline().rstrip("\n")) != ",".join(columns):
-            return f"the header {header}"
+def csv(file: Path, columns: dict[str, str], delimiter: str = ",", compression: str = "none") -> str:
     dialect = """header = true, auto_detect = false, quote = '"', escape = '"', allow_quoted_nulls = false"""
-    return of_rows(f"read_csv('{file}', columns = {columns}, {dialect})")
+    return f"read_csv('{file}', columns = {columns}, delim = '{delimiter}', compression = '{compression}', {dialect})"
+
+
+def of_csv(file: Path, columns: dict[str, str] = ORDER_COLUMNS, delimiter: str = ",", compression: str = "none") -> str:
+    with gzip.open(file, "rt") if compression == "gzip" else file.open() as text:
+        if (header := text.readline().rstrip("\n")) != delimiter.join(columns):
+            return f"the header {header}"
+    return of_rows(csv(file, columns, delimiter, compression))
 
 
 def of_changes(file: Path) -> str:

@@ -24,16 +24,33 @@ REMOTE_THREADS = 32  # the default, a few more than the cores, would leave a dis
 
 
 def polars_csv(files: str, output: str) -> Work:
+    return polars_shaped(files, "{}", output)
+
+
+def polars_shaped(files: str, shape: str, output: str) -> Work:
+    """The shape is a JSON object, which may have columns, order, delimiter and compression."""
     import polars
 
-    return lambda: polars.scan_parquet(files).sink_csv(output)
+    wanted = json.loads(shape)
+    rows = polars.scan_parquet(files)
+    if "order" in wanted:
+        rows = rows.sort(wanted["order"], maintain_order=True)
+    return lambda: rows.select(wanted.get("columns", "*")).sink_csv(
+        output, separator=wanted.get("delimiter", ","), compression=wanted.get("compression", "uncompressed"),
+        check_extension=False,
+    )
 
 
 def duckdb_csv(files: str, output: str) -> Work:
+    return duckdb_query(f"FROM read_parquet('{files}')", "FORMAT csv", "{}", output)
+
+
+def duckdb_query(query: str, options: str, settings: str, output: str) -> Work:
     import duckdb
 
-    database = duckdb.connect(config={"preserve_insertion_order": False, "autoinstall_known_extensions": False})
-    return lambda: database.execute(f"COPY (FROM read_parquet('{files}')) TO '{output}' (FORMAT csv)")
+    config = {"preserve_insertion_order": False, "autoinstall_known_extensions": False, "temp_directory": f"{output}.tmp"}
+    database = duckdb.connect(config=config | json.loads(settings))
+    return lambda: database.execute(f"COPY ({query}) TO '{output}' ({options})")
 
 
 def pyiceberg_loader(metadata: str, properties: str = "{}") -> Callable[[], "Table"]:
@@ -72,7 +89,7 @@ def pyiceberg_at(metadata: str, time_ms: str, output: str) -> Work:
 
 
 JOBS: dict[str, Callable[..., Work]] = {
-    "polars-csv": polars_csv, "duckdb-csv": duckdb_csv,
+    "polars-csv": polars_csv, "polars-shaped": polars_shaped, "duckdb-csv": duckdb_csv, "duckdb-query": duckdb_query,
     "pyiceberg-plan": pyiceberg_plan, "pyiceberg-csv": pyiceberg_csv, "pyiceberg-at": pyiceberg_at,
 }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cases import budget, diffs, listings, many_files, reads, rows, sizes, streaming
+from cases import budget, diffs, history, listings, many_files, reads, rows, serving, shapes, sizes, streaming
 from measure import Row
 from workspace import Workspace
 
@@ -24,6 +24,11 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "csv-stat": sizes.stat,
     "sparse-ls": sizes.sparse,
     "parts-ls": sizes.distant_parts,
+    "select": shapes.select,
+    "pipes": shapes.pipes,
+    "gzip": shapes.gzipped,
+    "order": shapes.order,
+    "count": shapes.count,
     "diff-commit": diffs.one_commit,
     "diff-large": diffs.large,
     "diff-polling": streaming.polling,
@@ -31,6 +36,12 @@ CASES: dict[str, Callable[[Workspace], list[Row]]] = {
     "upsert-one-key": streaming.one_key_upserts,
     "upsert-names": streaming.part_names,
     "equality-keys": streaming.equality_keys,
+    "blame": history.blame,
+    "search": history.search,
+    "diff-tables": history.two_tables,
+    "serve-read": serving.read,
+    "serve-list": serving.listing,
+    "first-byte": serving.first_byte,
     "documents": budget.documents,
     "bombs": budget.bombs,
     "wide": budget.wide,

@@ -8,13 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import answers
-from cases.common import ABOUT_THE_SAME, reading
+from cases.common import ABOUT_THE_SAME, LINEAR, reading
 from data import streaming, tables
 from measure import Contender, Result, Row, Target, compare, memory_at_most, time_at_most
 from mounts import bergfs, through
 from workspace import Workspace
 
-LINEAR = 15  # the most that ten times the input may multiply a time by
 COLUMNS = {"id": "BIGINT", "version": "BIGINT"}
 
 
