@@ -22,7 +22,7 @@ def some_orders(space: Workspace, files: int) -> Path:
     def fill(table: TableWriter) -> None:
         table.commit([table.link(path) for path in tables.data_files(tables.plain_orders(space))[:files]])
 
-    return tables._table(space, f"orders-first-{files}", fill)
+    return tables.table_of(space, f"orders-first-{files}", fill)
 
 
 def sparse_rows(space: Workspace) -> int:
@@ -39,7 +39,7 @@ def sparse(space: Workspace, files: int) -> Path:
         table.commit([table.write(rows) for _ in range(files)])
 
     fields = [NestedField(i, name, StringType()) for i, name in enumerate(SPARSE_NAMES, start=2)]
-    return tables._table(space, f"sparse-{files}", fill, Schema(NestedField(1, "id", LongType()), *fields))
+    return tables.table_of(space, f"sparse-{files}", fill, Schema(NestedField(1, "id", LongType()), *fields))
 
 
 def distant_files(space: Workspace, files: int) -> Path:
@@ -48,4 +48,14 @@ def distant_files(space: Workspace, files: int) -> Path:
     def fill(table: TableWriter) -> None:
         table.commit([table.write(orders(i * 100, 100)) for i in range(space.scaled(files, least=2))])
 
-    return tables._table(space, f"distant-{files}", fill, remote=True)
+    return tables.table_of(space, f"distant-{files}", fill, remote=True)
+
+
+def crowded_directory(space: Workspace, files: int) -> Path:
+    """So many data files of one order, which are all stored in one directory."""
+
+    def fill(table: TableWriter) -> None:
+        one_order = orders(0, 1)
+        table.commit([table.write(one_order) for _ in range(files)])
+
+    return tables.table_of(space, f"crowded-{files}", fill)

@@ -42,7 +42,7 @@ def address(table: Path) -> str:
     return f"s3://{BUCKET}/{table.name}"
 
 
-def _table(
+def table_of(
     space: Workspace, name: str, fill: Callable[[TableWriter], None], schema: Schema = SCHEMA, remote: bool = False
 ) -> Path:
     def make(directory: Path) -> None:
@@ -90,7 +90,7 @@ def long_history(space: Workspace) -> Path:
             }
             table.record(table.new_snapshot_id(), {key: str(value) for key, value in summary.items()})
 
-    return _table(space, "long-history", fill)
+    return table_of(space, "long-history", fill)
 
 
 def one_big_file(space: Workspace, mebibytes: int, *, remote: bool = False) -> Path:
@@ -102,7 +102,7 @@ def one_big_file(space: Workspace, mebibytes: int, *, remote: bool = False) -> P
         table.commit([table.write(pa.table({"payload": pa.chunked_array(chunks)}), compression="none")])
 
     schema = Schema(NestedField(1, "payload", BinaryType()))
-    return _table(space, f"big-file-{mebibytes}", fill, schema, remote)
+    return table_of(space, f"big-file-{mebibytes}", fill, schema, remote)
 
 
 def rows_per_file(space: Workspace) -> int:
@@ -112,7 +112,7 @@ def rows_per_file(space: Workspace) -> int:
 def plain_orders(space: Workspace) -> Path:
     """8 million rows."""
     count = rows_per_file(space)
-    return _table(space, "orders", lambda table: table.commit([table.write(orders(i * count, count)) for i in range(ORDER_FILES)]))
+    return table_of(space, "orders", lambda table: table.commit([table.write(orders(i * count, count)) for i in range(ORDER_FILES)]))
 
 
 def _start_from_orders(space: Workspace, table: TableWriter, count: int = ORDER_FILES) -> list[DataFile]:
@@ -135,7 +135,7 @@ def position_deletes(space: Workspace) -> Path:
         files = enumerate(_start_from_orders(space, table))
         table.commit([table.delete_positions(file, pa.array(positions[owners == i])) for i, file in files])
 
-    return _table(space, "orders-position-deletes", fill)
+    return table_of(space, "orders-position-deletes", fill)
 
 
 def equality_deletes(space: Workspace) -> Path:
@@ -146,7 +146,7 @@ def equality_deletes(space: Workspace) -> Path:
         for ids in np.array_split(deleted_ids(space), 4):
             table.commit([table.delete_equal(pa.table({"order_id": ids}))])
 
-    return _table(space, "orders-equality-deletes", fill)
+    return table_of(space, "orders-equality-deletes", fill)
 
 
 def appended_orders(space: Workspace) -> Path:
@@ -156,7 +156,7 @@ def appended_orders(space: Workspace) -> Path:
         total = sum(file.record_count for file in _start_from_orders(space, table))
         table.commit([table.write(orders(total, total // 100))])
 
-    return _table(space, "orders-appended", fill)
+    return table_of(space, "orders-appended", fill)
 
 
 def repriced_orders(space: Workspace) -> Path:
@@ -166,7 +166,7 @@ def repriced_orders(space: Workspace) -> Path:
         count, files = rows_per_file(space), _start_from_orders(space, table, 10)
         table.commit([table.write(orders(i * count, count, surcharge_cents=1)) for i in range(len(files))], replacing_all=True)
 
-    return _table(space, "orders-repriced", fill)
+    return table_of(space, "orders-repriced", fill)
 
 
 def _append_small_files(table: TableWriter, files: int, rows_each: int) -> list[DataFile]:
@@ -183,7 +183,7 @@ def small_files(space: Workspace) -> Path:
     def fill(table: TableWriter) -> None:
         _append_small_files(table, space.scaled(1000), 1000)
 
-    return _table(space, "small-files", fill, remote=True)
+    return table_of(space, "small-files", fill, remote=True)
 
 
 def two_small_commits(space: Workspace, files: int) -> Path:
@@ -194,4 +194,4 @@ def two_small_commits(space: Workspace, files: int) -> Path:
         table.commit([table.write(orders(100_000_000, 1000))])
         table.commit([table.delete_positions(oldest, pa.array(range(10)))])
 
-    return _table(space, f"commits-{files}", fill)
+    return table_of(space, f"commits-{files}", fill)
