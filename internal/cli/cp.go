@@ -43,7 +43,6 @@ of which only what has changed is copied again. One with other files is refused.
 		}
 		defer tree.Close()
 		ctx, meter := withProgress(ctx, "rows")
-		defer meter.Stop()
 		options := export.Options{
 			Files:         filesOf(tree),
 			Monitor:       tree.Monitor,
@@ -51,6 +50,7 @@ of which only what has changed is copied again. One with other files is refused.
 			CheckWritable: func(path string) error { return checkWritable(tree, path) },
 		}
 		result, err := export.Copy(ctx, options, args[1], args[2])
+		meter.Stop()
 		if err != nil && ctx.Err() != nil {
 			return errors.New("the copy was interrupted, and DEST is as it was")
 		}

@@ -1,6 +1,7 @@
 package feeds
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -21,12 +22,11 @@ const (
 
 // readDefinitions reads a feeds file. The YAML library alone decodes it.
 func readDefinitions(path string) ([]*definition, error) {
-	file, err := os.Open(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("the feeds file cannot be read: %w", err).WithRemedy("check the path after --feeds")
 	}
-	defer file.Close()
-	decoder := yaml.NewDecoder(file)
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	p := &parser{file: path}
 	var top *yaml.Node
 	for {
