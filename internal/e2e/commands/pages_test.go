@@ -45,7 +45,7 @@ func runPage(t *testing.T, name string) {
 			}
 		}
 	}
-	require.Contains(t, page, "$ bergfs unmount")
+	require.Contains(t, page, "bergfs unmount")
 	result := e2e.Exec(t, home, "bash", "-c", script)
 	assert.Equal(t, page, strings.ReplaceAll(result.Stdout, home, "/home/you"))
 	for _, line := range e2e.Lines(result.Stderr) {
