@@ -94,6 +94,16 @@ type pager struct {
 	First, Previous, Next, Last string
 }
 
+// At returns the pager with links that scroll to an element.
+func (p pager) At(id string) pager {
+	for _, address := range []*string{&p.First, &p.Previous, &p.Next, &p.Last} {
+		if *address != "" {
+			*address += "#" + id
+		}
+	}
+	return p
+}
+
 func (v *visit) newPager(parameter string, number, size, shown int64, hasMore bool) pager {
 	p := pager{From: (number-1)*size + 1, To: (number-1)*size + shown}
 	if number > 1 {
