@@ -2,6 +2,10 @@ package pages_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -62,6 +66,27 @@ func TestANamespaceGivesTrueCounts(t *testing.T) {
 	assert.Equal(t, []string{"orders"}, s.get("/browse/shop?find=RDE").texts(".name"))
 	assert.Contains(t, s.get("/browse/shop?find=zz").text(".empty"), "No name has")
 	assert.Contains(t, page.follow(".name").text(".empty"), "No commits yet")
+}
+
+func TestAnOutageIsNeverAMissOrAnEmptyList(t *testing.T) {
+	var isDown atomic.Bool
+	catalog := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !isDown.Load() {
+			fmt.Fprint(w, `{"defaults": {}, "overrides": {}, "namespaces": []}`)
+			return
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer catalog.Close()
+	s := publicSite(t, catalog.URL)
+	isDown.Store(true)
+
+	for _, address := range []string{"/", rowsURL, tableURL + "?part=facts"} {
+		page := s.try(address)
+		assert.Equal(t, http.StatusServiceUnavailable, page.status, address)
+		assert.Contains(t, strings.Join(page.problems(), ""), "Try again", address)
+		assert.Empty(t, page.all(".empty"), address)
+	}
 }
 
 func TestOneTableIsTheTopPage(t *testing.T) {
