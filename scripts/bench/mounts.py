@@ -16,7 +16,7 @@ from processes import Command, Failure, background, peak_memory
 from workspace import TOOLS, Workspace
 
 MOUNT_SECONDS = 60
-RCLONE = TOOLS / "mounts/bin/rclone"
+RCLONE = TOOLS / "rclone/bin/rclone"
 S3FS = TOOLS / "mounts/bin/s3fs"
 
 

@@ -21,7 +21,8 @@ contender is checked against the data that was written."""
 
 PACKAGES = {
     "python": ["pyiceberg", "pyarrow", "polars", "python-duckdb"],
-    "mounts": ["rclone", "s3fs-fuse"],
+    "rclone": ["rclone"],
+    "mounts": ["s3fs-fuse"],
     "services": ["minio-server"],
 }
 
