@@ -172,6 +172,14 @@ func TestWhatWasListedThroughALinkIsOfOneVersion(t *testing.T) {
 	root.Put("t/current", testnodes.Link("1"))
 	c.names("t/current")
 	assert.Equal(t, "old", c.read("t/current/d/c"), "the later listing wins")
+
+	_, err = c.get("t/current/none")
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+	root.Put("t/current", testnodes.Link("2"))
+	root.Put("t/1", nil)
+	_, err = c.get("t/current/a")
+	assert.ErrorContains(t, err, "read it again from the start")
+	assert.Equal(t, "newer", c.read("t/current/a"))
 }
 
 func TestASlowRequestHoldsUpNoOther(t *testing.T) {

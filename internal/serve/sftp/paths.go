@@ -5,6 +5,7 @@ import (
 	"path"
 	"time"
 
+	"bergfs/internal/fault"
 	"bergfs/internal/vfs"
 	"bergfs/nodes"
 )
@@ -26,7 +27,21 @@ func (s *session) servePath(ctx context.Context, r request) (reply, error) {
 
 // look finds an item that is not about to be opened.
 func (s *session) look(ctx context.Context, asked string, follow bool) (*vfs.Item, error) {
-	return s.view.Walk(ctx, s.pins.look(asked), follow)
+	return s.walk(ctx, s.pins.look(asked), asked, follow)
+}
+
+// walk takes a nil pin too. If a pinned version has expired, its files are not just missing.
+func (s *session) walk(ctx context.Context, through *pin, asked string, follow bool) (*vfs.Item, error) {
+	if through == nil {
+		return s.view.Walk(ctx, asked, follow)
+	}
+	item, err := s.view.Walk(ctx, through.pathOf(asked), follow)
+	if fault.Is(err, fault.NotFound) {
+		if _, err := s.view.Walk(ctx, through.target, true); err != nil {
+			return nil, errVanished
+		}
+	}
+	return item, err
 }
 
 // stat succeeds for a file that cannot be served, as in a mount, and opening it fails.
@@ -72,8 +87,7 @@ func nameReply(r request, name string) reply {
 }
 
 func (s *session) openHandle(ctx context.Context, r request) (answer reply, err error) {
-	pinned, through := s.pins.enter(r.subject)
-	h := &handle{path: r.subject, pin: through, began: time.Now()}
+	h := &handle{path: r.subject, pin: s.pins.enter(r.subject), began: time.Now()}
 	hasRoom := s.handles.Add(1) <= maxHandles
 	defer func() {
 		if answer == nil {
@@ -83,7 +97,7 @@ func (s *session) openHandle(ctx context.Context, r request) (answer reply, err 
 	if !hasRoom {
 		return nil, errHandles
 	}
-	item, err := s.view.Walk(ctx, pinned, true)
+	item, err := s.walk(ctx, h.pin, r.subject, true)
 	isDir := err == nil && item.Type() == nodes.TypeDir
 	switch {
 	case err != nil:

@@ -57,6 +57,9 @@ func cleaned(asked string) string {
 	return path.Join("/", asked)
 }
 
+// pathOf returns what a path below the pinned directory stands for.
+func (p *pin) pathOf(asked string) string { return p.target + cleaned(asked)[len(p.dir):] }
+
 // above returns the pin of a directory that a clean path is in, or nil.
 func (p *pins) above(clean string) *pin {
 	for dir := path.Dir(clean); len(dir) > 1; dir = path.Dir(dir) {
@@ -68,37 +71,37 @@ func (p *pins) above(clean string) *pin {
 	return nil
 }
 
-// look returns the path to look at in place of one that is asked for.
-func (p *pins) look(asked string) string {
+// look returns the pin through which to look at a path, or nil.
+func (p *pins) look(asked string) *pin {
 	clean := cleaned(asked)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.above(clean)
 	if found == nil || found.taken[maphash.String(p.seed, clean)] {
-		return asked
+		return nil
 	}
-	return found.target + clean[len(found.dir):]
+	return found
 }
 
 // enter is look for a path that is being opened. The caller must release the pin.
-func (p *pins) enter(asked string) (string, *pin) {
+func (p *pins) enter(asked string) *pin {
 	clean := cleaned(asked)
 	hash := maphash.String(p.seed, clean)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	found := p.above(clean)
 	if found == nil {
-		return asked, nil
+		return nil
 	}
 	if found.taken[hash] {
 		p.byDir.Remove(found.dir)
-		return asked, nil
+		return nil
 	}
 	if len(found.taken) < maxTaken {
 		found.taken[hash] = true
 	}
 	found.holders++
-	return found.target + clean[len(found.dir):], found
+	return found
 }
 
 // listed pins a directory if it was reached through a link. The caller must release the pin.

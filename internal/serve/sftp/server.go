@@ -67,7 +67,7 @@ func (s *Server) Serve(tcp *net.TCPListener) error {
 		case err == nil:
 			s.start(conn)
 		case s.accepting.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // Stop has closed the listener.
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default:
