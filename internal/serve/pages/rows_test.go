@@ -160,7 +160,7 @@ func TestBadInputGetsItsCauseAndKeepsTheForm(t *testing.T) {
 		query, phrase string
 		status        int
 	}{
-		{query: "where=nmae='a'", phrase: "nmae", status: http.StatusBadRequest},
+		{query: "where=namez='a'", phrase: "namez", status: http.StatusBadRequest},
 		{query: "where=..", phrase: "write a condition", status: http.StatusBadRequest},
 		{query: "where=" + strings.Repeat("x", 5000), phrase: "4096 bytes", status: http.StatusBadRequest},
 		{query: "order=id+up", phrase: "no direction", status: http.StatusBadRequest},

@@ -69,6 +69,7 @@ func TestANamespaceGivesTrueCounts(t *testing.T) {
 }
 
 func TestAnOutageIsNeverAMissOrAnEmptyList(t *testing.T) {
+	t.Parallel() // It mostly waits between retries.
 	var isDown atomic.Bool
 	catalog := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !isDown.Load() {
