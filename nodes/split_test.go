@@ -69,7 +69,7 @@ func TestSplitComposesWithTheOtherSteps(t *testing.T) {
 	tree.Misses("rows/main/split/name/name=a/split")
 	tree.Misses("rows/main/split/desktop.ini")
 	tree.Misses("rows/main/split/name/_SUCCESS")
-	tree.FailsAloud(testtree.LookingUp("rows/main/split/nmae"), fault.Invalid, "name")
+	tree.FailsAloud(testtree.LookingUp("rows/main/split/nme"), fault.Invalid, "name")
 	tree.FailsAloud(testtree.LookingUp("rows/main/split/id/id=x"), fault.Invalid, "id=0")
 	tree.Fails("rows/main/split/AT/x", fault.Invalid, "struct")
 }

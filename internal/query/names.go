@@ -31,7 +31,7 @@ func NamesOf(schemas ...*iceberg.Schema) Names {
 func ViewNames(schemas ...*iceberg.Schema) Names {
 	names := NamesOf(schemas...)
 	table := names.Types[0]
-	names.Extra = append(rows.WithMetadata(table).Fields[len(table.Fields):], BlameFields(table.Fields)...)
+	names.Extra = slices.Concat(rows.WithMetadata(table).Fields[len(table.Fields):], BlameFields(table.Fields))
 	return names
 }
 

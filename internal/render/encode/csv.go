@@ -43,7 +43,8 @@ const (
 )
 
 // numberAlphabet has all that numbers, dates, times and booleans are usually spelled with.
-const numberAlphabet = "0123456789+-.:" + "T" + "NaN" + "Infinity" + "true" + "false"
+// The letters are the T of a timestamp, and those of NaN, Infinity, true and false.
+const numberAlphabet = "0123456789+-.:INTaefilnrstuy"
 
 func newCSVLines(dialect *Dialect) *csvLines {
 	mayBeNull := dialect.Null != "" && strings.Trim(dialect.Null, numberAlphabet) == ""
