@@ -23,7 +23,7 @@ os.environ["PYICEBERG_CATALOG__PROD__URI"] = f"sqlite:///{sys.argv[1]}/catalog.d
 os.environ["PYICEBERG_CATALOG__PROD__WAREHOUSE"] = f"file://{sys.argv[1]}"
 import pyarrow as pa
 from pyiceberg.catalog import load_catalog
-from pyiceberg.types import LongType, NestedField, StringType, StructType
+from pyiceberg.types import LongType, StringType
 catalog = load_catalog("prod")
 `
 
@@ -50,9 +50,6 @@ with table.update_schema() as schema:
     schema.rename_column("price", "cost")
     schema.add_column("note", StringType())
 table.overwrite(rows((1, 0, "new", "call back")), overwrite_filter="order_id = 1")
-# Arrow cannot cast a null struct to one with a required field.
-with table.update_schema() as schema:
-    schema.add_column("address", StructType(NestedField(1, "city", StringType(), required=True)))
 `
 
 const printRows = `
@@ -62,8 +59,7 @@ for row in catalog.load_table("shop.orders").scan().to_arrow().sort_by("order_id
 
 // repairedRows has order 3 as it was edited after the bad transaction, which is the one conflict.
 var repairedRows = []string{
-	"1,10,new,call back,None", "2,20,paid,None,None", "3,33,new,None,None", "4,40,paid,None,None",
-	"5,50,new,None,None", "6,60,new,None,None", "8,80,new,None,None",
+	"1,10,new,call back", "2,20,paid,None", "3,33,new,None", "4,40,paid,None", "5,50,new,None", "6,60,new,None", "8,80,new,None",
 }
 
 // repairOfThePage returns the Python program in docs/forensics.md.

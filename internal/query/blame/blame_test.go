@@ -115,7 +115,7 @@ func TestAKeyThatIsNotUniqueIsReported(t *testing.T) {
 	tree := testtree.Open(t, table.Dir)
 	tree.Fails("rows/main/blame/name/all.csv", fault.Invalid, "not unique", `name="b"`, "more columns")
 	tree.Fails("rows/main/blame/name/limit/1/all.csv", fault.Invalid, "not unique", `name="b"`)
-	tree.Fails("rows/main/blame/nmae/all.csv", fault.Invalid, "name")
+	tree.Fails("rows/main/blame/namme/all.csv", fault.Invalid, "name")
 	tree.Misses("rows/main/blame/desktop.ini")
 	assert.Equal(t, []string{verdict(1, first), verdict(2, first), verdict(3, second)}, verdicts(t, tree, "blame/name,id"))
 }

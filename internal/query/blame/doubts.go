@@ -120,6 +120,6 @@ func (corrector) missing(*sought) {}
 
 func (c corrector) found(row *sought) {
 	if len(row.changed) > 0 {
-		c.verdicts.Add(row.place(), row.verdict.appendTo(nil))
+		c.verdicts.Add(row.place(), row.appendTo(nil))
 	}
 }

@@ -72,7 +72,7 @@ func (r *round) readPart(ctx context.Context, part int, sorter *sorted.Sorter) (
 func (r *round) missing(row *sought) { r.left.Add(row.key, row.record) }
 
 func (r *round) found(row *sought) {
-	r.scratch = row.verdict.appendTo(r.scratch[:0])
+	r.scratch = row.appendTo(r.scratch[:0])
 	r.verdicts.Add(row.place(), r.scratch)
 	if row.isUnpaired && r.index.Unpaired == "" {
 		r.index.Unpaired = r.question.Shape.Describe(row.key)

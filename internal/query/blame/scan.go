@@ -9,7 +9,7 @@ import (
 	"bergfs/internal/sorted"
 )
 
-// readScan makes the shown rows pending, or finds that the key is not unique.
+// readScan makes the shown rows pending, or fails with the index's Refusal if the key is not unique.
 func (w *walk) readScan(ctx context.Context) error {
 	q := w.question
 	scanned, err := w.sortScan(ctx)
@@ -39,9 +39,6 @@ func (w *walk) readScan(ctx context.Context) error {
 		return nil
 	})
 	w.pending = pending.Finish()
-	if w.index.Refusal != nil {
-		return nil
-	}
 	return err
 }
 

@@ -170,7 +170,7 @@ func (l *labeller) label(ctx context.Context, batch *rows.Batch) error {
 	}
 	padWithNulls(own, batch.Rows.Len)
 	l.rows.Len = batch.Rows.Len
-	l.rows.Children = append(own, batch.Rows.Children...)
+	l.rows.Children = append(l.rows.Children[:len(own)], batch.Rows.Children...)
 	labelled := *batch
 	labelled.Rows = l.rows
 	return l.visit(ctx, &labelled)

@@ -3,6 +3,7 @@ package blame
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
 	"bergfs/iceberg"
@@ -15,11 +16,12 @@ import (
 // accounted for.
 func (q *Question) Answer(ctx context.Context) (*Index, error) {
 	w := &walk{question: q, index: &Index{hasRows: make([]bool, q.Scan.Len())}, verdicts: q.Lists.NewSorter()}
-	if err := w.readScan(ctx); err != nil {
-		return nil, err
-	}
-	if w.index.Refusal != nil {
+	err := w.readScan(ctx)
+	if err != nil && errors.Is(err, w.index.Refusal) {
 		return w.index, nil
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := w.goBack(ctx); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package blame_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -57,14 +58,14 @@ func TestTheBlameOfUpsertsIsLinear(t *testing.T) {
 	t.Parallel()
 	const commits = 40
 	table := testtable.New(t, t.TempDir(), testtable.Options{})
-	var want, wantNew []string
+	var wantNew []string
 	for i := range commits {
 		// Every delete's bounds meet those of every file. Each commit updates a row of the last.
 		commit := upsert(table, row{"id": -i, "name": "new"}, row{"id": -i - 1, "name": "old"}, row{"id": i + 1, "name": "new"})
 		wantNew = append(wantNew, verdict(i+1, commit), verdict(-i, commit, []string{"name"}[:min(i, 1)]...))
 	}
 	wantNew[1] = verdict(0, table.Snapshots[0])
-	want = append(wantNew, verdict(-commits, table.Current()))
+	want := append(slices.Clone(wantNew), verdict(-commits, table.Current()))
 	costOf := func(view string, want []string) int64 {
 		tree := testtree.Open(t, table.Dir)
 		assert.ElementsMatch(t, want, verdicts(t, tree, view), view)
