@@ -45,8 +45,8 @@ func (n undoNaming) find(dir Place, table *resolver.Table, head *iceberg.Snapsho
 	}
 	canonical := pairName(table, whole)
 	if whole != asked && strings.Contains(name, pairSeparator) {
-		return nil, fault.Invalid.Errorf("%s starts or ends inside a transaction, at a state that no reader saw; taking back half of an upsert would lose rows",
-			pairName(table, asked)).WithRemedy("take back all of it, with undo/%s", canonical)
+		n.view.tree.Monitor.Notice("an undo starts or ends inside a transaction, and takes back all of it, as half of an upsert would lose rows",
+			"table", table.Files.Dir, "asked", pairName(table, asked), "undone", canonical)
 	}
 	if canonical != name {
 		return newLink(dir, name, canonical), nil

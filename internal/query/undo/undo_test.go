@@ -95,8 +95,11 @@ func TestATransactionIsTakenBackWhole(t *testing.T) {
 	assert.Equal(t, whole, tree.Readlink("rows/main/undo", half.Name()))
 	assert.Equal(t, whole, tree.Readlink("rows/main/undo/main"))
 	assert.Equal(t, "id,price,note\n1,10,a\n", tree.Read("rows/main/undo/main/by/id/upserts.csv"))
-	for _, cut := range []string{"main~1..main", "main~2..main~1"} {
-		tree.Fails("rows/main/undo/"+cut+"/by/id/deletes.csv", fault.Invalid, "inside a transaction", "undo/"+whole)
+	tree.IsQuiet()
+	for _, cut := range []string{half.Name() + ".." + last.Name(), first.Name() + ".." + half.Name()} {
+		assert.Equal(t, whole, tree.Readlink("rows/main/undo", cut))
+		assert.Equal(t, "id\n", tree.Read("rows/main/undo", cut, "by/id/deletes.csv"))
+		assert.Contains(t, tree.Warnings(), "asked="+cut+" undone="+whole)
 	}
 	table.Expire(first)
 	tree.Fails("rows/main/undo/main/by/id/deletes.csv", fault.NotFound, "inside a transaction", "has expired")
