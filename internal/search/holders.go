@@ -102,16 +102,17 @@ func (h *holders) holding(set *roaring.Bitmap, inCurrent string) *Holding {
 const (
 	rewriteManifests = "rewrite the manifests"
 	deleteOrphan     = "delete the file, once sure that no write is under way and no other table uses it"
+	deleteEmptyDirs  = "delete the directory, and those above it that are then empty"
 )
 
-func (h *holders) orphanHolding() *Holding {
-	return &Holding{Snapshots: h.snapshots(roaring.New()), Removal: []string{deleteOrphan}}
+func (h *holders) orphanHolding(removal string) *Holding {
+	return &Holding{Snapshots: h.snapshots(roaring.New()), Removal: []string{removal}}
 }
 
 // rowHolding also covers the manifests that would keep the value after the file has gone.
 func (h *holders) rowHolding(file *storedFile, state State, traces []*trace) *Holding {
 	if state == Orphan {
-		return h.orphanHolding()
+		return h.orphanHolding(deleteOrphan)
 	}
 	inCurrent := "compact this file"
 	switch {

@@ -30,6 +30,7 @@ const (
 	PositionDeleteFile Kind = "position delete file"
 	ManifestFile       Kind = "manifest"
 	UnlistedFile       Kind = "unlisted file"
+	EmptyDirectory     Kind = "empty directory"
 )
 
 // Match is a stored row that the filter accepts, or such values outside a row.

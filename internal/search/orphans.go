@@ -23,6 +23,9 @@ import (
 // maxManifestBytes is far above the 8 MB at which writers start a new manifest.
 const maxManifestBytes = 1 << 30
 
+// inspectOrphan is the remedy for an orphan that cannot be checked.
+const inspectOrphan = "look into it by other means, and move or delete it"
+
 // formatsByMagic tells a file's format, since an orphan's name may be any.
 var formatsByMagic = map[string]iceberg.Format{"PAR1": iceberg.Parquet, "ORC": iceberg.ORC, "Obj\x01": iceberg.Avro, "PFA1": iceberg.Puffin}
 
@@ -54,8 +57,7 @@ func (s *tableSearch) searchOrphans(ctx context.Context) error {
 	found := newMatchList(s.table.Files.Lists())
 	values := &orphanMatches{}
 	err := s.eachFile(ctx, files, func(ctx context.Context, file *storedFile) error {
-		b := s.plan.bindings[0]
-		values.add(file, file.location, b.satisfying(b.pathClues(strings.TrimPrefix(file.location, s.table.Files.Dir))))
+		values.add(file, file.location, s.cluesInPath(file.location))
 		return s.searchOrphan(ctx, file, found, values)
 	})
 	if err != nil {
@@ -69,7 +71,29 @@ func (s *tableSearch) searchOrphans(ctx context.Context) error {
 		if s.matchedFiles[match.File] {
 			continue
 		}
-		match.Holding = s.holders.orphanHolding()
+		match.Holding = s.holders.orphanHolding(deleteOrphan)
+		if err := s.print(match); err != nil {
+			return err
+		}
+	}
+	return s.printEmptyDirs()
+}
+
+// cluesInPath returns the matching values in the directories that lead from the table's to a file.
+func (s *tableSearch) cluesInPath(location string) []clue {
+	b := s.plan.bindings[0]
+	return b.satisfying(b.pathClues(strings.TrimPrefix(location, s.table.Files.Dir)))
+}
+
+// printEmptyDirs covers the partitions' directories that stay on a disk once their files are deleted.
+func (s *tableSearch) printEmptyDirs() error {
+	for _, dir := range s.emptyDirs {
+		clues := s.cluesInPath(dir + "/")
+		if clues == nil {
+			continue
+		}
+		match := &Match{File: dir, Kind: EmptyDirectory, State: Orphan, About: dir, Holding: s.holders.orphanHolding(deleteEmptyDirs)}
+		match.Row, match.Place = spellClues(clues)
 		if err := s.print(match); err != nil {
 			return err
 		}
@@ -163,7 +187,7 @@ func (s *tableSearch) identify(ctx context.Context, file *storedFile) (orphanKin
 	switch file.entry.Format {
 	case iceberg.UnknownFormat:
 		return withoutValues, fault.Unsupported.Errorf("this orphan is not Parquet, ORC, Avro or Puffin").
-			WithRemedy("look into it by other means, and move or delete it")
+			WithRemedy(inspectOrphan)
 	case iceberg.Puffin:
 		return withoutValues, nil
 	case iceberg.Avro:

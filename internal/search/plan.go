@@ -19,7 +19,7 @@ type plan struct {
 	bindings []*binding
 	bySchema map[*iceberg.Schema]*binding
 	// opensEveryFile is set if a name that the table lacks may have been in a schema that has
-	// been removed. Only the data files' own schemas can tell.
+	// been removed, or may be in an imported file. Only the data files' own schemas can tell.
 	opensEveryFile bool
 }
 
@@ -36,7 +36,7 @@ func newPlan(table *resolver.Table, outline *iceberg.FilterOutline) *plan {
 			p.bySchema[schema] = b
 		}
 	}
-	p.opensEveryFile = len(p.missing()) > 0 && hasLostSchemas(table)
+	p.opensEveryFile = len(p.missing()) > 0 && (hasLostSchemas(table) || len(mapping) > 0)
 	return p
 }
 

@@ -111,8 +111,7 @@ func (r reading) checkNames(stored []iceberg.Field, prefix string) error {
 		path := prefix + field.Name
 		for _, predicate := range predicatesIn(r.outline) {
 			if strings.EqualFold(predicate.Name, path) && !r.accountsFor(field, predicate) {
-				return fault.Unsupported.Errorf("it stores a column %q that is in none of the table's schemas", path).
-					WithRemedy("compact the file, which drops the column, or search an earlier metadata file")
+				return r.unknownColumn(path)
 			}
 		}
 		if field.Type.Kind != iceberg.Struct {
@@ -123,6 +122,14 @@ func (r reading) checkNames(stored []iceberg.Field, prefix string) error {
 		}
 	}
 	return nil
+}
+
+func (r reading) unknownColumn(path string) error {
+	err := fault.Unsupported.Errorf("it stores a column %q that is in none of the table's schemas", path)
+	if r.file.kind == UnlistedFile {
+		return err.WithRemedy(inspectOrphan)
+	}
+	return err.WithRemedy("compact the file, which drops the column, or search an earlier metadata file")
 }
 
 func (r reading) accountsFor(stored iceberg.Field, predicate *iceberg.FilterOutline) bool {

@@ -19,11 +19,16 @@ func (s *tableSearch) listStrays(ctx context.Context) {
 		return
 	}
 	files := s.table.Files
-	strays, err := survey.ListTable(ctx, files.Store(), files.Dir)
+	listing, err := survey.ListTable(ctx, files.Store(), files.Dir)
 	if err != nil {
 		s.addGap(files.Dir, fmt.Errorf("orphans could not be looked for: %w", err))
 		return
 	}
+	for _, dir := range listing.OtherTables {
+		s.outcome.Notes = append(s.outcome.Notes, dir+" holds a table of its own, whose files were not taken for orphans; to search it, give it as SOURCE")
+	}
+	s.emptyDirs = listing.EmptyDirs
+	strays := listing.Files
 	s.strays = strays
 	strays.Take(s.table.Location)
 	for _, snapshot := range s.table.Snapshots {

@@ -36,8 +36,9 @@ type tableSearch struct {
 	history *retained.History
 	index   *fileIndex
 	holders *holders
-	// strays is nil unless orphans are searched.
+	// strays and emptyDirs are nil unless orphans are searched.
 	strays            survey.Strays
+	emptyDirs         []string
 	hasFilesElsewhere bool
 	// matchedFiles are the locations, and matchedPartitions the keys, of all that has matching rows.
 	matchedFiles, matchedPartitions map[string]bool
@@ -55,7 +56,10 @@ func (s *tableSearch) run(ctx context.Context, outline *iceberg.FilterOutline) (
 	s.noteLimits()
 	if !s.plan.canMatch() && !s.plan.opensEveryFile {
 		s.outcome.Skipped = s.whySkipped()
-		return nil
+		// A commit that failed may have left files with a column that it was to add.
+		if !s.Orphans || len(s.plan.missing()) == 0 {
+			return nil
+		}
 	}
 	s.history, err = retained.Read(ctx, s.table, s.fail)
 	if err != nil {

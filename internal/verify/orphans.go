@@ -15,7 +15,8 @@ func (c *check) findOrphans(ctx context.Context, named inventory) {
 			"orphans were not looked for, as files that this metadata does not name may be in use: "+limit.Explanation)
 		return
 	}
-	left, err := survey.ListTable(ctx, c.store, c.report.Dir)
+	listing, err := survey.ListTable(ctx, c.store, c.report.Dir)
+	left := listing.Files
 	if err == nil {
 		for _, set := range []claims{named.lists, named.manifests, named.others} {
 			for s := range set {

@@ -45,51 +45,80 @@ func isBookkeeping(entry storage.Entry) bool {
 	return entry.Name == "version-hint.text" || strings.HasSuffix(entry.Name, ".crc") && !entry.IsDir
 }
 
+// Listing is what a table's directory holds.
+type Listing struct {
+	Files Strays
+	// EmptyDirs hold nothing but bookkeeping, and OtherTables are not looked into. Both are sorted.
+	EmptyDirs, OtherTables []string
+}
+
 // ListTable lists a table's directory level by level.
-func ListTable(ctx context.Context, store storage.Store, top string) (Strays, error) {
-	found := Strays{}
+func ListTable(ctx context.Context, store storage.Store, top string) (Listing, error) {
+	found := Listing{Files: Strays{}}
 	dirs := []string{top}
 	var mu sync.Mutex
 	for depth := 0; len(dirs) > 0; depth++ {
 		if depth > maxDepth {
-			return nil, fault.TooLarge.Errorf("%s is more than %d directories deep", top, maxDepth)
+			return Listing{}, fault.TooLarge.Errorf("%s is more than %d directories deep", top, maxDepth)
 		}
 		var below []string
 		err := parallel.Each(ctx, len(dirs), parallel.Requests, func(ctx context.Context, i int) error {
-			entries, err := listOwn(ctx, store, dirs[i], depth == 0)
+			entries, isOtherTable, err := listOwn(ctx, store, dirs[i], depth == 0)
+			if err != nil {
+				return err
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			for _, entry := range entries {
-				switch location := storage.Join(dirs[i], entry.Name); {
-				case isBookkeeping(entry):
-				case entry.IsDir:
-					below = append(below, location)
-				default:
-					found[Key(location)] = location
-				}
+			if isOtherTable {
+				found.OtherTables = append(found.OtherTables, dirs[i])
+			} else {
+				below = append(below, found.add(dirs[i], entries)...)
 			}
-			return err
+			return nil
 		})
 		if err != nil {
-			return nil, err
+			return Listing{}, err
 		}
 		dirs = below
 	}
+	slices.Sort(found.EmptyDirs)
+	slices.Sort(found.OtherTables)
 	return found, nil
 }
 
-// listOwn returns nothing for a directory that is another table's.
-func listOwn(ctx context.Context, store storage.Store, dir string, top bool) ([]storage.Entry, error) {
-	entries, err := store.List(ctx, dir)
+// add takes one directory's entries, and returns the directories among them.
+func (l *Listing) add(dir string, entries []storage.Entry) (below []string) {
+	isEmpty := true
+	for _, entry := range entries {
+		if isBookkeeping(entry) {
+			continue
+		}
+		isEmpty = false
+		location := storage.Join(dir, entry.Name)
+		if entry.IsDir {
+			below = append(below, location)
+		} else {
+			l.Files[Key(location)] = location
+		}
+	}
+	if isEmpty {
+		l.EmptyDirs = append(l.EmptyDirs, dir)
+	}
+	return below
+}
+
+// listOwn returns no entries for a directory that is another table's.
+func listOwn(ctx context.Context, store storage.Store, dir string, top bool) (entries []storage.Entry, isOtherTable bool, err error) {
+	entries, err = store.List(ctx, dir)
 	if err == nil && !top && slices.Contains(entries, storage.Entry{Name: "metadata", IsDir: true}) {
 		var inside []storage.Entry
 		inside, err = store.List(ctx, storage.Join(dir, "metadata"))
 		if slices.ContainsFunc(inside, func(e storage.Entry) bool { return IsMetadataFile(e.Name) }) {
-			return nil, nil
+			return nil, true, nil
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return entries, nil
+		return entries, false, nil
 	}
-	return entries, err
+	return entries, false, err
 }
