@@ -63,6 +63,11 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 		return nil, err
 	}
 	children, err := c.store.List(ctx, dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := c.checkWarehouse(ctx); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case isMissingDir(dir, children, err) && len(namespace) > 0:
 		return nil, fault.ErrNoEntry
@@ -76,6 +81,18 @@ func (c *Catalog) List(ctx context.Context, namespace []string) ([]catalog.Entry
 		}
 	}
 	return entries, nil
+}
+
+// checkWarehouse follows a miss, which says nothing of a name if the whole warehouse is gone.
+func (c *Catalog) checkWarehouse(ctx context.Context) error {
+	if c.root == "" || c.IsTable() {
+		return nil
+	}
+	_, err := c.store.List(ctx, c.root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Damaged.Errorf("the warehouse %s is no longer there", c.root).WithRemedy("put it back, or start bergfs where it is now")
+	}
+	return err
 }
 
 // FindNamespace implements catalog.Catalog.

@@ -65,6 +65,10 @@ func TestASourceThatVanishesIsDamagedAndNotEmpty(t *testing.T) {
 	assert.True(t, fault.Is(err, fault.Damaged), err)
 	_, err = table.FindTable(t.Context(), nil, "", nil)
 	assert.True(t, fault.Is(err, fault.Damaged), err)
+	_, err = warehouse.FindTable(t.Context(), nil, "t", nil)
+	assert.True(t, fault.Is(err, fault.Damaged), err)
+	err = warehouse.FindNamespace(t.Context(), []string{"t"})
+	assert.True(t, fault.Is(err, fault.Damaged), err)
 }
 
 func TestAReplacedFileHasANewVersion(t *testing.T) {

@@ -62,7 +62,7 @@ func metadataFiles(entries []storage.Entry) []metadataFile {
 func (c *Catalog) listFiles(ctx context.Context, dir string) ([]metadataFile, error) {
 	entries, err := c.store.List(ctx, dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, c.checkWarehouse(ctx)
 	}
 	return metadataFiles(entries), err
 }

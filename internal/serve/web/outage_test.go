@@ -5,11 +5,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"bergfs/internal/stack"
 	"bergfs/internal/testing/testserve"
@@ -69,4 +71,22 @@ func TestAnOutageOfTheCatalogIsNeverAMiss(t *testing.T) {
 	for _, user := range []string{"all", "branch"} {
 		assert.Eventually(t, func() bool { return client.As(user).Get(pinned).Body == "id,name\n1,a\n" }, testserve.Patience, 10*time.Millisecond, user)
 	}
+}
+
+func TestAWarehouseThatIsGoneIsNeverAMiss(t *testing.T) {
+	warehouse := filepath.Join(t.TempDir(), "warehouse")
+	for _, name := range []string{"orders", "unseen"} {
+		testtable.New(t, filepath.Join(warehouse, "shop", name), testtable.Options{})
+	}
+	_, client := serve(t, warehouse, testserve.Options{IsPublic: true, Edit: func(config *stack.Config) { config.Refresh = time.Nanosecond }})
+	require.Equal(t, http.StatusOK, client.Get(orders+"log.txt").Status)
+
+	require.NoError(t, os.Rename(warehouse, warehouse+".moved"))
+	for _, path := range []string{"/files/", "/files/shop/", orders + "log.txt", "/files/shop/unseen/log.txt"} {
+		answer := client.Get(path)
+		assert.Equal(t, http.StatusInternalServerError, answer.Status, path)
+		assert.Contains(t, answer.Body, "is no longer there", path)
+	}
+	require.NoError(t, os.Rename(warehouse+".moved", warehouse))
+	assert.Eventually(t, func() bool { return client.Get(orders+"log.txt").Status == http.StatusOK }, testserve.Patience, 10*time.Millisecond)
 }
