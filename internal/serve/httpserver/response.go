@@ -101,9 +101,10 @@ func (w *Response) finish(r *http.Request) {
 	}
 	w.Record.Result = strconv.Itoa(w.status)
 	hasFailed := w.isBroken || w.status >= http.StatusInternalServerError
-	if hasFailed && r.Context().Err() != nil {
+	isCutOff := hasFailed && r.Context().Err() != nil
+	if isCutOff && !w.server.isBreaking.Load() {
 		w.Record.Result = "left"
-	} else if w.isBroken {
+	} else if isCutOff || w.isBroken {
 		w.Record.Result = "broken"
 	}
 	w.server.options.Gate.Log(w.Record)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"bergfs/internal/monitor"
@@ -22,11 +23,16 @@ import (
 const (
 	// maxHeaderBytes holds the longest path with every byte escaped, and a browser's cookies.
 	maxHeaderBytes = 32 << 10
+	// headerSlack is what the library allows on top of its limit.
+	headerSlack = 4 << 10
 	// requestPatience is for a handshake and a whole request, and idlePatience for the next.
 	requestPatience = 10 * time.Second
 	idlePatience    = time.Minute
 	// refusalPatience is for one small write, which an empty socket takes at once.
 	refusalPatience = 100 * time.Millisecond
+	// Requests that a stop has broken get logPatience to write their lines of the log.
+	logPatience  = time.Second
+	stopInterval = 10 * time.Millisecond
 
 	crowdedAnswer = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 5\r\nContent-Length: 21\r\n\r\ntoo many connections\n"
 )
@@ -56,6 +62,10 @@ type Server struct {
 	options Options
 	handler Handler
 	http    *http.Server
+	// requests counts those that have not been logged yet.
+	requests atomic.Int64
+	// isBreaking is set once a stop has run out of patience.
+	isBreaking atomic.Bool
 }
 
 // New starts nothing.
@@ -65,7 +75,7 @@ func New(options Options, handler Handler) *Server {
 		Handler:        s,
 		ReadTimeout:    requestPatience,
 		IdleTimeout:    idlePatience,
-		MaxHeaderBytes: maxHeaderBytes,
+		MaxHeaderBytes: maxHeaderBytes - headerSlack,
 		ErrorLog:       slog.NewLogLogger(options.Monitor.Handler(), slog.LevelDebug),
 	}
 	return s
@@ -98,13 +108,20 @@ func (s *Server) refuse(conn net.Conn) {
 
 // Stop lets requests finish until the context ends, and then breaks their connections.
 func (s *Server) Stop(ctx context.Context) {
-	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close() // Its only error is the listener's, which is closed already.
+	if s.http.Shutdown(ctx) == nil {
+		return
+	}
+	s.isBreaking.Store(true)
+	_ = s.http.Close() // Its only error is the listener's, which is closed already.
+	for began := time.Now(); s.requests.Load() > 0 && time.Since(began) < logPatience; {
+		time.Sleep(stopInterval)
 	}
 }
 
 // ServeHTTP implements http.Handler.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
+	defer s.requests.Add(-1)
 	path := EscapedPath(r)
 	response := &Response{
 		Record: access.Record{Protocol: s.options.Protocol, Client: s.clientOf(r), Operation: operationOf(r), Path: path, Began: time.Now()},

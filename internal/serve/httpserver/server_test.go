@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -118,6 +119,7 @@ func (resume waiting) Serve(w *httpserver.Response, r *http.Request) {
 	case <-resume:
 		_, _ = io.WriteString(w, "end")
 	case <-r.Context().Done():
+		w.Reset()
 	}
 }
 
@@ -135,9 +137,17 @@ func TestAStopLetsADownloadFinishOrBreaksIt(t *testing.T) {
 		} else {
 			giveUp()
 			server.Stop(ctx)
+			assert.Contains(t, tree.Log(), "result=broken bytes=6", "the process may end once Stop returns")
 		}
 		text, err := io.ReadAll(body)
 		assert.Equal(t, isPatient, err == nil, "%q, %v", text, err)
 		giveUp()
 	}
+}
+
+func TestHeadersAreBounded(t *testing.T) {
+	_, client := serve(t, func(*httpserver.Options) {})
+	assert.Equal(t, http.StatusOK, client.Get(readme, "X-Filler", strings.Repeat("a", 31<<10)).Status)
+	_, client = serve(t, func(*httpserver.Options) {})
+	assert.Equal(t, http.StatusRequestHeaderFieldsTooLarge, client.Get(readme, "X-Filler", strings.Repeat("a", 32<<10)).Status)
 }
