@@ -16,6 +16,7 @@ import (
 	"bergfs/internal/serve/access"
 	"bergfs/internal/vfs"
 	"bergfs/nodes"
+	"bergfs/resolver"
 )
 
 // sendfileBytes is how much the kernel sends between two looks at the client.
@@ -57,7 +58,12 @@ func DescribeFile(w *Response, view *access.View, item *vfs.Item) {
 
 // isUTF8 is false where an option of as/ or of a feed may have chosen another encoding.
 func isUTF8(item *vfs.Item) bool {
-	return !item.IsInFeed() && !strings.Contains(strings.ToLower(item.Path()), "encoding")
+	for dir := item.Parent(); dir != dir.Parent(); dir = dir.Parent() {
+		if dir.Parent().Name() == "as" && strings.Contains(strings.ToLower(resolver.Unescape(dir.Name())), "encoding") {
+			return false
+		}
+	}
+	return !item.IsInFeed()
 }
 
 // conditionsOf returns the request and the time by which to judge its conditions. A date

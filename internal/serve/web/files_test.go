@@ -164,6 +164,7 @@ func TestTextSaysThatItIsUTF8OnlyIfItIs(t *testing.T) {
 	} {
 		assert.Equal(t, want, client.Get(compacted+path).Header.Get("Content-Type"), path)
 	}
+	assert.Equal(t, "text/plain; charset=utf-8", client.Get("/files/encodings/orc_runs/log.txt").Header.Get("Content-Type"))
 }
 
 func TestBadRequests(t *testing.T) {
