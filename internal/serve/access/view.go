@@ -194,10 +194,22 @@ var plainCauses = map[fault.Kind]string{
 	fault.Stale:       "the file has changed since it was looked up",
 }
 
+// plainRemedies are for the failures that the user may be able to mend.
+var plainRemedies = map[fault.Kind]string{
+	fault.Unavailable: "try again",
+	fault.Stale:       "try again",
+	fault.Invalid:     "check its steps and options",
+	fault.TooLarge:    "read it in parts",
+}
+
 func withoutCause(err error) error {
 	kind := fault.KindOf(err)
 	if kind == fault.NotFound {
 		return fault.ErrNoEntry
 	}
-	return kind.Errorf("%s", plainCauses[kind]).WithRemedy("try again, or ask whoever runs this server, whose log has the cause")
+	remedy := "ask whoever runs this server, whose log has the cause"
+	if own, hasOwn := plainRemedies[kind]; hasOwn {
+		remedy = own + ", or " + remedy
+	}
+	return kind.Errorf("%s", plainCauses[kind]).WithRemedy("%s", remedy)
 }
