@@ -59,6 +59,7 @@ type Secrets struct {
 type Gate struct {
 	options   Options
 	passwords *passwords
+	guesses   *guesses
 	streams   *streamSlots
 	history   *lru.Cache[string, fileHistory]
 	// public is set under --public, and secrets for a run without a users file.
@@ -76,7 +77,7 @@ func NewGate(options Options) (*Gate, error) {
 	if options.Renders == 0 {
 		options.Renders = DefaultRenders
 	}
-	g := &Gate{options: options, passwords: newPasswords(), streams: newStreamSlots(options.Memory), views: map[string]*View{}}
+	g := &Gate{options: options, passwords: newPasswords(), guesses: newGuesses(), streams: newStreamSlots(options.Memory), views: map[string]*View{}}
 	// The constructor fails only for a size below 1.
 	g.history, _ = lru.New[string, fileHistory](rememberedFiles)
 	everything := []string{"."}

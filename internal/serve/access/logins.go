@@ -33,7 +33,8 @@ func (g *Gate) Password(ctx context.Context, client netip.Addr, name, password s
 		return g.view(name), nil
 	}
 	view := g.view(name)
-	if err := g.passwords.check(ctx, client, name, view, password); err != nil {
+	isRight := func() (bool, error) { return g.passwords.isRight(ctx, view, password) }
+	if err := g.guesses.check(ctx, client, name, isRight); err != nil {
 		return nil, err
 	}
 	return view, nil
@@ -52,19 +53,20 @@ func (g *Gate) Key(name string, key ssh.PublicKey) (*View, error) {
 	return view, nil
 }
 
-// Signature logs in with an S3 signature; the access key is the user's name. IsSignedWith
-// is called for an unknown user too, so that the time taken tells nothing.
-func (g *Gate) Signature(name string, isSignedWith func(secret string) bool) (*View, error) {
+// Signature logs in with an S3 signature; the access key is the user's name. A wrong one
+// counts as a wrong password does.
+func (g *Gate) Signature(ctx context.Context, client netip.Addr, name string, isSignedWith func(secret string) bool) (*View, error) {
 	if g.public != nil {
 		return g.public, nil
 	}
 	view := g.view(name)
-	if view == nil || view.account.s3Secret == "" {
-		isSignedWith("no secret")
-		return nil, ErrLogin
+	isRight := view != nil && view.account.s3Secret != "" && isSignedWith(view.account.s3Secret)
+	// A random secret cannot be guessed, so nobody can make it wait.
+	if isRight && g.secrets != nil {
+		return view, nil
 	}
-	if !isSignedWith(view.account.s3Secret) {
-		return nil, ErrLogin
+	if err := g.guesses.check(ctx, client, name, func() (bool, error) { return isRight, nil }); err != nil {
+		return nil, err
 	}
 	return view, nil
 }

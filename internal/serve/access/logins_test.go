@@ -24,7 +24,7 @@ var (
 func openGate(t *testing.T, users string) *Gate {
 	gate, err := NewGate(Options{UsersFile: saved(t, users)})
 	require.NoError(t, err)
-	gate.passwords.delay = 0
+	gate.guesses.delay = 0
 	return gate
 }
 
@@ -76,10 +76,10 @@ func TestEachWayToLogIn(t *testing.T) {
 	_, err = gate.Key("nobody", key)
 	assert.ErrorIs(t, err, ErrLogin)
 
-	_, err = gate.Signature("alice", func(secret string) bool { return secret == s3Secret })
+	_, err = gate.Signature(t.Context(), office, "alice", func(secret string) bool { return secret == s3Secret })
 	assert.NoError(t, err)
 	for _, name := range []string{"nobody", "loader@partner.example"} {
-		_, err = gate.Signature(name, func(string) bool { return true })
+		_, err = gate.Signature(t.Context(), office, name, func(string) bool { return true })
 		assert.ErrorIs(t, err, ErrLogin, name)
 	}
 }
@@ -91,6 +91,19 @@ func TestGuessesAtOneNameAreRefused(t *testing.T) {
 	}
 	assert.ErrorIs(t, logIn(t, gate, office, "alice", password), ErrBusy, "a right guess is refused too")
 	assert.NoError(t, logIn(t, gate, elsewhere, "alice", password))
+}
+
+func TestGuessesAtASecretAreRefused(t *testing.T) {
+	gate := openGate(t, quickUsers(t))
+	sign := func(client netip.Addr, guess string) error {
+		_, err := gate.Signature(t.Context(), client, "alice", func(secret string) bool { return secret == guess })
+		return err
+	}
+	for range 2 * freeFailures {
+		require.Error(t, sign(office, "wrong"))
+	}
+	assert.ErrorIs(t, sign(office, s3Secret), ErrBusy, "a right guess is refused too")
+	assert.NoError(t, sign(elsewhere, s3Secret))
 }
 
 func TestAGuesserLocksOutNobodyWhoSharesTheirAddress(t *testing.T) {

@@ -34,9 +34,13 @@ func (h *Handler) logIn(w *httpserver.Response, r *http.Request, query url.Value
 		return nil, err
 	}
 	w.Record.User = claim.user()
-	view, err := h.gate.Signature(claim.user(), claim.isMadeWith)
-	if errors.Is(err, access.ErrLogin) {
+	view, err := h.gate.Signature(r.Context(), w.Record.Client, claim.user(), claim.isMadeWith)
+	switch {
+	case errors.Is(err, access.ErrLogin):
 		return nil, &refusal{status: http.StatusForbidden, code: "SignatureDoesNotMatch", cause: err}
+	case errors.Is(err, access.ErrBusy):
+		// After SlowDown a client would try its wrong secret again and again.
+		return nil, &refusal{status: http.StatusForbidden, code: "AccessDenied", cause: err}
 	}
 	return view, err
 }
