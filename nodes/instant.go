@@ -72,6 +72,12 @@ type instantDir struct {
 	below []string
 }
 
+// IsInstant reports whether a node is @<time>/, or a namespace in it.
+func IsInstant(node Node) bool {
+	_, isInstant := node.(*instantDir)
+	return isInstant
+}
+
 func (d *instantDir) List(ctx context.Context) (Listing, error) {
 	children, err := d.namespace.children(ctx)
 	if err != nil {

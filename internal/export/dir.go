@@ -162,7 +162,7 @@ func (c *dirCopy) copyItem(ctx context.Context, item *vfs.Item, name string) err
 	case nodes.TypeDir:
 		return c.copySubdirectory(ctx, item, name)
 	case nodes.TypeLink:
-		return c.noteLink(item, name)
+		return c.copyLink(ctx, item, name)
 	}
 	return c.copyFile(ctx, item, name)
 }

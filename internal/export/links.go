@@ -1,15 +1,29 @@
 package export
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path"
 
 	"bergfs/internal/vfs"
+	"bergfs/nodes"
 )
 
 // link is a symbolic link, at a path below the copied directory.
 type link struct{ path, target string }
+
+// copyLink follows the links in @<time>/, as each is a table at one version.
+func (c *dirCopy) copyLink(ctx context.Context, item *vfs.Item, name string) error {
+	if !nodes.IsInstant(item.Parent().Node()) {
+		return c.noteLink(item, name)
+	}
+	version, err := c.options.Files.Walk(ctx, item.Path(), true)
+	if err != nil {
+		return fmt.Errorf("%s: %w", item.Path(), err)
+	}
+	return c.copySubdirectory(ctx, version, name)
+}
 
 func (c *dirCopy) noteLink(item *vfs.Item, name string) error {
 	target, err := c.options.Files.ReadLink(item)
