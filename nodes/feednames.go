@@ -22,9 +22,6 @@ func versionNames(state *feeds.State) (names []string) {
 	return names
 }
 
-// isVersionName reports whether a name is a snapshot's id or empty. No schema can be chosen.
-func isVersionName(name string) bool { return resolver.IsPinned(name) && !strings.Contains(name, "+") }
-
 // feedNaming is a feed's own directory.
 type feedNaming struct{}
 
@@ -51,7 +48,7 @@ func (feedNaming) isPinned(name string) bool { return name != resolver.Current }
 func (feedNaming) find(dir feedNode, state *feeds.State, name string) (Node, error) {
 	switch {
 	case name == resolver.Current:
-		return feedLink(dir, name, "snapshots/"+state.Current().Name(), state.Current()), nil
+		return feedLink(dir, name, "snapshots/"+state.Current().PinnedName(), state.Current()), nil
 	case (name == "since" || name == "changes") && !dir.feed.HasKey():
 		return nil, feeds.Public(fault.NotFound.Errorf("the feed has no key, and so no %s/", name).
 			WithRemedy("load current/ in full, or have key: added to the feed"))
@@ -65,7 +62,7 @@ type feedSnapshotsNaming struct{}
 func (feedSnapshotsNaming) listed(_ feedNode, state *feeds.State) []string {
 	return versionNames(state)
 }
-func (feedSnapshotsNaming) isKnown(name string) bool { return isVersionName(name) }
+func (feedSnapshotsNaming) isKnown(name string) bool { return resolver.IsPinned(name) }
 func (feedSnapshotsNaming) isPinned(string) bool     { return true }
 
 func (feedSnapshotsNaming) find(dir feedNode, state *feeds.State, name string) (Node, error) {
@@ -108,7 +105,7 @@ type feedSinceNaming struct{}
 
 func (feedSinceNaming) listed(_ feedNode, state *feeds.State) []string { return versionNames(state) }
 func (feedSinceNaming) isKnown(name string) bool {
-	return isVersionName(name) || attemptsTime(nil, name)
+	return resolver.IsPinned(name) || attemptsTime(nil, name)
 }
 func (feedSinceNaming) isPinned(string) bool { return false }
 
@@ -117,14 +114,14 @@ func (feedSinceNaming) find(dir feedNode, state *feeds.State, name string) (Node
 	text, isTime := strings.CutPrefix(name, "@")
 	if isTime {
 		find = state.Since
-	} else if !isVersionName(name) {
+	} else if !resolver.IsPinned(name) {
 		return nil, feeds.Public(fault.Invalid.Errorf("%q is no snapshot id", name).WithRemedy("put @ before a time"))
 	}
 	from, err := find(text)
 	if err != nil {
 		return nil, err
 	}
-	return feedLink(dir, name, "../changes/"+from.Name()+pairSeparator+state.Current().Name(), state.Current()), nil
+	return feedLink(dir, name, "../changes/"+from.PinnedName()+pairSeparator+state.Current().PinnedName(), state.Current()), nil
 }
 
 // feedChangesNaming is changes/. It lists nothing, so that find and du compare nothing.
@@ -135,7 +132,7 @@ func (feedChangesNaming) isPinned(string) bool                   { return true }
 
 func (feedChangesNaming) isKnown(name string) bool {
 	from, to, _ := strings.Cut(name, pairSeparator)
-	return isVersionName(from) && isVersionName(to)
+	return resolver.IsPinned(from) && resolver.IsPinned(to)
 }
 
 func (feedChangesNaming) find(dir feedNode, state *feeds.State, name string) (Node, error) {

@@ -46,6 +46,39 @@ func TestAColumnThatIsLeftOutStaysOutUnderAnyName(t *testing.T) {
 	}
 }
 
+func TestCurrentHasThePresentColumnsBeforeTheNextCommit(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	first := s.Append(row{"id": 1, "price": 5, "secret": "x"}).Name()
+	keys := []string{`select: "*, -secret, -ts"`, "key: id", "history: forever"}
+	s.rename("secret", "harmless")
+	assert.Equal(t, "f/snapshots/"+first, s.open(keys...).Resolve("f/current"), "a hidden column's change moves nothing")
+
+	s.rename("price", "cost")
+	s.AddColumn(testtable.Column{Name: "added", Type: "long"})
+	tree := s.open(keys...)
+	pinned := first + "+schema3"
+	const altered = "id,region,cost,added\n1,,5,\n"
+	assert.Equal(t, "f/snapshots/"+pinned, tree.Resolve("f/current"))
+	assert.Equal(t, altered, tree.Read("f/current/all.csv"))
+	assert.Equal(t, altered, tree.Read("f/since/empty/upserts.csv"))
+	assert.Equal(t, "id,region,cost,added\n", tree.Read("f/since", first, "upserts.csv"))
+	assert.Equal(t, "id,region,price\n1,,5\n", tree.Read("f/snapshots", first, "all.csv"))
+	assert.Contains(t, tree.Read("f/current/manifest.json"), `"snapshot-id": "`+first+`"`)
+	assert.Equal(t, testtree.Open(t, s.warehouse).Read("shop/orders/rows/current/all.csv"), s.open().Read("f/current/all.csv"))
+	assert.Equal(t, "f/snapshots/"+first, s.open("select: id, price").Resolve("f/current"))
+
+	s.AddColumn(testtable.Column{Name: "last", Type: "long"})
+	second := s.Append(row{"id": 2}).Name()
+	tree = s.open(keys...)
+	assert.Equal(t, "f/snapshots/"+second, tree.Resolve("f/current"))
+	assert.Equal(t, altered, tree.Read("f/snapshots", pinned, "all.csv"))
+	assert.Equal(t, "id,region,cost,added,last\n2,,,,\n", tree.Read("f/since", pinned, "upserts.csv"))
+	for _, name := range []string{second + "+schema0", second + "+schema9", second + "+schema04", "empty+schema0"} {
+		tree.Fails("f/snapshots/"+name, fault.NotFound, "has no version")
+	}
+}
+
 func TestAFieldOfAStructCanBeLeftOut(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

@@ -1,7 +1,6 @@
 package feeds
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -16,6 +15,9 @@ import (
 // readAs returns a snapshot with the schema that a feed reads it in. That is its own, so
 // that its files stay as they are, unless it is older than a column that the feed names.
 func (s *State) readAs(version Version) (*resolver.Version, error) {
+	if version.laterSchema != nil {
+		return s.table.Resolve(version.PinnedName())
+	}
 	own := s.table.Version(version.Snapshot)
 	if _, lacks := s.binding.lacking(own.Schema); !lacks {
 		return own, nil
@@ -26,7 +28,8 @@ func (s *State) readAs(version Version) (*resolver.Version, error) {
 			earliest = schema
 		}
 	}
-	return s.table.Resolve(fmt.Sprintf("%s+schema%d", version.Name(), earliest.ID))
+	version.laterSchema = earliest
+	return s.table.Resolve(version.PinnedName())
 }
 
 // specFor returns the feed's query in the terms of a version's schema. It has no split.

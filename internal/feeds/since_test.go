@@ -119,5 +119,6 @@ func TestANewColumnThatChangesOldRowsMakesUpsertsOfAll(t *testing.T) {
 
 	// Between this table's two commits, status and level came with defaults.
 	tree = testtree.Open(t, "../../testdata/corpus/warehouse/v3/defaults", testtree.WithFeeds(t, "feeds: {f: {table: ., key: id, history: forever}}"))
-	assert.Contains(t, tree.Read("f/since/439119889415207575/upserts.csv"), "1,row 1,new,3\n2,row 2,new,3\n3,row 3,done,1\n")
+	committed, _, _ := strings.Cut(tree.Resolve("f/since/439119889415207575"), "+schema")
+	assert.Contains(t, tree.Read(committed, "upserts.csv"), "1,row 1,new,3\n2,row 2,new,3\n3,row 3,done,1\n")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"bergfs/iceberg"
@@ -20,6 +21,7 @@ type State struct {
 	// schema is the one that the feed's revision has now.
 	schema   *iceberg.Schema
 	timeline Timeline
+	current  Version
 	// removed are the ids of all columns that ever had a name which the selection leaves out.
 	removed []int
 }
@@ -45,6 +47,7 @@ func newState(feed *Feed, b *binding, table *resolver.Table) (*State, error) {
 		slices.Sort(s.removed)
 		s.removed = slices.Compact(s.removed)
 	}
+	s.current = s.withPresentColumns(timeline.Current())
 	return s, nil
 }
 
@@ -64,8 +67,8 @@ func (b *binding) droppedError(n need) error {
 // TableUUID changes when another table takes the name of the feed's.
 func (s *State) TableUUID() string { return s.table.UUID }
 
-// Current returns the current version.
-func (s *State) Current() Version { return s.timeline.Current() }
+// Current returns the current version, with the columns that the feed has now.
+func (s *State) Current() Version { return s.current }
 
 // Versions returns those that a reader may see now.
 func (s *State) Versions() Timeline { return s.timeline.since(s.horizon()) }
@@ -80,9 +83,13 @@ func (s *State) errNoVersion(what string) error {
 		WithRemedy("snapshots/ lists the versions; if the last one that you loaded is gone, load current/ in full"))
 }
 
-// Named returns the version with a snapshot's id, or "empty".
+// Named returns the version that has a PinnedName.
 func (s *State) Named(name string) (Version, error) {
-	version, exists := s.Versions().named(name)
+	snapshot, schema, hasSchema := strings.Cut(name, schemaMark)
+	version, exists := s.Versions().named(snapshot)
+	if exists && hasSchema {
+		version, exists = s.withLaterSchema(version, schema)
+	}
 	if !exists {
 		return Version{}, s.errNoVersion(name)
 	}

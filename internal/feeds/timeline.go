@@ -18,6 +18,8 @@ type Version struct {
 	From, Until time.Time
 	// Previous names the version before, even if that has expired.
 	Previous string
+	// laterSchema is set if the version is asked for in another schema than its snapshot's.
+	laterSchema *iceberg.Schema
 }
 
 // Name is the snapshot's id, or "empty".
@@ -26,6 +28,14 @@ func (v Version) Name() string {
 		return resolver.Empty
 	}
 	return nameOf(v.Snapshot.ID)
+}
+
+// PinnedName is the version's name in a path: Name, and perhaps +schema<N>.
+func (v Version) PinnedName() string {
+	if v.laterSchema == nil {
+		return v.Name()
+	}
+	return v.Name() + schemaMark + strconv.Itoa(v.laterSchema.ID)
 }
 
 func nameOf(id int64) string { return strconv.FormatInt(id, 10) }
