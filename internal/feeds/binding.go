@@ -32,6 +32,8 @@ type binding struct {
 	filter, splitter *phrase
 	// needs are all the columns that the feed names.
 	needs []need
+	// assumptions tell of names that have belonged to two columns, and are taken for the present one.
+	assumptions []error
 }
 
 // need is a column, and the setting that names it.
@@ -48,7 +50,7 @@ func bind(ctx context.Context, d *definition, table *resolver.Table) (*binding, 
 		}
 	}
 	for _, need := range b.needs {
-		if err := b.checkUnambiguous(need); err != nil {
+		if err := b.checkUnambiguous(need, table); err != nil {
 			return nil, err
 		}
 	}
@@ -151,29 +153,6 @@ func (b *binding) bindFilter(ctx context.Context, table *resolver.Table) (err er
 func (b *binding) bindSplit(ctx context.Context, table *resolver.Table) (err error) {
 	b.splitter, err = b.bindPhrase(ctx, table, b.split, columnsOfSplit)
 	return err
-}
-
-// checkUnambiguous refuses a name that has belonged to two columns. Nothing records which
-// one the file's author meant, and the other may be one that the reader must not see.
-func (b *binding) checkUnambiguous(n need) error {
-	if b.named != nil {
-		if column, err := b.named.Find(n.Path); err == nil && column.ID == n.ID {
-			return nil
-		}
-	}
-	var meant *iceberg.Schema
-	for _, schema := range b.schemas {
-		column, err := schema.Find(n.Path)
-		switch {
-		case err != nil:
-		case meant == nil:
-			meant = schema
-		case column.ID != n.ID:
-			return n.by.locate(fault.Damaged.Errorf("%s is one column in schema %d, and another in schema %d", n.Path, schema.ID, meant.ID).
-				WithRemedy("say which the feed means, by adding schema: %d or schema: %d to it", schema.ID, meant.ID))
-		}
-	}
-	return nil
 }
 
 // lacking returns a column of the feed that a schema does not have.

@@ -56,6 +56,8 @@ type definition struct {
 	fileName fileTemplate
 	// kept is how long a version stays after it was current.
 	kept time.Duration
+	// saved is when the file was last written, as of the first time that it had this feed.
+	saved time.Time
 }
 
 // feedKeys are the keys of a feed, in the order of the manual.

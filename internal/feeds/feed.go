@@ -104,6 +104,10 @@ func (f *Feed) bindTo(ctx context.Context, table *resolver.Table) (*binding, err
 	if err != nil {
 		return nil, err
 	}
+	for _, assumption := range b.assumptions {
+		f.set.options.Monitor.Warn("a feed takes a name for the column that has it now", "feed", f.Name(),
+			"cause", assumption, "remedy", fault.Advice(assumption))
+	}
 	f.bound.Store(b)
 	return b, nil
 }

@@ -49,7 +49,13 @@ func (s *shop) open(keys ...string) *testtree.Tree { return s.openFile(feedOf(ke
 
 func (s *shop) openFile(text string) *testtree.Tree {
 	s.t.Helper()
+	return s.openSavedAt(time.Now(), text)
+}
+
+func (s *shop) openSavedAt(saved time.Time, text string) *testtree.Tree {
+	s.t.Helper()
 	s.feedsPath = testtree.FeedsFile(s.t, text)
+	require.NoError(s.t, os.Chtimes(s.feedsPath, saved, saved))
 	return testtree.Open(s.t, s.warehouse, func(config *stack.Config) { config.Feeds = s.feedsPath })
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -18,6 +19,10 @@ const layoutRemedy = "write feeds:, then a feed's name indented under it, and ta
 // readDefinitions reads a feeds file. The YAML library alone decodes it.
 func readDefinitions(path string) ([]*definition, error) {
 	text, err := os.ReadFile(path)
+	var info os.FileInfo
+	if err == nil {
+		info, err = os.Stat(path)
+	}
 	if err != nil {
 		return nil, fault.Invalid.Errorf("the feeds file cannot be read: %w", err).WithRemedy("check the path after --feeds")
 	}
@@ -28,13 +33,16 @@ func readDefinitions(path string) ([]*definition, error) {
 	if top == nil {
 		return nil, fault.Invalid.Errorf("%s is empty", path).WithRemedy(layoutRemedy)
 	}
-	p := &parser{file: path}
+	p := &parser{file: path, saved: info.ModTime()}
 	return p.readTop(top)
 }
 
 // parser turns YAML nodes into definitions. It takes each scalar as the text that was
 // written, so that no, 010 and null stay what they look like.
-type parser struct{ file string }
+type parser struct {
+	file  string
+	saved time.Time
+}
 
 func (p *parser) place(node *yaml.Node) setting { return setting{file: p.file, line: node.Line} }
 
@@ -85,7 +93,7 @@ func (p *parser) readTop(top *yaml.Node) ([]*definition, error) {
 }
 
 func (p *parser) readFeed(feed yamlfile.Field) (*definition, error) {
-	d := &definition{name: p.place(feed.Key)}
+	d := &definition{name: p.place(feed.Key), saved: p.saved}
 	d.name.text = feed.Name
 	entries, err := p.fields(feed.Value, "the feed "+feed.Name)
 	if err != nil {

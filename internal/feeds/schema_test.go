@@ -2,6 +2,7 @@ package feeds_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -95,14 +96,25 @@ func TestNamesThatWereSwappedKeepTheirColumns(t *testing.T) {
 	s := newShop(t)
 	first := s.Append(row{"id": 1, "region": "a", "secret": "b"}, row{"id": 2, "region": "b", "secret": "a"})
 	keys := []string{"select: id, region", "where: region = 'a'"}
-	running := s.open(keys...)
+	running := s.openSavedAt(testtable.Epoch, feedOf(keys...))
+	runningPath := s.feedsPath
 	s.rename("region", "spare")
 	s.rename("secret", "region")
 	s.Append(row{"id": 3, "spare": "a", "region": "b"}, row{"id": 4, "spare": "b", "region": "a"})
 	assert.Equal(t, "id,region\n1,a\n3,a\n", running.Read("f/current/all.csv"))
 
+	// An edit to another key does not move the names.
+	s.feedsPath = runningPath
+	s.reload(running, feedOf(append(keys, "as: tsv")...))
+	running.Fails("f/current/all.tsv", fault.Damaged, "the feed f failed")
+
+	// A file from after the swap speaks of the table as it is.
+	fresh := s.openSavedAt(testtable.Epoch.Add(time.Hour), feedOf(keys...))
+	assert.Equal(t, "id,region\n2,a\n4,a\n", fresh.Read("f/current/all.csv"))
+	assert.Contains(t, fresh.Warnings(), "add schema: 2 to the feed")
+
 	// After a restart, only the file can say which of the two it means.
-	restarted := s.open(keys...)
+	restarted := s.openSavedAt(testtable.Epoch, feedOf(keys...))
 	restarted.Fails("f/current/all.csv", fault.Damaged, "the feed f failed")
 	assert.Contains(t, restarted.Warnings(), "adding schema: 0 or schema: 2")
 
@@ -139,7 +151,7 @@ func TestADroppedColumnFailsItsFeedAlone(t *testing.T) {
 		s.AddColumn(testtable.Column{Name: "secret", Type: "string"})
 		s.Append(row{"id": 2, "secret": "x"})
 		running.Fails("f/current/SHA256SUMS", fault.Damaged, told)
-		s.openFile(text).Fails("f/current/SHA256SUMS", fault.Damaged)
+		s.openSavedAt(testtable.Epoch, text).Fails("f/current/SHA256SUMS", fault.Damaged)
 	}
 }
 

@@ -84,6 +84,10 @@ func (s *Set) Reload(ctx context.Context) error {
 	var added []*Feed
 	for _, d := range definitions {
 		feed := old[d.name.text]
+		// An edit to one of a feed's keys does not say that the others mean new columns.
+		if feed != nil && feed.definition.table.text == d.table.text {
+			d.saved = feed.definition.saved
+		}
 		if feed == nil || feed.definition.digest() != d.digest() {
 			feed, err = s.newFeed(d)
 			if err != nil {
