@@ -7,10 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"bergfs/internal/fault"
+	"bergfs/internal/typo"
 )
-
-// maxFlagTypos is how far a flag may be from the one that is suggested for it.
-const maxFlagTypos = 2
 
 // suggestFlag adds a remedy to an unknown flag that is a property, or a slip of the hand.
 func suggestFlag(command *cobra.Command, err error) error {
@@ -24,7 +22,7 @@ func suggestFlag(command *cobra.Command, err error) error {
 	}
 	var flags []string
 	command.Flags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag.Name) })
-	nearest := nearestName(name, flags, maxFlagTypos)
+	nearest := typo.Nearest(name, flags)
 	if nearest == "" {
 		return err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,10 +10,8 @@ import (
 	"bergfs/internal/monitor"
 	"bergfs/internal/storage"
 	"bergfs/internal/storage/router"
+	"bergfs/internal/typo"
 )
-
-// maxTypos is how far a property may be from the one that is suggested for it.
-const maxTypos = 3
 
 func propertyNames() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(connect.Properties(), router.Properties()))))
@@ -28,7 +25,7 @@ func warnOfTypos(log *monitor.Monitor, properties storage.Properties) {
 			continue
 		}
 		attrs := []any{"property", name}
-		if nearest := nearestName(strings.ToLower(name), propertyNames(), maxTypos); nearest != "" {
+		if nearest := typo.Nearest(name, propertyNames()); nearest != "" {
 			attrs = append(attrs, "did-you-mean", nearest)
 		}
 		log.Warn("ignoring an unknown property", attrs...)

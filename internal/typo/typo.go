@@ -2,13 +2,18 @@
 package typo
 
 import (
+	"math"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
 
-// maxEdits is how far a long name may be from the one that was meant.
-const maxEdits = 2
+const (
+	// maxEdits is how far a name may be from the one that was meant.
+	maxEdits = 2
+	// longName is the length from which a suggestion may be one edit further.
+	longName = 12
+)
 
 func edits(typed, known string) int {
 	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(known))
@@ -18,15 +23,22 @@ func edits(typed, known string) int {
 // none is worth suggesting. Letter case does not count.
 func Nearest(typed string, known []string) string {
 	nearest := ""
-	least := maxEdits + 1
+	least := math.MaxInt
 	for _, name := range known {
 		distance := edits(typed, name)
-		if distance < least && distance <= (len(name)+1)/2 && distance < len(typed) {
+		if distance < least && distance <= editsAllowed(name) && distance < len(typed) {
 			nearest = name
 			least = distance
 		}
 	}
 	return nearest
+}
+
+func editsAllowed(known string) int {
+	if len(known) >= longName {
+		return maxEdits + 1
+	}
+	return min(maxEdits, (len(known)+1)/2)
 }
 
 // IsNear reports whether a typed name is likely to be a misspelling of a known one. It is

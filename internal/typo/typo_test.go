@@ -23,3 +23,10 @@ func TestIsNear(t *testing.T) {
 	assert.False(t, typo.IsNear("data", "day"))
 	assert.False(t, typo.IsNear("ad", "id"))
 }
+
+func TestALongNameMayBeOneEditFurther(t *testing.T) {
+	t.Parallel()
+	known := []string{"s3.access-key-id", "warehouse"}
+	assert.Equal(t, "s3.access-key-id", typo.Nearest("s3.access-key", known))
+	assert.Empty(t, typo.Nearest("wareho", known))
+}
