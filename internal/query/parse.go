@@ -26,11 +26,12 @@ var (
 	sortKey = regexp.MustCompile(`(?is)^(.+?)(?:` + gap + `(asc|desc))?(?:` + gap + `nulls` + gap + `(first|last))?$`)
 )
 
-// splitList divides text at the commas outside quotes, and trims each item.
-func splitList(text string) ([]string, error) {
+// splitList divides text at the commas outside quotes and columns' names, and trims each item.
+func (x nameIndex) splitList(text string) ([]string, error) {
 	var items []string
 	for more := true; more; {
-		item := listItem.FindString(text)
+		name := x.leadingCommaName(text)
+		item := name + listItem.FindString(text[len(name):])
 		text, more = strings.CutPrefix(text[len(item):], ",")
 		item = strings.TrimSpace(item)
 		if item == "" {
@@ -39,6 +40,26 @@ func splitList(text string) ([]string, error) {
 		items = append(items, item)
 	}
 	return items, nil
+}
+
+// leadingCommaName returns the start of text up to the end of a column's name that has a
+// comma in it, or "". A column that ends at the first comma wins.
+func (x nameIndex) leadingCommaName(text string) string {
+	rest := strings.TrimLeft(text, " -")
+	first, _, _ := strings.Cut(rest, ",")
+	if x.matches(strings.TrimSpace(first)) != nil {
+		return ""
+	}
+	longest := ""
+	for _, column := range x {
+		if strings.Contains(column.Path, ",") && strings.HasPrefix(rest, column.Path) && len(column.Path) > len(longest) {
+			longest = column.Path
+		}
+	}
+	if longest == "" {
+		return ""
+	}
+	return text[:len(text)-len(rest)] + longest
 }
 
 // unquote takes the quotes off a name, or off the parts of a dotted one.
@@ -69,7 +90,7 @@ type selectionParser struct {
 }
 
 func (p *selectionParser) parse(text string) error {
-	items, err := splitList(text)
+	items, err := p.index.splitList(text)
 	if err != nil {
 		return err
 	}
@@ -163,11 +184,11 @@ func checkDistinct(picks []rows.Pick) error {
 
 // ParseOrder reads text such as `price desc, id`. Its errors are fault.Invalid.
 func ParseOrder(text string, names Names) (rows.Order, error) {
-	items, err := splitList(text)
+	index := names.index()
+	items, err := index.splitList(text)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("order %q: %w", text, err)
 	}
-	index := names.index()
 	order := make(rows.Order, len(items))
 	for i, item := range items {
 		order[i], err = parseSortKey(item, index)
