@@ -104,6 +104,7 @@ func (h *Handler) serveListing(r *request) error {
 	if err != nil {
 		return err
 	}
+	h.downloads.noteListed(r, p.keys)
 	switch {
 	case !asked.isV2:
 		result.Marker = new(asked.spell(r.query.Get("marker")))

@@ -74,7 +74,7 @@ func (h *Handler) serveObject(r *request, key string) error {
 	}
 	download.note(r, item)
 	err = httpserver.SendFile(r.response, r.Request, r.view, item)
-	download.finish(r, item, err)
+	download.finish(r, err)
 	return err
 }
 

@@ -128,6 +128,28 @@ func TestRangesThroughALinkAreOfOneVersion(t *testing.T) {
 		assert.Equal(t, "23", c.read(key, "2-3"))
 		assert.Equal(t, "lm", c.read(key, "-2"))
 	})
+	t.Run("after a listing, until the client is told of another", func(t *testing.T) {
+		root := digits()
+		c := serveNodes(t, root)
+		c.keys(listing{prefix: "current/"})
+		root.Put("current", testnodes.Link("2"))
+		assert.Equal(t, "0123456789", c.read(key, "0-9"))
+		assert.Equal(t, "0123456789", c.read(key, "0-9"))
+		assert.Equal(t, "abcdefghijklm", c.read(key, ""))
+		assert.Equal(t, "abcde", c.read(key, "0-4"))
+	})
+	t.Run("and a later listing is for a read that begins anew", func(t *testing.T) {
+		for first, want := range map[string]string{"0-1": "ab", "11-12": "lm"} {
+			root := digits()
+			c := serveNodes(t, root)
+			c.head(key)
+			root.Put("current", testnodes.Link("2"))
+			c.keys(listing{prefix: "current/"})
+			assert.Equal(t, "56789", c.read(key, "5-9"))
+			assert.Equal(t, want, c.read(key, first))
+			assert.Equal(t, "fghij", c.read(key, "5-9"))
+		}
+	})
 	t.Run("but a whole key is always the latest", func(t *testing.T) {
 		root := digits()
 		c := serveNodes(t, root)
