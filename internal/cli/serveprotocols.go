@@ -68,7 +68,7 @@ func (s *service) url(at endpoint) string {
 
 func openHTTP(s *service) (protocolServer, error) {
 	shown := pages.New(pages.Options{IsPublic: s.isPublic, Patience: pages.DefaultPatience})
-	return httpserver.New(s.httpOptions("http"), web.New(s.gate, s.tree.Monitor, shown)), nil
+	return httpserver.New(s.httpOptions("http"), web.New(s.gate, shown)), nil
 }
 
 func greetHTTP(w io.Writer, s *service, at endpoint) {
@@ -90,7 +90,7 @@ func greetHTTP(w io.Writer, s *service, at endpoint) {
 }
 
 func openS3(s *service) (protocolServer, error) {
-	return httpserver.New(s.httpOptions("s3"), s3.New(s.gate, s.tree.Monitor)), nil
+	return httpserver.New(s.httpOptions("s3"), s3.New(s.gate)), nil
 }
 
 func greetS3(w io.Writer, s *service, at endpoint) {

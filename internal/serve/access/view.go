@@ -161,10 +161,8 @@ func (v *View) ReadLink(ctx context.Context, link *vfs.Item) (target string, err
 // needs Stat first.
 func (v *View) ETag(item *vfs.Item) string { return v.files.ETag(item) }
 
-// Explain returns an error's cause and remedy for a client, with the source's secrets masked.
-func (v *View) Explain(err error) (cause, remedy string) {
-	return v.gate.options.Monitor.Mask(err.Error()), v.gate.options.Monitor.Mask(fault.Advice(err))
-}
+// Explain is the Gate's.
+func (v *View) Explain(err error) (cause, remedy string) { return v.gate.Explain(err) }
 
 // serve runs a request about an item or a name in it, and logs its failure.
 func (v *View) serve(ctx context.Context, item *vfs.Item, name string, request func() error) error {
@@ -181,35 +179,4 @@ func (v *View) serve(ctx context.Context, item *vfs.Item, name string, request f
 		return err
 	}
 	return withoutCause(err)
-}
-
-// plainCauses stand in for causes that could name what is outside the user's paths.
-var plainCauses = map[fault.Kind]string{
-	fault.Damaged:     "something that this path needs is damaged",
-	fault.Unavailable: "the catalog or the store is not answering",
-	fault.Invalid:     "the path cannot be understood",
-	fault.Denied:      "the server may not read what this path needs",
-	fault.Unsupported: "this path needs a feature that bergfs cannot read",
-	fault.TooLarge:    "the file is past one of the server's limits",
-	fault.Stale:       "the file has changed since it was looked up",
-}
-
-// plainRemedies are for the failures that the user may be able to mend.
-var plainRemedies = map[fault.Kind]string{
-	fault.Unavailable: "try again",
-	fault.Stale:       "try again",
-	fault.Invalid:     "check its steps and options",
-	fault.TooLarge:    "read it in parts",
-}
-
-func withoutCause(err error) error {
-	kind := fault.KindOf(err)
-	if kind == fault.NotFound {
-		return fault.ErrNoEntry
-	}
-	remedy := "ask whoever runs this server, whose log has the cause"
-	if own, hasOwn := plainRemedies[kind]; hasOwn {
-		remedy = own + ", or " + remedy
-	}
-	return kind.Errorf("%s", plainCauses[kind]).WithRemedy("%s", remedy)
 }

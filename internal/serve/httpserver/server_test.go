@@ -26,7 +26,7 @@ func serve(t *testing.T, edit func(*httpserver.Options)) (*testserve.Server, tes
 	server := testserve.Open(t, t.TempDir(), testserve.Options{IsPublic: true})
 	options := server.HTTPOptions("http")
 	edit(&options)
-	address := server.Listen(httpserver.New(options, web.New(server.Gate, server.Tree.Monitor, nil)))
+	address := server.Listen(httpserver.New(options, web.New(server.Gate, nil)))
 	if options.Certificate != nil {
 		return server, testserve.Client{T: t, URL: "https://" + address}
 	}

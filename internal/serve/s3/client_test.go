@@ -39,7 +39,7 @@ func connect(t *testing.T, url, user, secret string) *client {
 }
 
 func listen(server *testserve.Server) string {
-	return server.HTTP("s3", s3.New(server.Gate, server.Tree.Monitor))
+	return server.HTTP("s3", s3.New(server.Gate))
 }
 
 func serveNodes(t *testing.T, root *testnodes.Dir) *client {

@@ -60,11 +60,11 @@ func (h *Handler) fail(w *httpserver.Response, r *http.Request, err error) {
 		return
 	}
 	answer := refusalOf(err)
-	message := err.Error()
-	if remedy := fault.Advice(err); remedy != "" {
+	message, remedy := h.gate.Explain(err)
+	if remedy != "" {
 		message += "; " + remedy
 	}
 	w.WriteHeader(answer.status)
-	document := errorDocument{Code: answer.code, Message: plaintext.Escape(h.monitor.Mask(message)), Resource: httpserver.EscapedPath(r)}
+	document := errorDocument{Code: answer.code, Message: plaintext.Escape(message), Resource: httpserver.EscapedPath(r)}
 	_ = writeXML(w, document) // It fails only if the client has left.
 }

@@ -125,7 +125,7 @@ func TestListingsAgreeWithAModel(t *testing.T) {
 		return string(key[:random.IntN(len(key)+1)])
 	}
 	server := testnodes.Serve(t, root)
-	handler := s3.New(server.Gate, server.Tree.Monitor)
+	handler := s3.New(server.Gate)
 	handler.SetWindowKeys(3)
 	c := connect(t, server.HTTP("s3", handler), "anybody", "anything")
 	for range 250 {

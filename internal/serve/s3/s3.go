@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"bergfs/internal/fault"
-	"bergfs/internal/monitor"
 	"bergfs/internal/serve/access"
 	"bergfs/internal/serve/httpserver"
 )
@@ -42,7 +41,6 @@ var (
 // Handler implements httpserver.Handler.
 type Handler struct {
 	gate      *access.Gate
-	monitor   *monitor.Monitor
 	started   time.Time
 	windows   *windows
 	markers   *markers
@@ -50,8 +48,8 @@ type Handler struct {
 }
 
 // New returns a handler.
-func New(gate *access.Gate, log *monitor.Monitor) *Handler {
-	return &Handler{gate: gate, monitor: log, started: time.Now(), windows: newWindows(), markers: newMarkers(), downloads: newDownloads()}
+func New(gate *access.Gate) *Handler {
+	return &Handler{gate: gate, started: time.Now(), windows: newWindows(), markers: newMarkers(), downloads: newDownloads()}
 }
 
 // request is one that has been let in.

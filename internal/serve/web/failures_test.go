@@ -21,6 +21,7 @@ import (
 func failsAloud(t *testing.T, answer testserve.Answer, path string) {
 	t.Helper()
 	assert.True(t, answer.Status >= 500 || answer.Broken != nil, "%s: %d %s", path, answer.Status, answer.Body)
+	assert.NotContains(t, answer.Body, "no such file", path)
 }
 
 func TestDamageIsNeverAMissOrACleanEnd(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"bergfs/internal/fault"
-	"bergfs/internal/monitor"
 	"bergfs/internal/plaintext"
 	"bergfs/internal/serve/access"
 	"bergfs/internal/serve/httpserver"
@@ -36,14 +35,13 @@ type Pages interface {
 // Handler implements httpserver.Handler.
 type Handler struct {
 	gate     *access.Gate
-	monitor  *monitor.Monitor
 	pages    Pages
 	sessions *sessions
 }
 
 // New returns a handler. Without pages, / leads to /files/.
-func New(gate *access.Gate, log *monitor.Monitor, pages Pages) *Handler {
-	return &Handler{gate: gate, monitor: log, pages: pages, sessions: newSessions(gate)}
+func New(gate *access.Gate, pages Pages) *Handler {
+	return &Handler{gate: gate, pages: pages, sessions: newSessions(gate)}
 }
 
 // Serve implements httpserver.Handler.
@@ -117,7 +115,8 @@ func (h *Handler) fail(w *httpserver.Response, r *http.Request, status int, err 
 		w.Header().Set("Retry-After", "10")
 	}
 	w.WriteHeader(status)
-	said := problem{Error: h.monitor.Mask(err.Error()), Remedy: h.monitor.Mask(fault.Advice(err))}
+	cause, remedy := h.gate.Explain(err)
+	said := problem{Error: cause, Remedy: remedy}
 	if accepts(r, "application/json") {
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(said) // It fails only if the client has left.

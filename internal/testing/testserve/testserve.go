@@ -146,7 +146,7 @@ func (s *Server) HTTP(protocol string, handler httpserver.Handler) string {
 // Web serves /files/ and the pages, which may be nil, and returns the URL without a final slash.
 func (s *Server) Web(pages web.Pages) string {
 	s.t.Helper()
-	return s.HTTP("http", web.New(s.Gate, s.Tree.Monitor, pages))
+	return s.HTTP("http", web.New(s.Gate, pages))
 }
 
 type lockedBuffer struct {
