@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -82,17 +81,15 @@ func (s *service) listenAt(p protocol, address string) error {
 	return nil
 }
 
-// hostFor returns a name that a client can use, where the address is that of every interface.
+// hostFor returns a name by which a client can reach an address, and trust its certificate.
 func (s *service) hostFor(typed string, resolved *net.TCPAddr) string {
+	if s.certificate != nil {
+		if certified := s.certificate.HostFor(typed, resolved.IP); certified != "" {
+			return certified
+		}
+	}
 	if resolved.IP != nil && !resolved.IP.IsUnspecified() {
 		return typed
-	}
-	if s.certificate != nil {
-		names := s.certificate.Names()
-		i := slices.IndexFunc(names, func(name string) bool { return !strings.Contains(name, "*") })
-		if i >= 0 {
-			return names[i]
-		}
 	}
 	return "127.0.0.1"
 }

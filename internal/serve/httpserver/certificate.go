@@ -2,6 +2,9 @@ package httpserver
 
 import (
 	"crypto/tls"
+	"net"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"bergfs/internal/fault"
@@ -30,8 +33,29 @@ func (c *Certificate) Reload() error {
 	return nil
 }
 
-// Names returns the host names that the certificate is for.
-func (c *Certificate) Names() []string { return c.current.Load().Leaf.DNSNames }
+// HostFor returns a host that the certificate is for, and that should lead to a listener's
+// address, or "". The address is nil or unspecified for every interface.
+func (c *Certificate) HostFor(typed string, address net.IP) string {
+	leaf := c.current.Load().Leaf
+	hosts := []string{typed}
+	switch {
+	case address.IsLoopback():
+		hosts = append(hosts, "localhost", address.String())
+	case address == nil || address.IsUnspecified():
+		hosts = slices.Clone(leaf.DNSNames)
+		for _, certified := range leaf.IPAddresses {
+			hosts = append(hosts, certified.String())
+		}
+	default:
+		hosts = slices.Concat(hosts, []string{address.String()}, leaf.DNSNames)
+	}
+	for _, host := range hosts {
+		if !strings.Contains(host, "*") && leaf.VerifyHostname(host) == nil {
+			return host
+		}
+	}
+	return ""
+}
 
 func (c *Certificate) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return c.current.Load(), nil

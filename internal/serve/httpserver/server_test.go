@@ -91,6 +91,18 @@ func TestACertificateIsReadAgain(t *testing.T) {
 	assert.True(t, isTrustedBy(second), "a mistake changes nothing")
 }
 
+func TestThePrintedHostIsOneThatTheCertificateIsFor(t *testing.T) {
+	certFile := filepath.Join(t.TempDir(), "cert.pem")
+	keyFile := filepath.Join(t.TempDir(), "key.pem")
+	testserve.WriteCertificate(t, certFile, keyFile)
+	certificate, err := httpserver.LoadCertificate(certFile, keyFile)
+	require.NoError(t, err)
+	assert.Equal(t, testserve.CertifiedName, certificate.HostFor("", nil))
+	assert.Equal(t, testserve.CertifiedName, certificate.HostFor("192.0.2.1", net.ParseIP("192.0.2.1")))
+	assert.Equal(t, "127.0.0.1", certificate.HostFor("localhost", net.ParseIP("127.0.0.1")))
+	assert.Empty(t, certificate.HostFor("::1", net.IPv6loopback), "its name need not lead to loopback")
+}
+
 func TestAConnectionPastTheLimitIsToldSo(t *testing.T) {
 	_, client := serve(t, func(*httpserver.Options) {})
 	dial := func() net.Conn {
