@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"bergfs/iceberg"
 	"bergfs/internal/fault"
@@ -26,8 +27,27 @@ type phrase struct {
 // phraseReader returns the ids of the columns that a text means in a version.
 type phraseReader func(ctx context.Context, text string, version *resolver.Version) ([]int, error)
 
+// parseFilter also takes the name of a partition directory, as where/ does.
+func parseFilter(text string, version *resolver.Version) (*iceberg.Filter, error) {
+	filter, filterErr := iceberg.ParseTableFilter(text, version.Schema, version.Definitions)
+	if filterErr == nil {
+		return filter, nil
+	}
+	specs := version.Definitions.Specs
+	field, _, _ := strings.Cut(text, "=")
+	dimension, err := iceberg.FindDimension(resolver.Unescape(field), version.Schema, specs)
+	if err != nil || !slices.ContainsFunc(specs, dimension.IsRecordedBy) {
+		return nil, filterErr
+	}
+	value, isValue := resolver.ParseValueName(dimension, text)
+	if !isValue {
+		return nil, filterErr
+	}
+	return dimension.Equals(value), nil
+}
+
 func columnsOfFilter(_ context.Context, text string, version *resolver.Version) ([]int, error) {
-	filter, err := iceberg.ParseTableFilter(text, version.Schema, version.Definitions)
+	filter, err := parseFilter(text, version)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +125,7 @@ func (p *phrase) filter(version *resolver.Version) (*iceberg.Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	filter, err := iceberg.ParseTableFilter(p.text, version.Schema, version.Definitions)
+	filter, err := parseFilter(p.text, version)
 	if err != nil {
 		return nil, p.locate(err)
 	}

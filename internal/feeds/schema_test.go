@@ -1,6 +1,7 @@
 package feeds_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -163,4 +164,17 @@ func TestAVersionOlderThanAColumnHasItAsNull(t *testing.T) {
 	tree := s.open("select: id, added", "history: forever")
 	assert.Equal(t, "id,added\n1,\n", tree.Read("f/current/all.csv"))
 	assert.Equal(t, "f/snapshots/"+first.Name(), tree.Resolve("f/current"))
+}
+
+func TestAFilterMayBeTheNameOfAPartitionDirectory(t *testing.T) {
+	t.Parallel()
+	const orders = "../../testdata/corpus/warehouse/shop/orders"
+	const format = "feeds: {f: {table: ., select: order_id, order: order_id, where: %s}}"
+	tree := testtree.Open(t, orders, testtree.WithFeeds(t, fmt.Sprintf(format, "ordered_at_day=2026-03-01")))
+	byColumn := testtree.Open(t, orders, testtree.WithFeeds(t, fmt.Sprintf(format, "ordered_at < '2026-03-02'")))
+	assert.Equal(t, byColumn.Read("f/current/all.csv"), tree.Read("f/current/all.csv"))
+	assert.Contains(t, tree.Read("f/current/manifest.json"), `"rows": 10`)
+
+	s := newShop(t)
+	assert.Contains(t, s.refusal(t, feedOf("where: region=north")), "line 4")
 }
