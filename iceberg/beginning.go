@@ -28,6 +28,21 @@ func (s *Snapshot) isFirstCommit() bool {
 	return s.ParentID == nil && s.Sequence <= 1 && !s.Summary().showsEarlierFiles()
 }
 
+// MayHaveLostParent reports whether a snapshot that names no parent may have had one, since
+// some writers clear that id on expiry.
+func (m *Metadata) MayHaveLostParent(snapshot *Snapshot) bool {
+	if snapshot.ParentID != nil {
+		return false
+	}
+	var earlier int64
+	for _, other := range m.Snapshots {
+		if other.Sequence > 0 && other.Sequence < snapshot.Sequence {
+			earlier++
+		}
+	}
+	return earlier < snapshot.Sequence-1 || snapshot.Summary().showsEarlierFiles()
+}
+
 // madeAsideFromMain returns the snapshots that were committed to another branch, and were
 // not current before the snapshot log begins.
 func (m *Metadata) madeAsideFromMain() map[int64]bool {

@@ -88,7 +88,7 @@ func (n blameNaming) find(dir Place, table *resolver.Table, head *iceberg.Snapsh
 	}
 	route := table.Route(nil, head)
 	kept := newKeptRoute(view.tree, table, nil, head, route)
-	trail := query.NewTrail(table, route, query.UnknownSteps(table, route.Steps), kept)
+	trail := query.NewBlameTrail(table, route, kept)
 	spec := view.spec
 	spec.Blame = &query.Blame{By: columns, Trail: trail, Monitor: view.tree.Monitor}
 	return view.withSpec(dir.child(name, trail.Digest).fixedAt(dir.ModTime), spec), nil

@@ -90,7 +90,7 @@ func checkFirstCommit(table *resolver.Table, changes resolver.Step, name string)
 		return nil
 	}
 	route := table.Route(nil, changes.To)
-	if !route.HidesHistory {
+	if len(route.Steps) == 0 || !route.HidesHistory && !table.MayHaveLostParent(route.Steps[0].To) {
 		return nil
 	}
 	return fault.Invalid.Errorf("snapshot %d has no parent but may not be the table's first, so what it changed is not known", route.Steps[0].To.ID).

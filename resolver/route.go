@@ -37,6 +37,8 @@ type Step struct {
 	Undo bool
 	// Gap marks a step across commits that have expired.
 	Gap bool
+	// OwnFilesOnly narrows a step from empty to the files that its commit added.
+	OwnFilesOnly bool
 }
 
 // Commit returns the snapshot that the step makes, or undoes.

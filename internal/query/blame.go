@@ -24,10 +24,22 @@ type Blame struct {
 	Monitor *monitor.Monitor
 }
 
-// UnknownSteps counts the first steps of a route from empty whose changes cannot be known:
-// the one across what has expired, and the rest of the transaction that it ends in.
-func UnknownSteps(table *resolver.Table, steps []resolver.Step) int {
-	if len(steps) == 0 || !steps[0].Gap {
+// NewBlameTrail returns the part of a route from empty whose changes can be known.
+func NewBlameTrail(table *resolver.Table, route resolver.Route, finder RouteFinder) Trail {
+	unknown := unknownSteps(table, route.Steps)
+	if unknown != 1 || !appendsToRows(route.Steps[0].To) {
+		return NewTrail(table, route, unknown, finder)
+	}
+	trail := NewTrail(table, route, 0, finder)
+	trail.StartsWithAppend = true
+	trail.Digest = rows.Digest(trail.Digest, "starts with an append")
+	return trail
+}
+
+// unknownSteps counts the step across what has expired, and the rest of the transaction
+// that it ends in.
+func unknownSteps(table *resolver.Table, steps []resolver.Step) int {
+	if len(steps) == 0 || !steps[0].Gap && !table.MayHaveLostParent(steps[0].To) {
 		return 0
 	}
 	transactions := table.Transactions()
@@ -36,6 +48,14 @@ func UnknownSteps(table *resolver.Table, steps []resolver.Step) int {
 		count++
 	}
 	return count
+}
+
+// appendsToRows reports whether a commit's own files tell what it changed, without its parent.
+// An append to an empty table may be the end of an overwrite, which wrote old rows again.
+func appendsToRows(snapshot *iceberg.Snapshot) bool {
+	summary := snapshot.Summary()
+	total, hasTotal := summary["total-data-files"]
+	return summary.Operation() == "append" && (!hasTotal || total != summary["added-data-files"])
 }
 
 func (b *Blame) key() string {
@@ -58,7 +78,7 @@ func (b *Blame) source(ctx context.Context, q *Rows, scan *rows.Scan) (rows.Sour
 		Scan:    scan,
 		Filter:  q.spec.Split.Narrow(q.spec.Filter),
 		History: history,
-		IsWhole: b.Trail.Skipped == 0,
+		IsWhole: b.Trail.Skipped == 0 && !b.Trail.StartsWithAppend,
 		Lists:   q.planner.options.Lists,
 	}
 	digest := b.key()

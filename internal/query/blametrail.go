@@ -19,6 +19,9 @@ type Trail struct {
 	Route RouteFinder
 	// Skipped counts the route's first steps that are not part of the trail.
 	Skipped int
+	// StartsWithAppend says that the first commit's parent has expired, so that only the
+	// files which it added are known to be its work.
+	StartsWithAppend bool
 	// Grouping is of the other steps.
 	Grouping resolver.Grouping
 	// Digest covers the steps and their grouping. It is the same on any host.
@@ -59,6 +62,9 @@ func (r trailReader) follow(ctx context.Context, trail Trail) (*keyed.History, e
 	}
 	unjoined := route.Steps[trail.Skipped:]
 	r.steps = trail.Grouping.Join(unjoined)
+	if trail.StartsWithAppend {
+		r.steps[0].OwnFilesOnly = true
+	}
 	transactions := make([]commits.Transaction, len(r.steps))
 	current := 0
 	for _, step := range unjoined {

@@ -82,6 +82,9 @@ func (q *Changes) computeKey() string {
 		} else {
 			values = append(values, step.To.ID)
 		}
+		if step.OwnFilesOnly {
+			values = append(values, "own files")
+		}
 	}
 	return rows.Digest(values...)
 }
@@ -102,17 +105,24 @@ func (q *Changes) StoredBytes(ctx context.Context, limit int64) (int64, error) {
 	return total.Load(), err
 }
 
-type stepKey struct{ left, right, filter string }
+type stepKey struct {
+	left, right, filter string
+	ownFilesOnly        bool
+}
 
 // planStep returns the data files that differ across a step. All queries that cross the
 // same step share the answer.
 func (q *Changes) planStep(ctx context.Context, step resolver.Step) ([]iceberg.Change, error) {
 	diff := step.Diff(q.diff.Right)
-	key := stepKey{left: diff.Left.Key(), right: diff.Right.Key(), filter: q.spec.Filter.String()}
+	key := stepKey{left: diff.Left.Key(), right: diff.Right.Key(), filter: q.spec.Filter.String(), ownFilesOnly: step.OwnFilesOnly}
 	return memory.Load(ctx, q.planner.options.Memory, key, func(ctx context.Context) ([]iceberg.Change, error) {
 		changes, _, err := diff.Changes(ctx, q.spec.Filter)
 		if err != nil {
 			return nil, err
+		}
+		if step.OwnFilesOnly {
+			isOlder := func(change iceberg.Change) bool { return change.Data().SnapshotID != step.To.ID }
+			changes = slices.DeleteFunc(changes, isOlder)
 		}
 		if err := q.planner.pruneChanges(ctx, diff, q.spec.Filter, changes); err != nil {
 			return nil, err

@@ -76,7 +76,7 @@ func joinSteps(steps []resolver.Step, growths []resolver.Growth, maxRecords int6
 		var records int64
 		for i := first; i < len(steps) && growths[first].HasEqualityDeletes; i++ {
 			records += growths[i].DeleteRecords
-			if !growths[i].OnlyAdds || steps[i].Undo != steps[first].Undo || records > maxRecords {
+			if !growths[i].OnlyAdds || steps[i].OwnFilesOnly || steps[i].Undo != steps[first].Undo || records > maxRecords {
 				break
 			}
 			if growths[i].HasEqualityDeletes {

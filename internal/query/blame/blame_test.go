@@ -201,7 +201,7 @@ func TestExpiredHistoryIsUnknownAndAnotherFile(t *testing.T) {
 	assert.Equal(t, nodes.Moving, dir.NameLife)
 
 	table.Expire(first)
-	assert.Equal(t, []string{verdict(1, nil), verdict(2, nil), verdict(3, third)}, verdicts(t, tree, "blame/id"))
+	assert.Equal(t, []string{verdict(1, nil), verdict(2, second), verdict(3, third)}, verdicts(t, tree, "blame/id"))
 	assert.NotEqual(t, dir.ID, tree.Stat("rows/main/blame/id").ID)
 	assert.NotContains(t, tree.List("rows/main/blame/id/csv"), parts[0])
 }

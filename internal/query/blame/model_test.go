@@ -15,9 +15,22 @@ import (
 	"bergfs/internal/testing/testtree"
 )
 
+// blamedTransactions adds to the known ones an append to a table with files, whose parent has expired.
+func blamedTransactions(h *testhistory.History, head *testtable.Snapshot) []testhistory.Transaction {
+	known := h.KnownTransactions(head)
+	oldest := head
+	if len(known) > 0 {
+		oldest = known[0].Before()
+	}
+	if oldest == nil || h.Remains(oldest.Parent) || oldest.Summary["operation"] != "append" || len(oldest.Parent.Data) == 0 {
+		return known
+	}
+	return slices.Insert(known, 0, testhistory.Transaction{oldest})
+}
+
 // modelBlame returns a version's rows with their labels, by comparing whole states.
 func modelBlame(h *testhistory.History, head *testtable.Snapshot, schema *testtable.Schema) (lines []testcorpus.Object) {
-	transactions := h.KnownTransactions(head)
+	transactions := blamedTransactions(h, head)
 	before := make([]map[int64]testtable.Row, len(transactions))
 	for i, transaction := range transactions {
 		before[i] = testhistory.ByID(transaction.Before(), schema)
