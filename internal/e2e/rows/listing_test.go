@@ -17,8 +17,11 @@ import (
 
 // listing is what every view without a filter lists, and some more names.
 func listing(more ...string) []string {
-	return slices.Sorted(slices.Values(slices.Concat(partFormats, []string{"preview.txt", "schema.json", "where"}, more)))
+	return slices.Sorted(slices.Values(slices.Concat(inEveryView, []string{"undo", "where"}, more)))
 }
+
+// inEveryView is listed with or without a filter.
+var inEveryView = slices.Concat(partFormats, []string{"as", "blame", "count.txt", "limit", "order", "preview.txt", "schema.json", "select", "split"})
 
 func TestLargeFilesOpenByNameAndAreNotListed(t *testing.T) {
 	t.Parallel()
@@ -50,7 +53,7 @@ func TestLargeFilesOpenByNameAndAreNotListed(t *testing.T) {
 			assert.Len(t, rows, 4)
 
 			// Only the files that may match count.
-			assert.Equal(t, []string{"all.csv", "all.jsonl", "all.xlsx", "csv", "data", "jsonl", "parquet", "preview.txt", "schema.json"}, m.List("rows/current/where/id=3"))
+			assert.ElementsMatch(t, slices.Concat(inEveryView, wholeFiles, []string{"data"}), m.List("rows/current/where/id=3"))
 		})
 	}
 }

@@ -153,7 +153,7 @@ func TestALargeBlameSpills(t *testing.T) {
 	table := testtable.New(t, t.TempDir(), testtable.Options{})
 	rows := make([]row, count)
 	for id := range rows {
-		rows[id] = row{"id": id, "name": fmt.Sprint(id*7919, strings.Repeat("x", 100))}
+		rows[id] = row{"id": id, "name": fmt.Sprint(id*7919, strings.Repeat("x", 400))}
 	}
 	first := table.Append(rows...)
 	isEven := func(r row) bool { return r["id"].(int64)%2 == 0 }
