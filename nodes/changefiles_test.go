@@ -174,7 +174,7 @@ func TestSelectAndAsUnderADiff(t *testing.T) {
 	assert.EqualValues(t, 1, rowstest.OpenParquet(t, tree.Read("diff/1..3/by/id/as/parquet/upserts.parquet")).NumRows())
 	assert.Empty(t, tree.List("diff/1..3/select"))
 	tree.Misses("diff/1..3/upserts.csv")
-	tree.Fails("diff/1..3/select/nmae/changes.csv", fault.Invalid, "nmae")
+	tree.Fails("diff/1..3/select/nme/changes.csv", fault.Invalid, "nme")
 	tree.Fails("diff/1..3/by/id/select/name/upserts.csv", fault.Invalid, `"id" is not selected`)
 }
 
