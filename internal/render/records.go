@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"crypto/rand"
 
 	"bergfs/internal/render/encode"
 	"bergfs/internal/rows"
@@ -18,6 +19,16 @@ func recordLength(body Encoder) int64 {
 		return 0
 	}
 	return lines.dialect.RecordLength()
+}
+
+// keyInWhole returns the part's key. That of a local file needs the file to be there, but the size
+// of its records does not. They then get a key that no cache knows, and the read meets the error.
+func (p *encodedPart) keyInWhole(ctx context.Context) (string, error) {
+	key, err := p.part.Key(ctx)
+	if err != nil && SizedByCount(p.encoder) {
+		return rand.Text(), ctx.Err()
+	}
+	return key, err
 }
 
 // noteFromCount sizes records of one length without reading them. It returns nil if it cannot.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"testing"
 
@@ -51,6 +52,18 @@ func TestTheSizeOfRecordsNeedsNoPass(t *testing.T) {
 
 	table.Commit(testtable.Change{DeleteKeys: testtable.Keys{Columns: []string{"id"}, Rows: rowstest.Numbered(3, 5)}})
 	assert.Equal(t, recordsOf(table.Current().Rows(), 120), contentsOf(t, wholeAs(t, tree, "fixed,widths=6:120")))
+}
+
+func TestRecordsOfALostFileHaveASizeAndFailToRead(t *testing.T) {
+	t.Parallel()
+	table := rowstest.TableOfFiles(t, 3, 10)
+	lost := table.Current().Data[2].Path
+	require.NoError(t, os.Remove(lost))
+	file := wholeAs(t, testtree.Open(t, table.Dir), "fixed,widths=6:120")
+	size, err := file.Size(t.Context(), render.ToShow)
+	require.NoError(t, err)
+	assert.EqualValues(t, 30*127, size)
+	assert.ErrorContains(t, readError(t, file), lost)
 }
 
 func TestRecordsOfAWronglyCountedFileAreNeverCut(t *testing.T) {

@@ -69,7 +69,7 @@ func (f *wholeFile) measureBodies(ctx context.Context, job *sizing) ([]spool.Run
 	bodies := make([]spool.Run, f.source.Len())
 	err := parallel.Each(ctx, len(bodies), f.source.Workers(), func(ctx context.Context, i int) error {
 		part := f.renderer.encodePart(f.source, i, f.encoder)
-		key, err := part.part.Key(ctx)
+		key, err := part.keyInWhole(ctx)
 		if key == "" || err != nil {
 			return err
 		}
