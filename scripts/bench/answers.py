@@ -59,7 +59,8 @@ def parquet(files: list[Path]) -> str:
 
 def csv(file: Path, columns: dict[str, str], delimiter: str = ",", compression: str = "none") -> str:
     dialect = """header = true, auto_detect = false, quote = '"', escape = '"', allow_quoted_nulls = false"""
-    return f"read_csv('{file}', columns = {columns}, delim = '{delimiter}', compression = '{compression}', {dialect})"
+    options = f"columns = {columns}, delim = '{delimiter}', compression = '{compression}', hive_partitioning = false"
+    return f"read_csv('{file}', {options}, {dialect})"
 
 
 def of_csv(file: Path, columns: dict[str, str] = ORDER_COLUMNS, delimiter: str = ",", compression: str = "none") -> str:

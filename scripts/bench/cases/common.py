@@ -45,13 +45,18 @@ def command(space: Workspace, name: str, arguments: Command, answer: Callable[[P
     """A bergfs command with an empty cache, whose output goes to a file. Its time includes starting."""
 
     def run_command(wants_answer: bool) -> Sample:
-        with tempfile.TemporaryDirectory(dir=space.scratch) as home, open(f"{home}/output", "wb") as output:
+        with (
+            tempfile.TemporaryDirectory(dir=space.scratch) as home,
+            open(f"{home}/output", "wb") as output,
+            open(f"{home}/log", "wb") as log,
+        ):
             started = time.perf_counter()
-            process = subprocess.Popen([space.bergfs, *arguments, f"--cache-dir={home}/cache"], stdout=output, env=ENVIRONMENT)
+            line = [space.bergfs, *arguments, f"--cache-dir={home}/cache"]
+            process = subprocess.Popen(line, stdout=output, stderr=log, env=ENVIRONMENT)
             peak = _await_peak(process)
             seconds = time.perf_counter() - started
             if process.returncode:
-                raise Failure(f"{name} ended with {process.returncode}")
+                raise Failure(f"{name} ended with {process.returncode}: {Path(log.name).read_text()[-2000:]}")
             return Sample(seconds, peak, answer(Path(output.name)) if wants_answer else None)
 
     return Contender(name, run_command, expected)
