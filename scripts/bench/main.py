@@ -74,7 +74,7 @@ def main() -> int:
     arguments = parse_arguments()
     if arguments.list:
         for name, case in CASES.items():
-            print(f"{name:16}{report.describe(case)}")
+            print(f"{name:16} {report.describe(case)}")
         return 0
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))  # unwinds, and so unmounts
