@@ -43,7 +43,7 @@ func TestTheDiffCommandAcrossCatalogs(t *testing.T) {
 		status int
 	}{
 		`2 rows with name="oak"`:  {args: []string{before, head, "--by", "name"}, status: 3},
-		`"nmae"`:                  {args: []string{before, head, "--by", "nmae"}, status: 3},
+		`"nme"`:                   {args: []string{before, head, "--by", "nme"}, status: 3},
 		"is not a view":           {args: []string{"shop/orders", head}, status: 3},
 		"shop/ordres":             {args: []string{head, "shop/ordres/rows/main"}, status: 3},
 		"use text, csv or jsonl":  {args: []string{head, head, "--format", "xml"}, status: 2},
