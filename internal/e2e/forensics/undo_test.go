@@ -101,8 +101,10 @@ func TestAnExpiredSnapshotAndADroppedTableComeBack(t *testing.T) {
 	rows := testserver.Python(t, expireHistory, dir)
 	m := e2e.Mount(t, dir)
 	assert.NoDirExists(t, m.Path("shop/orders/rows", bad))
-	blame := m.Read("shop/orders/rows/main/blame/order_id/select/_snapshot_id,_committed_at/all.csv")
-	assert.Equal(t, "_snapshot_id,_committed_at\n"+strings.Repeat(",\n", len(e2e.Lines(rows))), blame)
+	// The one snapshot that remains is the append that wrote order 1 again.
+	head := testserver.Python(t, openCatalog+`print(catalog.load_table("shop.orders").current_snapshot().snapshot_id)`, dir)
+	blame := m.Read("shop/orders/rows/main/blame/order_id/order/order_id/select/order_id,_snapshot_id/all.csv")
+	assert.Equal(t, []string{"order_id,_snapshot_id", "1," + strings.TrimSpace(head), "2,", "3,", "4,", "5,", "7,", "8,"}, e2e.Lines(blame))
 
 	find := `basename "$(grep -ls '"snapshot-id" *: *` + bad + `' versions/*.json | tail -1)"`
 	old := dir + "/shop/orders/metadata/" + strings.TrimSpace(e2e.Shell(t, m.Path("shop/orders"), find))
