@@ -69,11 +69,11 @@ func (s *server) runPython(t *testing.T, script string, args ...string) string {
 }
 
 func (p python) download(t *testing.T, paths []string, into string) {
-	p.runPython(t, "fetch.py", p.library, p.script(t, paths, asItIs), into)
+	p.runPython(t, "s3client.py", p.library, p.script(t, paths, asItIs), into)
 }
 
 func (p python) list(t *testing.T, dirs []string) (listings [][]string) {
-	require.NoError(t, json.Unmarshal([]byte(p.runPython(t, "fetch.py", p.library, p.script(t, dirs, asItIs))), &listings))
+	require.NoError(t, json.Unmarshal([]byte(p.runPython(t, "s3client.py", p.library, p.script(t, dirs, asItIs))), &listings))
 	return listings
 }
 

@@ -1,4 +1,4 @@
-"""fetch.py LIBRARY PATHS [DIR] downloads files into DIR, or else prints directories as JSON."""
+"""s3client.py LIBRARY PATHS [DIR] downloads files into DIR, or else prints directories as JSON."""
 
 import json
 import os
