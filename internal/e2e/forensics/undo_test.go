@@ -105,6 +105,8 @@ func TestAnExpiredSnapshotAndADroppedTableComeBack(t *testing.T) {
 	head := testserver.Python(t, openCatalog+`print(catalog.load_table("shop.orders").current_snapshot().snapshot_id)`, dir)
 	blame := m.Read("shop/orders/rows/main/blame/order_id/order/order_id/select/order_id,_snapshot_id/all.csv")
 	assert.Equal(t, []string{"order_id,_snapshot_id", "1," + strings.TrimSpace(head), "2,", "3,", "4,", "5,", "7,", "8,"}, e2e.Lines(blame))
+	expired := m.Read("shop/orders/rows/main/blame/order_id/where/order_id>1/select/_snapshot_id,_committed_at/all.csv")
+	assert.Equal(t, "_snapshot_id,_committed_at\n"+strings.Repeat(",\n", len(e2e.Lines(rows))-1), expired)
 
 	find := `basename "$(grep -ls '"snapshot-id" *: *` + bad + `' versions/*.json | tail -1)"`
 	old := dir + "/shop/orders/metadata/" + strings.TrimSpace(e2e.Shell(t, m.Path("shop/orders"), find))
