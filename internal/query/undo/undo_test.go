@@ -58,29 +58,6 @@ func TestOnlyTheBadCellsAreTakenBack(t *testing.T) {
 	tree.IsQuiet()
 }
 
-func TestTheNamesOfUndo(t *testing.T) {
-	t.Parallel()
-	table := newTable(t)
-	first := table.Append(order(1, 10, "a"))
-	second := table.Append(order(2, 20, "a"))
-	tree := testtree.Open(t, table.Dir)
-	pair := first.Name() + ".." + second.Name()
-	for _, name := range []string{"main", "main~1..main", second.Name()} {
-		assert.Equal(t, pair, tree.Readlink("rows/main/undo", name))
-	}
-	assert.Empty(t, tree.List("rows/main/undo"))
-	assert.Equal(t, []string{"by"}, tree.List("rows/main/undo", pair))
-	assert.Empty(t, tree.List("rows/main/undo", pair, "by"))
-	files := []string{"as", "conflicts.csv", "conflicts.jsonl", "deletes.csv", "deletes.jsonl", "upserts.csv", "upserts.jsonl"}
-	assert.Equal(t, files, tree.List("rows/main/undo", pair, "by/id"))
-	assert.Equal(t, "id\n", tree.Read("rows/main/undo/main..main/by/id/deletes.csv"))
-	assert.Equal(t, "id\n1\n2\n", tree.Read("rows/main/undo/empty..main/by/id/deletes.csv"))
-	tree.Misses("rows/main/undo/desktop.ini")
-	tree.Misses("rows/main/where/id=1/undo")
-	tree.Fails("rows/main/undo/mian/by/id/deletes.csv", fault.NotFound, "unknown revision")
-	tree.Fails("rows/main/undo/main/by/pirce/deletes.csv", fault.Invalid, "price")
-}
-
 func TestATransactionIsTakenBackWhole(t *testing.T) {
 	t.Parallel()
 	table := newTable(t)

@@ -1,4 +1,4 @@
-package shaping
+package rows_test
 
 import (
 	"fmt"
